@@ -1,0 +1,4 @@
+//! The engine of tokenweir.
+
+#![no_std]
+#![forbid(unsafe_code)]
