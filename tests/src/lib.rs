@@ -1,0 +1,16 @@
+//! What the end-to-end tests and the benchmarks share: programs, ports and child processes.
+//!
+//! A helper that cannot do its job panics with the reason, so a missing program fails a test and
+//! never skips it.
+
+mod ports;
+mod process;
+mod programs;
+mod wait;
+
+pub use ports::free_port;
+pub use process::Process;
+pub use programs::{find_tool, tokenweir, tokenweir_path, tool, workspace_root};
+pub use rustix::process::Signal;
+pub use tempfile::{TempDir, tempdir};
+pub use wait::wait_until;
