@@ -1,0 +1,34 @@
+//! The sizes beyond which input is refused.
+
+/// The longest line of a log or a plan file, in bytes, without its line end.
+pub const MAX_LINE_BYTES: usize = 64 * 1024;
+
+/// The largest config, in bytes.
+pub const MAX_CONFIG_BYTES: usize = 256 * 1024 * 1024;
+
+/// The largest `capacity` or `refill` in a plan file.
+pub const MAX_PLAN_AMOUNT: u64 = 1_000_000;
+
+/// The largest amount or cost in a policy.
+pub const MAX_AMOUNT: u64 = 1_000_000_000_000;
+
+/// The longest duration in a policy, in milliseconds: 366 days.
+pub const MAX_DURATION_MS: u64 = 366 * 24 * 60 * 60 * 1000;
+
+/// The latest time of a request, in milliseconds: fifteen digits.
+pub const MAX_TIMESTAMP_MS: u64 = 999_999_999_999_999;
+
+/// The largest wait or count that a decision reports: what a JSON number holds exactly.
+pub const MAX_REPORTED: u64 = (1 << 53) - 1;
+
+/// How deep the objects and lists of a JSON policy may nest.
+pub const MAX_JSON_DEPTH: usize = 32;
+
+/// How often one resource or linked rule may mention one rule, through all of its links.
+pub const MAX_MENTIONS: u64 = 1_000_000;
+
+/// How many (resource or linked rule, rule) pairs a policy may flatten to.
+pub const MAX_FLATTENED_LINKS: usize = 10_000_000;
+
+/// How many errors, and how many warnings, are listed for one config. The rest are counted.
+pub const MAX_DIAGNOSTICS: usize = 1000;
