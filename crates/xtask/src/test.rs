@@ -1,0 +1,139 @@
+//! `cargo xtask test`: every check and every test, in steps that can be run alone.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::shell::{Run, Shell, announce};
+use crate::tools::{self, WASM_TARGET, catalog};
+use crate::{no_std, site};
+
+struct Step {
+    name: &'static str,
+    about: &'static str,
+    run: fn(&Shell) -> Result<()>,
+}
+
+const STEPS: &[Step] = &[
+    Step { name: "fmt", about: "rustfmt", run: format },
+    Step { name: "clippy", about: "clippy on all native targets", run: clippy },
+    Step { name: "clippy-wasm", about: "clippy on what is built for wasm", run: clippy_wasm },
+    Step { name: "doc", about: "rustdoc", run: doc },
+    Step { name: "no-std", about: "the proof that the core links no std", run: no_std::prove },
+    Step { name: "lint-js", about: "oxlint and tsc", run: lint_js },
+    Step { name: "rust", about: "the Rust tests, with real servers and proxies", run: rust },
+    Step { name: "browser", about: "the playground in Chromium", run: browser },
+];
+
+/// The packages that run only as wasm, and so are checked only as wasm.
+const WASM_PACKAGES: [&str; 2] = ["tokenweir-web", "tokenweir-wasm"];
+
+pub(crate) fn describe_steps() -> String {
+    let lines = STEPS.iter().map(|step| format!("  {:<12} {}", step.name, step.about));
+    lines.collect::<Vec<_>>().join("\n")
+}
+
+/// Runs the steps named, or all of them. One that fails does not hide what the others would find.
+pub(crate) fn run(shell: &Shell, names: &[&str]) -> Result<()> {
+    if let Some(name) = names.iter().find(|&&name| STEPS.iter().all(|step| step.name != name)) {
+        bail!("`{name}` is not a step. The steps are:\n{}", describe_steps());
+    }
+    let (mut summary, mut failed) = (String::new(), Vec::new());
+    for step in STEPS.iter().filter(|step| names.is_empty() || names.contains(&step.name)) {
+        announce(format_args!("{}: {}", step.name, step.about));
+        let start = Instant::now();
+        let result = (step.run)(shell);
+        let verdict = if result.is_ok() { "ok" } else { "FAILED" };
+        summary +=
+            &format!("\n  {:<12} {verdict:<6} {:>4} s", step.name, start.elapsed().as_secs());
+        if let Err(error) = result {
+            eprintln!("error: {error:#}");
+            failed.push(step.name);
+        }
+    }
+    announce(format_args!("summary{summary}"));
+    ensure!(failed.is_empty(), "to run what failed again: cargo xtask test {}", failed.join(" "));
+    Ok(())
+}
+
+/// Returns a cargo command on the native packages. Every step picks them and their features in the
+/// same way, so that each reuses what the last one compiled.
+fn native(shell: &Shell, words: &str) -> Command {
+    let mut cargo = shell.cargo(words);
+    cargo.args(["--locked", "--workspace", "--all-features"]);
+    cargo.args(WASM_PACKAGES.iter().flat_map(|package| ["--exclude", package]));
+    cargo
+}
+
+fn format(shell: &Shell) -> Result<()> {
+    tools::component(shell, "rustfmt", "fmt")?;
+    shell.cargo("fmt --all --check").run()
+}
+
+fn clippy(shell: &Shell) -> Result<()> {
+    tools::component(shell, "clippy", "clippy")?;
+    native(shell, "clippy --all-targets --keep-going").args(["--", "--deny", "warnings"]).run()
+}
+
+fn clippy_wasm(shell: &Shell) -> Result<()> {
+    let wasm = tools::wasm_toolchain(shell)?;
+    tools::component(&wasm, "clippy", "clippy")?;
+    // One at a time and in release, as they are built, so that their macros are compiled once.
+    WASM_PACKAGES.iter().try_for_each(|package| {
+        let mut clippy = wasm.cargo("clippy --locked --release --all-targets");
+        clippy
+            .args(["--package", package, "--target", WASM_TARGET, "--", "--deny", "warnings"])
+            .run()
+    })
+}
+
+fn doc(shell: &Shell) -> Result<()> {
+    let mut doc = native(shell, "doc --no-deps --lib --exclude tokenweir-bench --exclude xtask");
+    doc.env("RUSTDOCFLAGS", "--deny warnings").run()
+}
+
+fn lint_js(shell: &Shell) -> Result<()> {
+    tools::node_program(shell, "oxlint")?.arg("--deny-warnings").run()?;
+    tools::node_program(shell, "tsc")?.args(["--project", "tests"]).run()
+}
+
+/// Builds the tests, and with them the `tokenweir` binary, whose path it returns.
+fn build_native(shell: &Shell) -> Result<PathBuf> {
+    native(shell, "build --bins --tests --exclude tokenweir-bench").run()?;
+    Ok(shell.build.join("debug/tokenweir"))
+}
+
+fn rust(shell: &Shell) -> Result<()> {
+    use catalog::{CADDY, GRPCURL, NGINX, OPENSSL, POSTGRES, REDIS, TRAEFIK, VALKEY};
+    tools::require(shell, &[REDIS, VALKEY, POSTGRES, OPENSSL, NGINX, TRAEFIK, CADDY, GRPCURL])?;
+    let binary = build_native(shell)?;
+    native(shell, "test --no-fail-fast --exclude tokenweir-bench")
+        .env("TOKENWEIR_BIN", binary)
+        .run()
+}
+
+fn browser(shell: &Shell) -> Result<()> {
+    node_tests(shell, "browser")?.env("TOKENWEIR_SITE", site::build(shell)?).run()
+}
+
+/// Returns the command that runs the `*.test.js` files in a folder of `tests/`.
+fn node_tests(shell: &Shell, folder: &str) -> Result<Command> {
+    let project = tools::node_project(shell)?;
+    let mut node = shell.command("node");
+    node.args(["--test", "--test-reporter=spec"]).args(test_files(&project.join(folder))?);
+    node.env("CHROMIUM", tools::chromium(shell)?).env("TOKENWEIR_BIN", build_native(shell)?);
+    node.current_dir(project);
+    Ok(node)
+}
+
+fn test_files(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files =
+        fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    files.retain(|file| file.to_string_lossy().ends_with(".test.js"));
+    files.sort();
+    ensure!(!files.is_empty(), "{} has no tests", folder.display());
+    Ok(files)
+}
