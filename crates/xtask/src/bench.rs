@@ -3,8 +3,8 @@
 use anyhow::{Result, bail};
 
 use crate::shell::{Run, Shell};
-use crate::site;
 use crate::tools::{self, catalog};
+use crate::{npm, site};
 
 pub(crate) fn run(shell: &Shell, options: &[&str]) -> Result<()> {
     let release = shell.build.join("release");
@@ -29,6 +29,9 @@ pub(crate) fn run(shell: &Shell, options: &[&str]) -> Result<()> {
             "Site" => {
                 rows.env("TOKENWEIR_SITE", site::build(shell)?);
                 rows.env("CHROMIUM", tools::chromium(shell)?);
+            }
+            "Package" => {
+                rows.env("TOKENWEIR_TARBALL", npm::build(shell)?);
             }
             "Node" => drop(tools::node_project(shell)?),
             "Redis" => tools::require(shell, &[catalog::REDIS])?,

@@ -2,6 +2,7 @@
 
 mod bench;
 mod no_std;
+mod npm;
 mod shell;
 mod site;
 mod test;
@@ -48,6 +49,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["serve", option] if let Some(port) = option.strip_prefix("--port=") => {
             site::serve(&shell, parse_port(port)?)
         }
+        ["npm"] => npm::build(&shell).map(drop),
         ["test", steps @ ..] => test::run(&shell, steps),
         _ => bail!("cannot understand `{}`\n\n{}", arguments.join(" "), usage()),
     }

@@ -119,7 +119,7 @@ fn browser(shell: &Shell) -> Result<()> {
     node_tests(shell, "browser")?.env("TOKENWEIR_SITE", site::build(shell)?).run()
 }
 
-/// Returns the command that runs the `*.test.js` files in a folder of `tests/`.
+/// Returns the command that runs the `*.test.*` files in a folder of `tests/`.
 fn node_tests(shell: &Shell, folder: &str) -> Result<Command> {
     let project = tools::node_project(shell)?;
     let mut node = shell.command("node");
@@ -132,7 +132,7 @@ fn node_tests(shell: &Shell, folder: &str) -> Result<Command> {
 fn test_files(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files =
         fs::read_dir(folder)?.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-    files.retain(|file| file.to_string_lossy().ends_with(".test.js"));
+    files.retain(|file| file.with_extension("").extension().is_some_and(|end| end == "test"));
     files.sort();
     ensure!(!files.is_empty(), "{} has no tests", folder.display());
     Ok(files)

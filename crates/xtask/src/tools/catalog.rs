@@ -14,7 +14,7 @@ pub(crate) const TRUNK: Tool = Tool {
     ],
 };
 
-pub(super) const WASM_OPT: Tool = Tool {
+pub(crate) const WASM_OPT: Tool = Tool {
     programs: &["wasm-opt"],
     version: AtLeast("116"),
     sources: &[

@@ -7,7 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 
 use super::source::{conda, conda_create, conda_prefix};
-use super::{Source, Tool, Version, catalog, lock_cache, require};
+use super::{Source, Tool, Version, lock_cache, require};
 use crate::shell::{Run, Shell, announce};
 
 pub(crate) const WASM_TARGET: &str = "wasm32-unknown-unknown";
@@ -74,7 +74,7 @@ pub(crate) fn wasm_toolchain(shell: &Shell) -> Result<Shell> {
     Ok(second)
 }
 
-/// Returns a shell that builds for wasm, and has `wasm-bindgen` and `wasm-opt`.
+/// Returns a shell that builds for wasm, and has `wasm-bindgen`.
 pub(crate) fn wasm_builder(shell: &Shell) -> Result<Shell> {
     let wasm = wasm_toolchain(shell)?;
     let library = shell.cargo("pkgid wasm-bindgen").read()?;
@@ -89,6 +89,6 @@ pub(crate) fn wasm_builder(shell: &Shell) -> Result<Shell> {
             options: &["--bin", "wasm-bindgen"],
         }],
     };
-    require(shell, &[bindgen, catalog::WASM_OPT])?;
+    require(shell, &[bindgen])?;
     Ok(wasm)
 }

@@ -1,0 +1,23 @@
+//! The rows, one to a file.
+
+mod plan_file;
+mod replay;
+
+use anyhow::Result;
+use tokenweir_bench::Settings;
+
+pub(crate) const ROWS: &[Row] = &[replay::ROW, plan_file::ROW];
+
+pub(crate) struct Row {
+    pub(crate) name: &'static str,
+    pub(crate) about: &'static str,
+    pub(crate) needs: &'static [Need],
+    pub(crate) run: fn(&Settings) -> Result<()>,
+}
+
+/// What `cargo xtask bench` builds or installs before a row runs. It goes by these names.
+#[derive(Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Need {
+    /// An optimised `tokenweir`, for [`tokenweir_tests::tokenweir`].
+    Binary,
+}
