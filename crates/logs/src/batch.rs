@@ -1,0 +1,160 @@
+//! The rows of one block, as positions in its text.
+
+use std::{fmt::Write, sync::Arc};
+
+use tokenweir_core::{ParseError, Quoted};
+
+use crate::{
+    Needs, Row,
+    lines::{Line, range_of},
+    row::{Others, Span},
+};
+
+/// The rows that one call of [`LogReader::read`](crate::LogReader::read) gave.
+///
+/// It owns its text, so it can go to another thread. Reusing it saves every allocation.
+#[derive(Debug, Default)]
+pub struct Batch {
+    /// The block, and after it the values that are not slices of the block.
+    pub(crate) text: String,
+    pub(crate) rows: Rows,
+    pub(crate) other_names: Arc<[String]>,
+    pub(crate) log: usize,
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Rows {
+    pub(crate) records: Vec<Record>,
+    /// For each record, one span for each further attribute.
+    others: Vec<Span>,
+    /// Values that had to be unescaped or converted.
+    pub(crate) derived: String,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Record {
+    pub(crate) timestamp_ms: u64,
+    client: Span,
+    method: Span,
+    path: Span,
+    line: usize,
+}
+
+impl Batch {
+    /// An empty batch.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// The rows, in file order.
+    #[inline]
+    pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
+        let (text, names) = (self.text.as_str(), &*self.other_names);
+        self.rows.records.iter().enumerate().map(move |(at, record)| Row {
+            timestamp_ms: record.timestamp_ms,
+            client: record.client.of(text),
+            method: record.method.of(text),
+            path: record.path.of(text),
+            others: Others {
+                names,
+                spans: &self.rows.others[at * names.len()..][..names.len()],
+                text,
+            },
+            log: self.log,
+            line: record.line,
+        })
+    }
+
+    /// Whether any row has a value for the attribute `name`.
+    pub(crate) fn has_any(&self, name: &str) -> bool {
+        match self.other_names.iter().position(|other| other == name) {
+            Some(at) => {
+                let mut spans = self.rows.others.iter().skip(at).step_by(self.other_names.len());
+                spans.any(|span| !span.of(&self.text).is_empty())
+            }
+            None => self.rows().any(|row| row.request().get(name).is_some()),
+        }
+    }
+}
+
+impl Rows {
+    pub(crate) fn clear(&mut self) {
+        self.records.clear();
+        self.others.clear();
+        self.derived.clear();
+    }
+}
+
+/// The value of a further attribute.
+#[derive(Clone, Copy)]
+pub(crate) enum Value<'a> {
+    Text(&'a str),
+    Number(u64),
+}
+
+/// Adds the rows of `block` to a batch.
+pub(crate) struct RowWriter<'a> {
+    pub(crate) block: &'a str,
+    pub(crate) rows: &'a mut Rows,
+    pub(crate) needs: &'a Needs,
+    pub(crate) has_replaced_bytes: bool,
+}
+
+impl RowWriter<'_> {
+    /// Adds a row. `others` has a value for each of [`Needs::others`].
+    #[inline]
+    pub(crate) fn push(
+        &mut self,
+        line: Line<'_>,
+        timestamp_ms: u64,
+        [client, method, path]: [&str; 3],
+        others: &[Value<'_>],
+    ) -> Result<(), ParseError> {
+        if self.has_replaced_bytes {
+            self.check_keys(line, [client, method, path], others)?;
+        }
+        let (client, method, path) = (self.keep(client), self.keep(method), self.keep(path));
+        self.rows.records.push(Record { timestamp_ms, client, method, path, line: line.number });
+        for value in others {
+            let span = match *value {
+                Value::Text(text) => self.keep(text),
+                Value::Number(number) => self.derive(number),
+            };
+            self.rows.others.push(span);
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn keep(&mut self, text: &str) -> Span {
+        range_of(text, self.block).map_or_else(|| self.derive(text), Span::new)
+    }
+
+    #[cold]
+    fn derive(&mut self, value: impl std::fmt::Display) -> Span {
+        let start = self.block.len() + self.rows.derived.len();
+        write!(self.rows.derived, "{value}").expect("writing to a string succeeds");
+        Span::new(start..self.block.len() + self.rows.derived.len())
+    }
+
+    /// Replaced bytes would make two clients or keys one, so there they are refused.
+    fn check_keys(
+        &self,
+        line: Line<'_>,
+        basics: [&str; 3],
+        others: &[Value<'_>],
+    ) -> Result<(), ParseError> {
+        let others = self.needs.others().zip(others).filter_map(|(need, value)| match *value {
+            Value::Text(text) => Some((need.name.as_str(), text)),
+            Value::Number(_) => None,
+        });
+        let is_key = |name| name == "client" || self.needs.get(name).is_some_and(|it| it.is_key);
+        for (name, value) in ["client", "method", "path"].into_iter().zip(basics).chain(others) {
+            if value.contains(char::REPLACEMENT_CHARACTER) && is_key(name) {
+                let cause = format!("{} has bytes that are not UTF-8", Quoted(name));
+                return Err(line.error(value, cause).with_hint("save the file as UTF-8"));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,170 @@
+//! From the bytes of a file to blocks of whole lines.
+
+use std::{
+    io::{self, Cursor, ErrorKind, Read},
+    mem,
+};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use flate2::read::MultiGzDecoder;
+use memchr::{memchr, memchr2, memrchr};
+use tokenweir_core::limits::MAX_LINE_BYTES;
+
+/// Room for several of the longest lines, and small enough to stay in the cache.
+const BLOCK_BYTES: usize = 4 * MAX_LINE_BYTES;
+
+/// The longest line that can be skipped as a bad row. A stream with no line end must stop somewhere.
+const MAX_SKIPPED_LINE_BYTES: usize = 16 << 20;
+
+/// The first `max_bytes` or so of a log as text, after gzip and UTF-16 are undone.
+///
+/// ```
+/// assert_eq!(tokenweir_logs::preview(&b"\xff\xfeo\0k\0"[..], 100)?, "ok");
+/// # Ok::<(), std::io::Error>(())
+/// ```
+pub fn preview(input: impl Read, max_bytes: u64) -> io::Result<String> {
+    let mut bytes = Vec::new();
+    decode(input)?.take(max_bytes).read_to_end(&mut bytes)?;
+    Ok(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+fn decode<'a>(mut input: impl Read + 'a) -> io::Result<impl Read + 'a> {
+    let mut magic = Vec::new();
+    input.by_ref().take(2).read_to_end(&mut magic)?;
+    let is_gzip = magic == [0x1f, 0x8b];
+    let whole = Cursor::new(magic).chain(input);
+    let bytes: Box<dyn Read> =
+        if is_gzip { Box::new(Gunzip(MultiGzDecoder::new(whole))) } else { Box::new(whole) };
+    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+}
+
+/// Decompresses, with errors that say what is wrong with the file.
+struct Gunzip<R>(MultiGzDecoder<R>);
+
+impl<R: Read> Read for Gunzip<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| {
+            let cause = match error.kind() {
+                ErrorKind::UnexpectedEof => "the gzip file is truncated".to_owned(),
+                ErrorKind::InvalidInput => format!("the gzip file is damaged: {error}"),
+                _ => return error,
+            };
+            io::Error::new(ErrorKind::InvalidData, cause)
+        })
+    }
+}
+
+/// What [`Blocks::next`] found.
+pub(crate) enum Block {
+    /// Whole lines.
+    Lines,
+    /// The start of a line that is over the limit.
+    LongLine,
+    End,
+}
+
+pub(crate) struct Blocks<'a> {
+    input: Box<dyn Read + 'a>,
+    /// What was read beyond the end of the last block.
+    carry: Vec<u8>,
+    is_input_over: bool,
+    /// Whether a carriage return alone ends a line, which the first line end settles.
+    ends_lines_with_cr: Option<bool>,
+    /// Whether any byte so far was not UTF-8, so that a U+FFFD may stand for one.
+    pub(crate) has_replaced_bytes: bool,
+}
+
+impl<'a> Blocks<'a> {
+    pub(crate) fn new(input: impl Read + 'a, accepts_lone_cr: bool) -> io::Result<Self> {
+        Ok(Self {
+            input: Box::new(decode(input)?),
+            carry: Vec::new(),
+            is_input_over: false,
+            ends_lines_with_cr: (!accepts_lone_cr).then_some(false),
+            has_replaced_bytes: false,
+        })
+    }
+
+    /// Replaces `text` with the next block, in the same allocation.
+    pub(crate) fn next(&mut self, text: &mut String) -> io::Result<Block> {
+        let mut bytes = mem::take(text).into_bytes();
+        self.fill(&mut bytes)?;
+        let (block, end) = match first_long_line(&bytes) {
+            _ if bytes.is_empty() => (Block::End, 0),
+            Some(0) => (Block::LongLine, MAX_LINE_BYTES),
+            Some(start) => (Block::Lines, start),
+            None if self.is_input_over => (Block::Lines, bytes.len()),
+            None => (Block::Lines, memrchr(b'\n', &bytes).map_or(0, |at| at + 1)),
+        };
+        self.carry.extend(bytes.drain(end..));
+        *text = String::from_utf8(bytes).unwrap_or_else(|invalid| {
+            self.has_replaced_bytes = true;
+            String::from_utf8_lossy(invalid.as_bytes()).into_owned()
+        });
+        Ok(block)
+    }
+
+    /// Whether the block just returned was the last.
+    pub(crate) fn is_over(&self) -> bool {
+        self.is_input_over && self.carry.is_empty()
+    }
+
+    /// Makes `text` the start of the next block.
+    pub(crate) fn put_back(&mut self, text: &str) {
+        self.carry.splice(..0, text.bytes());
+    }
+
+    /// Drops the rest of a long line. Returns `false` if no end of it is in sight.
+    pub(crate) fn skip_long_line(&mut self) -> io::Result<bool> {
+        let mut bytes = Vec::new();
+        for _ in 0..MAX_SKIPPED_LINE_BYTES / BLOCK_BYTES {
+            self.fill(&mut bytes)?;
+            let end = memchr(b'\n', &bytes);
+            if end.is_some() || self.is_input_over {
+                self.carry.extend(end.map_or(&[][..], |at| &bytes[at + 1..]));
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Fills `bytes` to the brim, so that blocks do not depend on how the input arrives.
+    fn fill(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
+        let mut filled = self.carry.len();
+        bytes.resize(if self.is_input_over { filled } else { filled.max(BLOCK_BYTES) }, 0);
+        bytes[..filled].copy_from_slice(&self.carry);
+        self.carry.clear();
+        while filled < bytes.len() && !self.is_input_over {
+            match self.input.read(&mut bytes[filled..]) {
+                Ok(0) => self.is_input_over = true,
+                Ok(count) => filled += count,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        bytes.truncate(filled);
+        if *self.ends_lines_with_cr.get_or_insert_with(|| first_line_ends_with_cr(bytes)) {
+            bytes.iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+        Ok(())
+    }
+}
+
+/// Excel's "CSV (Macintosh)" ends lines with a carriage return alone.
+fn first_line_ends_with_cr(bytes: &[u8]) -> bool {
+    memchr2(b'\r', b'\n', bytes)
+        .is_some_and(|at| bytes[at..].iter().find(|&&byte| byte != b'\r') != Some(&b'\n'))
+}
+
+/// The start of the first line over the limit. It takes one short search for each 64 KiB.
+fn first_long_line(bytes: &[u8]) -> Option<usize> {
+    let mut start = 0;
+    while let Some(window) = bytes.get(start..=start + MAX_LINE_BYTES) {
+        start += match (memrchr(b'\n', window), &bytes[start + MAX_LINE_BYTES..]) {
+            (Some(end), _) => end + 1,
+            (None, [b'\r'] | [b'\r', b'\n', ..]) => MAX_LINE_BYTES + 1,
+            (None, _) => return Some(start),
+        };
+    }
+    None
+}

@@ -1,0 +1,125 @@
+//! Cleans the values that have a meaning: addresses, paths, request lines and amounts.
+
+use std::net::Ipv6Addr;
+
+use crate::{
+    batch::Value,
+    decimal::{Decimal, without_thousands_marks},
+};
+
+/// Logs write `-` for what they do not know.
+pub(crate) fn is_blank(value: &str) -> bool {
+    value.is_empty() || value == "-"
+}
+
+/// The address without its port. Of a list it is the first, which is the original client's.
+pub(crate) fn address(value: &str) -> &str {
+    let is_known = |entry: &&str| !is_blank(entry) && *entry != "unknown";
+    let entry = value.split(',').map(str::trim).find(is_known).unwrap_or_default();
+    if let Some((inside, _)) = entry.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
+        return inside;
+    }
+    match entry.rsplit_once(':') {
+        Some((host, port)) if port.parse::<u16>().is_ok() && entry.parse::<Ipv6Addr>().is_err() => {
+            host
+        }
+        _ => entry,
+    }
+}
+
+/// The address of `value`, which is sure to end in a port, even after an IPv6 address.
+pub(crate) fn without_port(value: &str) -> &str {
+    value.rsplit_once(':').map_or(value, |(host, _)| host)
+}
+
+/// The path and query of a request target, which may be an absolute URL.
+pub(super) fn path(target: &str) -> &str {
+    match after_scheme(target) {
+        Some(rest) => match rest.find(['/', '?', '#']).map(|at| &rest[at..]) {
+            Some(path) if path.starts_with('/') => path,
+            _ => "/",
+        },
+        None => target,
+    }
+}
+
+fn after_scheme(target: &str) -> Option<&str> {
+    let length = target.bytes().take_while(u8::is_ascii_alphanumeric).count();
+    target[length..].strip_prefix("://").filter(|_| length > 0)
+}
+
+/// The method and path of a line such as `GET /items HTTP/1.1`. Junk has neither.
+pub(super) fn request_line(line: &str) -> (&str, &str) {
+    let is_path = |target: &str| target.starts_with('/') || after_scheme(target).is_some();
+    let Some((method, rest)) = line.split_once(' ').filter(|_| !line.starts_with('/')) else {
+        return ("", if is_path(line) { path(line) } else { "" });
+    };
+    let (target, has_protocol) = match rest.rsplit_once(' ') {
+        Some((target, protocol)) if protocol.starts_with("HTTP/") => (target.trim(), true),
+        _ => (rest.trim(), false),
+    };
+    let is_method = method.starts_with(|c: char| c.is_ascii_alphabetic())
+        && method.bytes().all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'-' | b'_'));
+    match (is_method, is_path(target)) {
+        (true, true) => (method, path(target)),
+        // `OPTIONS *` and `CONNECT host:443` are requests, though not for a path.
+        (true, false) if has_protocol => (method, ""),
+        _ => ("", ""),
+    }
+}
+
+/// An amount in plain digits, if it is a whole number in some other spelling. Anything else stays,
+/// for the engine to refuse: `1.000` too, which is one or a thousand.
+pub(super) fn amount(text: &str) -> Value<'_> {
+    let has_three_decimals = text.rsplit_once(['.', ',']).is_some_and(|(whole, decimals)| {
+        whole.len() <= 3 && decimals.len() == 3 && decimals.bytes().all(|it| it.is_ascii_digit())
+    });
+    if has_three_decimals || text.bytes().all(|byte| byte.is_ascii_digit()) {
+        return Value::Text(text);
+    }
+    let number = Decimal::parse(text).or_else(|| Decimal::parse(&without_thousands_marks(text)?));
+    number.and_then(Decimal::whole).map_or(Value::Text(text), Value::Number)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn addresses_lose_their_port() {
+        for (written, want) in [
+            ("203.0.113.9", "203.0.113.9"),
+            ("203.0.113.9:4711", "203.0.113.9"),
+            ("2001:db8::1:443", "2001:db8::1:443"),
+            ("[2001:db8::1]:443", "2001:db8::1"),
+            ("2001:db8:0:0:0:0:0:1:443", "2001:db8:0:0:0:0:0:1"),
+            ("::ffff:203.0.113.9", "::ffff:203.0.113.9"),
+            ("fe80::1%12", "fe80::1%12"),
+            ("crawler.example.net:80", "crawler.example.net"),
+            ("unknown, 203.0.113.9, 10.0.0.1", "203.0.113.9"),
+            ("-", ""),
+        ] {
+            assert_eq!(address(written), want);
+        }
+    }
+
+    #[test]
+    fn request_lines_give_a_method_and_a_path_or_nothing() {
+        for (line, want) in [
+            ("GET /a?b=c HTTP/1.1", ("GET", "/a?b=c")),
+            ("GET /a b HTTP/1.1", ("GET", "/a b")),
+            ("GET /old", ("GET", "/old")),
+            ("GET /go?to=http://example.com/x HTTP/2.0", ("GET", "/go?to=http://example.com/x")),
+            ("POST https://example.com:443/a HTTP/1.1", ("POST", "/a")),
+            ("GET http://example.com?next=/a HTTP/1.1", ("GET", "/")),
+            ("OPTIONS * HTTP/1.0", ("OPTIONS", "")),
+            ("CONNECT example.com:443 HTTP/1.1", ("CONNECT", "")),
+            ("-", ("", "")),
+            ("- - - ", ("", "")),
+            ("\\x16\\x03\\x01 /x", ("", "")),
+            ("HELP me", ("", "")),
+        ] {
+            assert_eq!(request_line(line), want, "{line}");
+        }
+    }
+}

@@ -1,0 +1,126 @@
+//! AWS Classic and Application Load Balancers. An ALB row is a Classic one with its type in front
+//! and more fields behind.
+
+use smallvec::SmallVec;
+use tokenweir_core::ParseError;
+
+use super::{
+    Context, Format,
+    words::{Words, split_at_closing_quote, unescape},
+};
+use crate::{
+    LogFormat,
+    decimal::Decimal,
+    error::Fault,
+    fields::{Mapper, is_blank, without_port},
+    lines::Line,
+    time::looks_like_time,
+};
+
+const COLUMNS: [&str; 31] = [
+    "type",
+    "time",
+    "elb",
+    "client_ip",
+    "target:port",
+    "request_processing_time",
+    "target_processing_time",
+    "response_processing_time",
+    "elb_status_code",
+    "target_status_code",
+    "received_bytes",
+    "sent_bytes",
+    "request",
+    "user_agent",
+    "ssl_cipher",
+    "ssl_protocol",
+    "target_group_arn",
+    "trace_id",
+    "domain_name",
+    "chosen_cert_arn",
+    "matched_rule_priority",
+    "request_creation_time",
+    "actions_executed",
+    "redirect_url",
+    "error_reason",
+    "target:port_list",
+    "target_status_code_list",
+    "classification",
+    "classification_reason",
+    "conn_trace_id",
+    // The sum of the three processing times.
+    "durationMs",
+];
+const TIME: usize = 1;
+const CLIENT: usize = 3;
+const PROCESSING_TIMES: std::ops::Range<usize> = 5..8;
+const REQUEST: usize = 12;
+const CREATION_TIME: usize = 21;
+const DURATION: usize = COLUMNS.len() - 1;
+
+pub(super) struct Elb;
+
+impl Elb {
+    pub(super) fn new(mapper: &mut Mapper) -> Self {
+        mapper.columns.set(COLUMNS);
+        Self
+    }
+
+    pub(super) fn recognises(line: Line<'_>) -> bool {
+        split(line).is_ok_and(|fields| looks_like_time(fields[TIME]))
+    }
+}
+
+impl Format for Elb {
+    fn name(&self) -> LogFormat {
+        LogFormat::Elb
+    }
+
+    fn read<'a>(&mut self, line: Line<'a>, context: &mut Context<'a>) -> Result<(), Fault> {
+        if line.is_blank_or_comment() {
+            return Ok(());
+        }
+        let fields = split(line)?;
+        let columns = &context.mapper.columns;
+        let mut picks = columns.picks();
+        for (column, &field) in fields.iter().enumerate().filter(|it| columns.is_used(it.0)) {
+            match column {
+                CLIENT => columns.offer(&mut picks, column, without_port(field).into()),
+                CREATION_TIME if is_blank(field) => {}
+                _ => columns.offer(&mut picks, column, unescape(field)),
+            }
+        }
+        if columns.is_used(DURATION)
+            && let Some(duration) = total_ms(&fields[PROCESSING_TIMES])
+        {
+            columns.offer(&mut picks, DURATION, duration.to_string().into());
+        }
+        context.mapper.write(line, &picks, &mut context.rows)
+    }
+}
+
+/// The fields in the order of [`COLUMNS`], at least up to the request. Unknown ones are dropped.
+fn split(line: Line<'_>) -> Result<SmallVec<[&str; 32]>, ParseError> {
+    let text = line.content();
+    let is_classic = text.starts_with(|c: char| c.is_ascii_digit());
+    let (head, quoted) = text.split_once(" \"").unwrap_or((text, ""));
+    let mut fields: SmallVec<[&str; 32]> =
+        is_classic.then_some("").into_iter().chain(Words(head)).collect();
+    if fields.len() != REQUEST || !fields[CLIENT].contains(':') {
+        let cause = "the row does not have a load balancer's fields, up to a request in quotes";
+        return Err(line.error(head, cause));
+    }
+    let Some((request, tail)) = split_at_closing_quote(quoted) else {
+        return Err(line.error(quoted, "the request is cut off: it has no closing quote"));
+    };
+    fields.extend([request].into_iter().chain(Words(tail)).take(DURATION - REQUEST));
+    Ok(fields)
+}
+
+/// A time of -1 means that the request never got that far, so how long it took is unknown.
+fn total_ms(times: &[&str]) -> Option<u64> {
+    let nanoseconds = times.iter().try_fold(0u64, |sum, time| {
+        Some(sum.saturating_add(Decimal::parse(time).filter(|it| !it.is_negative)?.scaled(9)))
+    });
+    Some(nanoseconds? / 1_000_000)
+}

@@ -1,0 +1,57 @@
+//! Fields with spaces between them, where a field in quotes may hold spaces and `\"`.
+
+use std::borrow::Cow;
+
+use memchr::memchr2;
+
+/// The fields of what is left of a line.
+pub(super) struct Words<'a>(pub(super) &'a str);
+
+impl<'a> Iterator for Words<'a> {
+    type Item = &'a str;
+
+    /// The next field, without its quotes. One whose quote is never closed runs to the end.
+    fn next(&mut self) -> Option<&'a str> {
+        let text = self.0.trim_ascii_start();
+        let (word, rest) = match text.strip_prefix('"') {
+            _ if text.is_empty() => return None,
+            Some(inside) => split_at_closing_quote(inside).unwrap_or((inside, "")),
+            None => text.split_at(text.find([' ', '\t']).unwrap_or(text.len())),
+        };
+        self.0 = rest;
+        Some(word)
+    }
+}
+
+/// Splits what follows an opening quote into the field and the rest. Not every server escapes
+/// quotes, so one with more of the field right after it does not close it.
+pub(super) fn split_at_closing_quote(text: &str) -> Option<(&str, &str)> {
+    let bytes = text.as_bytes();
+    // A quote after a backslash closes a field of a server that escapes nothing, if no other does.
+    let (mut at, mut escaped_end) = (0, None);
+    let ends_field = |quote: usize| bytes.get(quote + 1).is_none_or(u8::is_ascii_whitespace);
+    let end = loop {
+        let Some(step) = bytes.get(at..).and_then(|rest| memchr2(b'"', b'\\', rest)) else {
+            break escaped_end?;
+        };
+        at += step;
+        match bytes[at..] {
+            [b'"', ..] if ends_field(at) => break at,
+            [b'\\', b'"', ..] if ends_field(at + 1) => escaped_end = escaped_end.or(Some(at + 1)),
+            _ => {}
+        }
+        at += if bytes[at] == b'\\' { 2 } else { 1 };
+    };
+    Some((&text[..end], &text[end + 1..]))
+}
+
+/// Undoes the escapes of quotes and backslashes, Apache's and nginx's.
+pub(super) fn unescape(field: &str) -> Cow<'_, str> {
+    if !field.contains('\\') {
+        return Cow::Borrowed(field);
+    }
+    let pieces = field
+        .split("\\\\")
+        .map(|piece| piece.replace("\\\"", "\"").replace("\\x22", "\"").replace("\\x5C", "\\"));
+    Cow::Owned(pieces.collect::<Vec<_>>().join("\\"))
+}

@@ -1,0 +1,48 @@
+//! Reads access logs as requests for tokenweir.
+//!
+//! The format of each log is recognised from its first lines: the gateway's own, nginx's and
+//! Apache's, CSV, JSON Lines, AWS load balancers' and W3C. gzip and UTF-16 are undone on the way.
+//!
+//! ```
+//! use tokenweir_logs::{Log, Logs, Needs, ReadOptions, RowSource};
+//!
+//! let text = br#"203.0.113.9 - - [13/Jan/2026:10:00:00 +0000] "GET /v1/items HTTP/1.1" 200 512"#;
+//! let mut logs = Logs::new([Log::from_bytes("access.log", text)], ReadOptions::default());
+//! let reading = logs.scan(&Needs::new(), |row| {
+//!     assert_eq!((row.client(), row.path()), ("203.0.113.9", "/v1/items"));
+//!     Ok(())
+//! })?;
+//! assert_eq!(reading.logs[0].format.name(), "clf");
+//! # Ok::<(), tokenweir_logs::LogError>(())
+//! ```
+//!
+//! [`Logs`] streams. A [`Table`] keeps the rows, to go through them many times. Both stand on
+//! [`LogReader`], which hands over a [`Batch`] at a time.
+
+mod batch;
+mod blocks;
+mod decimal;
+mod error;
+mod fields;
+mod formats;
+mod lines;
+mod needs;
+mod notices;
+mod options;
+mod reader;
+mod reading;
+mod row;
+mod source;
+mod table;
+mod time;
+
+pub use batch::Batch;
+pub use blocks::preview;
+pub use error::{Halt, LogError};
+pub use needs::Needs;
+pub use options::{DateOrder, LogFormat, ReadOptions, TimeUnit};
+pub use reader::LogReader;
+pub use reading::{BadRow, LogSummary, Notice, NoticeKind, Reading};
+pub use row::Row;
+pub use source::{Log, Logs, RowSource};
+pub use table::{Table, TableBuilder};

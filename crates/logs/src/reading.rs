@@ -1,0 +1,145 @@
+//! What reading found out, beside the rows.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tokenweir_core::ParseError;
+
+use crate::{Halt, LogError, LogFormat, Row, error::Fault};
+
+/// How many skipped rows are shown.
+const SHOWN_BAD_ROWS: usize = 5;
+
+/// How the logs were read, and what the user should know about them.
+///
+/// As JSON it names no file, so the same bytes give the same report wherever they come from.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Reading {
+    /// Each log, in the order given.
+    pub logs: Vec<LogSummary>,
+    /// How many bad rows were skipped.
+    pub skipped_rows: u64,
+    /// The first few of them.
+    pub first_skipped_rows: Vec<BadRow>,
+    /// What bends the result, or was passed over.
+    pub notices: Vec<Notice>,
+}
+
+/// How one log was read.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct LogSummary {
+    /// The name that the log was given.
+    #[serde(skip)]
+    pub name: String,
+    /// The format that it was read in.
+    pub format: LogFormat,
+    /// How many rows were read from it.
+    pub rows: u64,
+    /// For `time` and each attribute that was read, its column.
+    pub columns: BTreeMap<String, String>,
+}
+
+/// A row that was skipped.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct BadRow {
+    /// Which of the logs it is in, counted from 0.
+    pub log: usize,
+    /// Its place and what is wrong with it.
+    pub error: ParseError,
+}
+
+/// Something that the user should know about a result.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Notice {
+    /// What it is about.
+    pub kind: NoticeKind,
+    /// The notice, in a sentence or two.
+    pub message: String,
+}
+
+impl Notice {
+    /// A notice of `kind`.
+    pub fn new(kind: NoticeKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into() }
+    }
+}
+
+/// What a notice is about.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub enum NoticeKind {
+    /// The logs hold no request.
+    NoRequests,
+    /// Rows are out of time order.
+    OutOfOrder,
+    /// All times are whole seconds, or coarser.
+    CoarseTimes,
+    /// A number may be in another unit than it was read in.
+    DoubtfulUnit,
+    /// Rows have neither a user nor an address.
+    NoClient,
+    /// The config uses an attribute that no row has.
+    MissingAttribute,
+    /// Lines that are not requests were passed over.
+    PassedOver,
+    /// The config does not list clients of the log.
+    UnknownClients,
+    /// An answer cannot be written into a config as it is.
+    Tuning,
+}
+
+/// The bad rows that were skipped.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Skipped {
+    count: u64,
+    first: Vec<BadRow>,
+}
+
+impl Skipped {
+    pub(crate) fn add(&mut self, log: usize, error: ParseError) {
+        self.count += 1;
+        if self.first.len() < SHOWN_BAD_ROWS {
+            self.first.push(BadRow { log, error });
+        }
+    }
+
+    /// Skips a row that a visitor refused, or else gives the error that stops the run.
+    #[cold]
+    pub(crate) fn refused(
+        &mut self,
+        row: &Row<'_>,
+        halt: Halt,
+        log_name: &str,
+        skip_bad_rows: bool,
+    ) -> Result<(), LogError> {
+        let cause = match halt {
+            Halt::BadRow(cause) => cause,
+            Halt::Write(error) => return Err(LogError::Write(error)),
+        };
+        // The line's text is gone by now.
+        let mut error = ParseError::new(row.line, "", 0..0, cause.message());
+        if let Some(hint) = cause.hint() {
+            error = error.with_hint(hint);
+        }
+        if !skip_bad_rows {
+            return Err(Fault::Row(error).in_log(log_name));
+        }
+        self.add(row.log, error);
+        Ok(())
+    }
+
+    pub(crate) fn add_to(self, reading: &mut Reading) {
+        reading.skipped_rows += self.count;
+        reading.first_skipped_rows.extend(self.first);
+        reading.first_skipped_rows.sort_by_key(|row| (row.log, row.error.line()));
+        reading.first_skipped_rows.truncate(SHOWN_BAD_ROWS);
+    }
+}

@@ -1,0 +1,108 @@
+//! One request of a log.
+
+use std::ops::Range;
+
+use tokenweir_core::{Attributes, Request};
+
+/// A slice of a batch's or a table's text.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Span {
+    start: u32,
+    end: u32,
+}
+
+impl Span {
+    /// Batches and tables keep their text below 4 GiB.
+    #[inline]
+    pub(crate) fn new(range: Range<usize>) -> Self {
+        Self { start: range.start as u32, end: range.end as u32 }
+    }
+
+    #[inline]
+    pub(crate) fn of(self, text: &str) -> &str {
+        &text[self.start as usize..self.end as usize]
+    }
+}
+
+/// The values of a row's further attributes, in the order of their names.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Others<'a> {
+    pub(crate) names: &'a [String],
+    pub(crate) spans: &'a [Span],
+    pub(crate) text: &'a str,
+}
+
+impl<'a> Others<'a> {
+    pub(crate) fn values(self) -> impl Iterator<Item = &'a str> {
+        self.spans.iter().map(|span| span.of(self.text))
+    }
+}
+
+impl Attributes for Others<'_> {
+    fn attribute(&self, name: &str) -> Option<&str> {
+        let at = self.names.iter().position(|known| known == name)?;
+        Some(self.spans[at].of(self.text))
+    }
+}
+
+/// A request as a log has it, borrowed from a batch or a table. What it lacks is empty.
+#[derive(Clone, Copy, Debug)]
+pub struct Row<'a> {
+    pub(crate) timestamp_ms: u64,
+    pub(crate) client: &'a str,
+    pub(crate) method: &'a str,
+    pub(crate) path: &'a str,
+    pub(crate) others: Others<'a>,
+    pub(crate) log: usize,
+    pub(crate) line: usize,
+}
+
+impl<'a> Row<'a> {
+    /// The request to decide.
+    #[inline]
+    pub fn request(&self) -> Request<'_> {
+        let request =
+            Request::at(self.timestamp_ms).client(self.client).method(self.method).path(self.path);
+        if self.others.names.is_empty() {
+            return request;
+        }
+        let others = self.others.names.iter().zip(self.others.values());
+        others
+            .fold(request, |request, (name, value)| request.well_known(name, value))
+            .other_attributes(&self.others)
+    }
+
+    /// The time, in milliseconds since the Unix epoch.
+    #[inline]
+    pub fn timestamp_ms(&self) -> u64 {
+        self.timestamp_ms
+    }
+
+    /// The user, or else the address, or else `all`.
+    #[inline]
+    pub fn client(&self) -> &'a str {
+        self.client
+    }
+
+    /// The method, as it was written.
+    #[inline]
+    pub fn method(&self) -> &'a str {
+        self.method
+    }
+
+    /// The path and its query, without the scheme and host of an absolute URL.
+    #[inline]
+    pub fn path(&self) -> &'a str {
+        self.path
+    }
+
+    /// Which of the logs it is in, counted from 0.
+    pub fn log(&self) -> usize {
+        self.log
+    }
+
+    /// The line on which it starts, counted from 1.
+    pub fn line(&self) -> usize {
+        self.line
+    }
+}

@@ -1,0 +1,171 @@
+//! Rows kept in memory, compactly.
+
+mod builder;
+mod dictionary;
+
+pub use self::builder::TableBuilder;
+use self::dictionary::Dictionary;
+use crate::{
+    Halt, LogError, Needs, Reading, Row, RowSource,
+    reader::Progress,
+    reading::Skipped,
+    row::{Others, Span},
+};
+
+/// Rows lie in pages, so that growing never copies them: wasm cannot give the old copy back.
+const PAGE_ROWS: usize = 1 << 14;
+
+/// The rows of some logs: 24 bytes each, 8 more for each further attribute and 4 more if sorted,
+/// with each distinct text kept once.
+///
+/// ```
+/// use tokenweir_logs::{Needs, ReadOptions, TableBuilder};
+///
+/// let mut options = ReadOptions::default();
+/// options.sort = true;
+/// let mut builder = TableBuilder::new(&options, &Needs::new().optional("path"))?;
+/// builder.open("requests.csv", "2000,acme,GET,/late\n1000,acme,GET,/early".as_bytes())?;
+/// while builder.step()? {}
+/// assert_eq!(builder.finish().row(0).path(), "/early");
+/// # Ok::<(), tokenweir_logs::LogError>(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Table {
+    pages: Vec<Page>,
+    len: usize,
+    /// Where each row stands in file order. It is empty unless the table is sorted.
+    order: Vec<u32>,
+    /// How many rows stand before each log.
+    log_starts: Vec<usize>,
+    clients: Dictionary,
+    values: Dictionary,
+    other_names: Vec<String>,
+    progress: Progress,
+}
+
+#[derive(Debug, Default)]
+struct Page {
+    records: Vec<Record>,
+    others: Vec<Span>,
+}
+
+#[derive(Clone, Copy, Debug)]
+struct Record {
+    timestamp_ms: u64,
+    line: u32,
+    client: u32,
+    method: u32,
+    path: u32,
+}
+
+impl Table {
+    /// The most rows that a table holds.
+    pub const MAX_ROWS: usize = 100_000_000;
+
+    /// The most bytes of distinct values that a table holds.
+    pub const MAX_TEXT_BYTES: usize = 1 << 30;
+
+    /// How many rows it has.
+    pub fn len(&self) -> usize {
+        self.len
+    }
+
+    /// Whether it has no rows.
+    pub fn is_empty(&self) -> bool {
+        self.len == 0
+    }
+
+    /// The row at `index`.
+    ///
+    /// # Panics
+    /// If there is no such row, as do the other methods that take an index.
+    #[inline]
+    pub fn row(&self, index: usize) -> Row<'_> {
+        let at = self.in_file_order(index);
+        let (record, names) = (self.record(at), &self.other_names[..]);
+        let spans = &self.pages[at / PAGE_ROWS].others[at % PAGE_ROWS * names.len()..];
+        Row {
+            timestamp_ms: record.timestamp_ms,
+            client: self.clients.get(record.client),
+            method: self.values.get(record.method),
+            path: self.values.get(record.path),
+            others: Others { names, spans: &spans[..names.len()], text: &self.values.text },
+            log: self.log_starts.partition_point(|&start| start <= at) - 1,
+            line: record.line as usize,
+        }
+    }
+
+    /// The time of the row at `index`.
+    #[inline]
+    pub fn timestamp_ms(&self, index: usize) -> u64 {
+        self.record(self.in_file_order(index)).timestamp_ms
+    }
+
+    /// Where the client of the row at `index` stands in [`Self::clients`].
+    #[inline]
+    pub fn client_index(&self, index: usize) -> usize {
+        self.record(self.in_file_order(index)).client as usize
+    }
+
+    /// Each client, in the order in which the files first name them.
+    pub fn clients(&self) -> impl ExactSizeIterator<Item = &str> {
+        (0..self.clients.len()).map(|index| self.client(index))
+    }
+
+    /// The client at `client_index` of [`Self::clients`].
+    pub fn client(&self, client_index: usize) -> &str {
+        self.clients.get(client_index as u32)
+    }
+
+    /// Whether it holds what reading the logs again for `needs` would give.
+    pub fn serves(&self, needs: &Needs) -> bool {
+        let held = &self.progress.needs;
+        let keys = |needs: &Needs| -> Vec<String> {
+            needs.iter().filter(|need| need.is_key).map(|need| need.name.clone()).collect()
+        };
+        let has_all = needs.iter().all(|need| match held.get(&need.name) {
+            Some(kept) => kept.is_number == need.is_number,
+            None => matches!(need.name.as_str(), "client" | "method"),
+        });
+        has_all && (!self.progress.has_replaced_bytes || keys(held) == keys(needs))
+    }
+
+    /// How the logs were read, with the notices for somebody with `needs`.
+    pub fn reading(&self, needs: &Needs) -> Reading {
+        self.progress.reading(needs)
+    }
+
+    #[inline]
+    fn in_file_order(&self, index: usize) -> usize {
+        self.order.get(index).map_or(index, |&at| at as usize)
+    }
+
+    #[inline]
+    fn record(&self, at: usize) -> Record {
+        self.pages[at / PAGE_ROWS].records[at % PAGE_ROWS]
+    }
+}
+
+impl RowSource for &Table {
+    fn scan(
+        &mut self,
+        needs: &Needs,
+        mut visit: impl FnMut(&Row<'_>) -> Result<(), Halt>,
+    ) -> Result<Reading, LogError> {
+        if !self.serves(needs) {
+            let cause = "the table was read for other attributes: read the logs again";
+            return Err(LogError::Options(cause.to_owned()));
+        }
+        let Progress { logs, options, .. } = &self.progress;
+        let mut skipped = Skipped::default();
+        for index in 0..self.len {
+            let row = self.row(index);
+            if let Err(halt) = visit(&row) {
+                skipped.refused(&row, halt, &logs[row.log].name, options.skip_bad_rows)?;
+            }
+        }
+        let mut reading = self.reading(needs);
+        skipped.add_to(&mut reading);
+        Ok(reading)
+    }
+}

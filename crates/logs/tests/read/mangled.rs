@@ -1,0 +1,71 @@
+//! Damaged logs of every format give rows or errors, and never a panic.
+
+use proptest::{
+    collection::vec,
+    prelude::*,
+    sample::{Index, select},
+    test_runner::{Config, RngSeed},
+};
+use tokenweir_logs::LogFormat;
+
+use crate::Setup;
+
+const SAMPLES: [&str; 6] = [
+    "timestampMs,clientId,method,path\n1,é,GET,/a\n2,b,PUT,/b\n",
+    "Title\nDate;Time;User;Request;Duration;cost\n1/31/26;2:05:09 p.m. +01:00;\"é\"\"\";GET /a;1,5 s;1 200\n",
+    "h:80 [::1]:80, é - a b [31/Jan/2026:10:00:00 +0000] \"GET http://é/\\\" HTTP/1.1\" 200 \"é\" rt=1\n",
+    "{\"ts\":1769853600.1e0,\"r\":{\"é\":[\"\\u00e9\"]},\"ip\":\"[::1]:1\",\"duration\":\"1µs\"}\n",
+    "h2 20260131T100000Z lb é:1 - 0.1 -1 0 200 - 0 0 \"GET / HTTP/2.0\" \"é\" - -\n",
+    "#Date: 2026-01-31\n#Fields: time c-ip cs-uri-stem time-taken\n10:00:00 é /a 1\n",
+];
+const PIECES: [&[u8]; 20] = [
+    b"",
+    b"\"",
+    b"\\",
+    b"\n",
+    b"\r",
+    b" ",
+    b"\t",
+    b",",
+    b";",
+    b":",
+    b"[",
+    b"]",
+    b"{",
+    b"-",
+    b".",
+    b"#",
+    b"e",
+    b"99999999999999999999",
+    b"\xff",
+    b"\xe2\x80\xaf",
+];
+
+proptest! {
+    #![proptest_config(Config {
+        cases: 1500,
+        rng_seed: RngSeed::Fixed(4),
+        failure_persistence: None,
+        ..Config::default()
+    })]
+
+    #[test]
+    fn every_row_that_is_read_is_counted(
+        sample in select(&SAMPLES[..]),
+        edits in vec((any::<Index>(), 0..4usize, select(&PIECES[..])), 1..4),
+        format in prop_oneof![Just("auto"), select(LogFormat::NAMES)],
+    ) {
+        let mut bytes = sample.as_bytes().to_vec();
+        for (at, length, piece) in edits {
+            let start = at.index(bytes.len());
+            bytes.splice(start..bytes.len().min(start + length), piece.iter().copied());
+        }
+        let format = format.parse()?;
+        let mut setup = Setup::showing(&["ip", "durationMs"]).with(|it| it.log_format = format);
+        setup.needs = setup.needs.number("cost");
+        match setup.skipping().try_all(&[&bytes]) {
+            Ok(log) => prop_assert_eq!(log.rows.len() as u64, log.reading.logs[0].rows),
+            Err(error) => prop_assert!(error.to_string().contains("log1")),
+        }
+    }
+}
