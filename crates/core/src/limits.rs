@@ -32,3 +32,9 @@ pub const MAX_FLATTENED_LINKS: usize = 10_000_000;
 
 /// How many errors, and how many warnings, are listed for one config. The rest are counted.
 pub const MAX_DIAGNOSTICS: usize = 1000;
+
+/// How many values a JSON policy may hold.
+pub const MAX_JSON_VALUES: usize = 32_000_000;
+
+/// How many segments a path pattern may have.
+pub const MAX_PATTERN_SEGMENTS: usize = 128;

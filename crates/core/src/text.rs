@@ -76,6 +76,20 @@ pub(crate) fn whole_number(text: &str) -> Option<u64> {
     if text.starts_with('+') { None } else { text.parse().ok() }
 }
 
+/// Reads a whole number and `ms`, `s`, `m`, `h` or `d`. One that is too long saturates.
+pub fn parse_duration_ms(text: &str) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit())?);
+    let unit_ms = match unit {
+        "ms" => 1,
+        "s" => 1000,
+        "m" => 60 * 1000,
+        "h" => 60 * 60 * 1000,
+        "d" => 24 * 60 * 60 * 1000,
+        _ => return None,
+    };
+    (!number.is_empty()).then(|| number.parse().unwrap_or(u64::MAX).saturating_mul(unit_ms))
+}
+
 /// Where `part`, a slice of `whole`, lies in it.
 pub(crate) fn span_of(part: &str, whole: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - whole.as_ptr().addr();

@@ -241,6 +241,17 @@ impl<'a> Request<'a> {
             _ => whole_number(self.get(name)?),
         }
     }
+
+    /// `durationMs`, with any fraction of a millisecond cut off.
+    pub(crate) fn whole_duration_ms(&self) -> Result<Option<u64>, RequestError> {
+        if let Number::Text(text) = self.duration_ms
+            && let Some((whole, fraction)) = text.split_once('.')
+            && fraction.bytes().all(|byte| byte.is_ascii_digit())
+        {
+            return Number::Text(whole).read("durationMs");
+        }
+        self.duration_ms.read("durationMs")
+    }
 }
 
 impl fmt::Debug for Request<'_> {

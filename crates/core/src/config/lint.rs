@@ -1,0 +1,119 @@
+//! Warnings about a policy that is valid, but cannot do what it says.
+
+use alloc::{format, string::String, vec::Vec};
+
+use hashbrown::HashSet;
+
+use super::Findings;
+use crate::{
+    Policy,
+    policy::{Attribute, Condition, Mention, Override, Resource, Rule},
+    text::Quoted,
+};
+
+/// An override is compared with this many earlier ones, which keeps a long list quick to check.
+const MOST_COMPARED: usize = 200;
+
+pub(super) fn check(policy: &Policy, findings: &mut Findings) {
+    let known = KnownValues::of(policy);
+    for resource in policy.resources() {
+        costs_that_never_pass(policy, resource, findings);
+    }
+    for rule in policy.rules() {
+        for (index, each) in rule.overrides.iter().enumerate() {
+            let earlier = &rule.overrides[..index.min(MOST_COMPARED)];
+            if let Some(why) =
+                known.contradiction(&each.condition).or_else(|| hidden(each, earlier))
+            {
+                findings.warn(each.span.clone(), format!("this override is never reached: {why}"));
+            }
+        }
+    }
+}
+
+fn costs_that_never_pass(policy: &Policy, resource: &Resource, findings: &mut Findings) {
+    let Some(cost) = resource.cost.stated().into_iter().max() else { return };
+    for &Mention { rule, times } in &resource.mentions {
+        let (rule, total) = (&policy.rules()[rule], cost.saturating_mul(times));
+        if !never_allows(rule, total) {
+            continue;
+        }
+        let name = Quoted(rule.name());
+        let cause = match times {
+            _ if policy.is_plan_file() => {
+                format!("POST, PUT and DELETE cost 2, so they can never pass on the plan {name}")
+            }
+            1 => format!("a cost of {cost} can never pass the rule {name}"),
+            _ => format!(
+                "a cost of {cost} can never pass the rule {name}, which is mentioned {times} times"
+            ),
+        };
+        let hint = format!("it needs room for at least {total}");
+        findings.warn(resource.cost_span.clone(), cause).hint(hint);
+    }
+}
+
+fn never_allows(rule: &Rule, cost: u64) -> bool {
+    !rule.can_be_lifted() && (0..rule.variants.len()).all(|v| rule.parameters.never_allows(v, cost))
+}
+
+/// Why the earlier overrides leave nothing for this one, if they do.
+fn hidden(later: &Override, earlier: &[Override]) -> Option<String> {
+    let in_time = |first: &Override| match (&first.schedule, &later.schedule) {
+        (Some(first), Some(later)) => first.covers(later),
+        (first, _) => first.is_none(),
+    };
+    let covering =
+        |part: &Condition| earlier.iter().position(|e| e.condition.covers(part) && in_time(e));
+    if let Some(index) = covering(&later.condition) {
+        return Some(format!("override {} holds whenever it does, and comes first", index + 1));
+    }
+    let lists = later.condition.values.iter().enumerate();
+    let mut lists = lists.filter(|(_, (_, values))| (2..=MOST_COMPARED).contains(&values.len()));
+    let is_shared_out = lists.any(|(entry, (_, values))| {
+        let mut part = later.condition.clone();
+        values.iter().all(|value| {
+            part.values[entry].1 = Vec::from([value.clone()]);
+            covering(&part).is_some()
+        })
+    });
+    is_shared_out.then(|| "for each of its values, an earlier override comes first".into())
+}
+
+/// The values that profiles give their attributes, which are the only ones that those can have.
+struct KnownValues<'p> {
+    policy: &'p Policy,
+    of_profiles: HashSet<(Attribute, &'p str)>,
+    captures_resource: bool,
+}
+
+impl<'p> KnownValues<'p> {
+    fn of(policy: &'p Policy) -> Self {
+        let profiles = policy.clients().profiles().iter();
+        let mut resources = policy.resources().iter();
+        Self {
+            policy,
+            of_profiles: profiles.flat_map(|profile| profile.values()).collect(),
+            captures_resource: resources.any(|r| r.condition.captures(Attribute::RESOURCE)),
+        }
+    }
+
+    /// Why no request meets the condition, if that is plain.
+    fn contradiction(&self, condition: &Condition) -> Option<String> {
+        let attributes = self.policy.attributes();
+        condition.values.iter().find_map(|&(attribute, ref values)| {
+            let (name, first) = (Quoted(attributes.name(attribute)), Quoted(values.first()?));
+            if attribute == Attribute::RESOURCE {
+                let is_defined = values.iter().any(|v| self.policy.resource_index(v).is_some());
+                return (!is_defined && !self.captures_resource)
+                    .then(|| format!("the resource {first} is not defined"));
+            }
+            let is_possible = !attributes.is_set_by_profiles(attribute)
+                || attribute == Attribute::METHOD
+                || values
+                    .iter()
+                    .any(|v| v.is_empty() || self.of_profiles.contains(&(attribute, &**v)));
+            (!is_possible).then(|| format!("profiles set {name}, and none sets it to {first}"))
+        })
+    }
+}

@@ -1,0 +1,193 @@
+//! A resource's `match`, and an override's `when`.
+
+use alloc::{format, vec::Vec};
+
+use smol_str::{SmolStr, StrExt};
+
+use super::Reader;
+use crate::{
+    config::{
+        json::{Member, Node, Value},
+        vocabulary,
+    },
+    policy::{Addresses, Attribute, Block, Condition, Pattern, Schedule, Zone},
+    text::{Quoted, did_you_mean, one_of, whole_number},
+};
+
+impl Reader<'_> {
+    pub(super) fn a_match(&mut self, node: &Node<'_>) -> Condition {
+        let entries = self.object(node, "match").unwrap_or_default();
+        self.condition(entries.iter())
+    }
+
+    pub(super) fn when(&mut self, node: &Node<'_>) -> Option<(Condition, Option<Schedule>)> {
+        let entries = self.object(node, "when")?;
+        let condition = self.condition(entries.iter().filter(|entry| entry.name != "time"));
+        match node.get("time") {
+            Some(time) => Some((condition, Some(self.schedule(time)?))),
+            None => Some((condition, None)),
+        }
+    }
+
+    fn condition<'n>(&mut self, entries: impl Iterator<Item = &'n Member<'n>>) -> Condition {
+        let mut condition = Condition::default();
+        for entry in entries {
+            let attribute = self.attributes.read(&entry.name);
+            let values = self.alternatives(entry);
+            match attribute {
+                Attribute::PATH => condition.patterns = self.patterns(&values),
+                Attribute::IP => condition.addresses = Some(self.addresses(values)),
+                _ => {
+                    let mut values: Vec<SmolStr> = values.into_iter().map(|(v, _)| v).collect();
+                    if attribute == Attribute::METHOD {
+                        values.iter_mut().for_each(|v| *v = v.to_ascii_uppercase_smolstr());
+                    }
+                    values.sort_unstable();
+                    condition.values.push((attribute, values));
+                }
+            }
+        }
+        condition
+    }
+
+    /// A value, or a list of them.
+    fn alternatives<'n>(&mut self, entry: &'n Member<'n>) -> Vec<(SmolStr, &'n Node<'n>)> {
+        self.warn_if_misspelt(entry);
+        let nodes = match &entry.node.value {
+            Value::List(items) => items,
+            Value::Object(_) if did_you_mean(&entry.name, ["time"]).is_some() => {
+                let cause =
+                    format!("{} must be text, a number or a list of them", Quoted(&entry.name));
+                let hint = match &*entry.name {
+                    "time" => "a time of day belongs in an override's `when`",
+                    _ => "did you mean `time`?",
+                };
+                self.findings.error(entry.name_span.clone(), cause).hint(hint);
+                return Vec::new();
+            }
+            _ => core::slice::from_ref(&entry.node),
+        };
+        if nodes.is_empty() {
+            let cause =
+                format!("the list for {} is empty, so nothing matches", Quoted(&entry.name));
+            self.findings
+                .error(entry.node.span.clone(), cause)
+                .hint("add a value, or remove the entry");
+        }
+        nodes.iter().filter_map(|node| Some((self.scalar(node, &entry.name)?, node))).collect()
+    }
+
+    /// Any name is an attribute, so `paths` is no error. But it would match no request.
+    fn warn_if_misspelt(&mut self, entry: &Member<'_>) {
+        let meant = ["client", "method", "path", "target", "resource"];
+        let attribute = self.attributes.read(&entry.name);
+        if !meant.contains(&&*entry.name)
+            && !self.attributes.is_set_by_profiles(attribute)
+            && let Some(hint) =
+                did_you_mean(&entry.name, meant).filter(|_| entry.name != "clientId")
+        {
+            let cause = format!(
+                "{} matches only requests with an attribute of that name",
+                Quoted(&entry.name)
+            );
+            self.findings.warn(entry.name_span.clone(), cause).hint(hint);
+        }
+    }
+
+    fn patterns(&mut self, values: &[(SmolStr, &Node<'_>)]) -> Vec<Pattern> {
+        let mut patterns = Vec::new();
+        for (text, node) in values {
+            match Pattern::parse(text, &mut self.attributes) {
+                Ok(pattern) => patterns.push(pattern),
+                Err(cause) => _ = self.findings.error(node.span.clone(), cause),
+            }
+            if let Some(wildcard) =
+                text.split('/').find(|s| s.starts_with(':') || s.starts_with('*'))
+            {
+                let cause = format!("{} is no wildcard, and matches only itself", Quoted(wildcard));
+                let hint = "write `{name}` for one segment, or `{*name}` for any number";
+                self.findings.warn(node.span.clone(), cause).hint(hint);
+            }
+        }
+        patterns
+    }
+
+    fn addresses(&mut self, values: Vec<(SmolStr, &Node<'_>)>) -> Addresses {
+        let mut addresses = Addresses::default();
+        for (text, node) in values {
+            let is_numeric = text.contains('.') && !text.contains(char::is_alphabetic);
+            match Block::parse(&text) {
+                Some(block) => addresses.blocks.push(block),
+                None if is_numeric || text.contains(['/', ':']) => {
+                    let cause = format!("{} is not an address or a CIDR block", Quoted(&text));
+                    let hint = "write it like `192.0.2.0/24` or `2001:db8::/32`";
+                    self.findings.error(node.span.clone(), cause).hint(hint);
+                }
+                None => addresses.host_names.push(text),
+            }
+        }
+        addresses
+    }
+
+    fn schedule(&mut self, node: &Node<'_>) -> Option<Schedule> {
+        self.fields(node, "a `time`", vocabulary::TIME, [])?;
+        let days = node.get("days").map_or(Some(0b111_1111), |days| self.days(days));
+        let [from, to] = ["from", "to"].map(|name| self.minute_of_day(node.get(name)?, name));
+        let zone = node.get("zone").map_or(Some(Zone::UTC), |zone| self.zone(zone));
+        let (from, to) = (from? % (24 * 60), to?);
+        if from == to {
+            let cause = "`from` and `to` are the same, which could mean never or all day";
+            let hint = "for the whole day, write from `00:00` to `24:00`";
+            self.findings.error(node.get("to")?.span.clone(), cause).hint(hint);
+        }
+        Some(Schedule { days: days?, from, to, zone: zone? })
+    }
+
+    fn days(&mut self, node: &Node<'_>) -> Option<u8> {
+        if self.list(node, "days")?.is_empty() {
+            self.findings
+                .error(node.span.clone(), "`days` is empty")
+                .hint("leave it out for every day");
+        }
+        let mut days = 0;
+        for (name, item) in self.names(node, "days") {
+            match Schedule::DAYS.iter().position(|day| day.eq_ignore_ascii_case(name)) {
+                Some(day) => days |= 1 << day,
+                None => {
+                    let cause = format!("{} is not a day", Quoted(name));
+                    let start = name.get(..3).filter(|_| !name.contains('-'));
+                    let hint = start.and_then(|start| did_you_mean(start, Schedule::DAYS));
+                    let all = || format!("list each day as {}", one_of(Schedule::DAYS));
+                    self.findings.error(item.span.clone(), cause).hint(hint.unwrap_or_else(all));
+                }
+            }
+        }
+        Some(days)
+    }
+
+    fn minute_of_day(&mut self, node: &Node<'_>, name: &str) -> Option<u16> {
+        let text = self.text(node, name)?;
+        let parts =
+            text.split_once(':').filter(|(hour, minute)| hour.len() <= 2 && minute.len() == 2);
+        match parts.map(|(hour, minute)| (whole_number(hour), whole_number(minute))) {
+            Some((Some(hour), Some(minute @ ..60))) if hour * 60 + minute <= 24 * 60 => {
+                Some((hour * 60 + minute) as u16)
+            }
+            _ => {
+                let cause = format!("{} is not a time of day", Quoted(text));
+                self.findings
+                    .error(node.span.clone(), cause)
+                    .hint("write it like `09:00` or `17:30`");
+                None
+            }
+        }
+    }
+
+    fn zone(&mut self, node: &Node<'_>) -> Option<Zone> {
+        let name = self.text(node, "zone")?;
+        let cause = || format!("{} is not a known time zone", Quoted(name));
+        Zone::named(name)
+            .map_err(|hint| self.findings.error(node.span.clone(), cause()).hint(hint))
+            .ok()
+    }
+}

@@ -1,0 +1,188 @@
+//! The `rules` of a policy.
+
+use alloc::{format, string::ToString, vec, vec::Vec};
+
+use smol_str::SmolStr;
+
+use super::{Reader, links::Links};
+use crate::{
+    config::{
+        json::{self, Member, Node},
+        vocabulary::{self, LINKED},
+    },
+    kind::{Field, Fields, KindEntry, Setting, SettingValue, Shape},
+    policy::{Attribute, Override, Rule},
+    text::{Quoted, did_you_mean, one_of},
+};
+
+impl Reader<'_> {
+    /// The rules that keep state, and what each name, a linked rule's too, stands for.
+    pub(super) fn rules<'n>(&mut self, members: &'n [Member<'n>]) -> (Vec<Rule>, Links<'n>) {
+        let mut links = Links::new(members);
+        let mut rules = Vec::new();
+        for (index, member) in members.iter().enumerate() {
+            if member.name.is_empty() {
+                self.findings.error(member.name_span.clone(), "the rule's name is empty");
+            }
+            let Some((kind, kind_node)) = self.kind_name(member) else { continue };
+            if kind == LINKED {
+                self.fields(&member.node, "a `linked` rule", vocabulary::LINKED_RULE, ["kind"]);
+                let named = member.node.get("rules").map(|node| self.names(node, "rules"));
+                links.define_linked(index, &named.unwrap_or_default(), self.findings);
+            } else if let Some(rule) = self.kind(kind, kind_node).and_then(|k| self.rule(member, k))
+            {
+                links.define_stateful(index, rules.len());
+                rules.push(rule);
+            }
+        }
+        links.flatten(self.findings);
+        (rules, links)
+    }
+
+    fn kind_name<'n>(&mut self, rule: &'n Member<'n>) -> Option<(&'n str, &'n Node<'n>)> {
+        let members = self.object(&rule.node, &rule.name)?;
+        let Some(node) = rule.node.get("kind") else {
+            let stand_in =
+                |m: &&Member<'_>| m.name == "type" || did_you_mean(&m.name, ["kind"]).is_some();
+            let cause = format!("the rule {} needs a `kind`", Quoted(&rule.name));
+            match members.iter().find(stand_in) {
+                Some(member) => self
+                    .findings
+                    .error(member.name_span.clone(), cause)
+                    .hint("did you mean `kind`?"),
+                None => {
+                    let hint = format!("use {}", one_of(self.kind_names()));
+                    self.findings.error(rule.name_span.clone(), cause).hint(hint);
+                }
+            }
+            return None;
+        };
+        Some((self.text(node, "kind")?, node))
+    }
+
+    fn kind_names(&self) -> Vec<&'static str> {
+        self.registry.kinds().iter().map(|kind| kind.name).chain([LINKED]).collect()
+    }
+
+    fn kind(&mut self, name: &str, node: &Node<'_>) -> Option<KindEntry> {
+        let found = self.registry.kinds().iter().find(|kind| kind.name == name).copied();
+        if found.is_none() {
+            let names = self.kind_names();
+            let cause = format!("{} is not a kind of rule", Quoted(name));
+            self.findings.error(node.span.clone(), cause).hint_with(|| {
+                did_you_mean(name, names.clone()).or_else(|| Some(format!("use {}", one_of(names))))
+            });
+        }
+        found
+    }
+
+    fn rule(&mut self, member: &Member<'_>, kind: KindEntry) -> Option<Rule> {
+        let (node, what) = (&member.node, format!("a `{}` rule", kind.name));
+        let own_names = kind.fields.iter().map(|field| field.name);
+        self.fields(node, &what, vocabulary::RULE, own_names.chain(["kind"]))?;
+        let settings: Vec<_> =
+            kind.fields.iter().map(|f| self.own_setting(node, &what, f)).collect();
+        let key_names = self.key_names(node);
+        let key: Vec<_> = key_names.iter().map(|name| self.attributes.read(name)).collect();
+        let shadow = self.flag(node, "shadow");
+        let listed = node.get("overrides").and_then(|list| self.list(list, "overrides"));
+        let listed = listed.unwrap_or_default();
+        let overrides: Vec<_> = listed.iter().map(|each| self.an_override(each, &kind)).collect();
+
+        let own = Fields { settings: settings.into_iter().collect::<Option<_>>()? };
+        let (overrides, replaced): (Vec<_>, Vec<_>) =
+            overrides.into_iter().collect::<Option<_>>()?;
+        let mut variants = vec![own.clone()];
+        variants.extend(replaced.iter().map(|replaced| with_replaced(&own, replaced)));
+        let parsed = (kind.parse)(&variants.iter().collect::<Vec<_>>());
+        let parameters = parsed
+            .map_err(|(variant, error)| {
+                let written = variants[variant].setting(&error.field).and_then(|s| s.span.clone());
+                let span = written.unwrap_or_else(|| member.name_span.clone());
+                self.findings.error(span, error.message).hint_with(|| error.hint);
+            })
+            .ok()?;
+        let window_s = |variant| parameters.window_ms(variant).unwrap_or(0).div_ceil(1000);
+        Some(Rule {
+            name: SmolStr::new(&member.name),
+            kind,
+            is_keyed_by_client: key == [Attribute::CLIENT],
+            key,
+            key_names,
+            shadow,
+            overrides,
+            windows_s: (0..variants.len()).map(|v| window_s(v).try_into().unwrap_or(0)).collect(),
+            variants,
+            parameters,
+        })
+    }
+
+    fn key_names(&mut self, rule: &Node<'_>) -> Vec<SmolStr> {
+        let Some(node) = rule.get("key") else { return vec!["client".into()] };
+        let mut seen = hashbrown::HashSet::new();
+        let names = self.names(node, "key");
+        for (name, item) in names.iter().filter(|(name, _)| !seen.insert(*name)) {
+            self.findings.error(item.span.clone(), format!("{} is given twice", Quoted(name)));
+        }
+        names.into_iter().map(|(name, _)| name.into()).collect()
+    }
+
+    fn own_setting(
+        &mut self,
+        rule: &Node<'_>,
+        what: &str,
+        field: &'static Field,
+    ) -> Option<Setting> {
+        let (None, Some(default_json)) = (rule.get(field.name), field.default_json) else {
+            let node = self.require(rule, what, field.name)?;
+            return self.setting(node, field);
+        };
+        let Ok(default) = json::parse(default_json) else {
+            let cause = format!("the kind's default for `{}` is not JSON", field.name);
+            self.findings.error(rule.span.clone(), cause);
+            return None;
+        };
+        Some(Setting { span: None, ..self.setting(&default.at(rule.span.clone()), field)? })
+    }
+
+    fn setting(&mut self, node: &Node<'_>, field: &'static Field) -> Option<Setting> {
+        let value = match field.shape {
+            Shape::Amount => SettingValue::Number(self.whole_number(node, field.name, 1)?),
+            Shape::Duration { least_ms } => {
+                SettingValue::Number(self.duration_ms(node, field.name, least_ms)?)
+            }
+            Shape::Choice(words) => SettingValue::Word(self.choice(node, field.name, words)?),
+            Shape::Json => SettingValue::Json(node.to_string()),
+        };
+        Some(Setting { field, value, span: Some(node.span.clone()) })
+    }
+
+    fn an_override(
+        &mut self,
+        node: &Node<'_>,
+        kind: &KindEntry,
+    ) -> Option<(Override, Vec<Setting>)> {
+        let amounts = || kind.fields.iter().filter(|field| field.overridable);
+        let what = format!("an override of a `{}` rule", kind.name);
+        self.fields(node, &what, vocabulary::OVERRIDE, amounts().map(|field| field.name))?;
+        let replaced: Vec<_> = amounts()
+            .filter_map(|field| Some(self.setting(node.get(field.name)?, field)))
+            .collect();
+        let unlimited = self.flag(node, "unlimited");
+        if let (true, Some(Some(setting))) = (unlimited, replaced.first()) {
+            let cause = format!("an unlimited override has no `{}`", setting.field.name);
+            self.findings.error(setting.span.clone()?, cause).hint("remove one of the two");
+        }
+        let when = node.get("when")?;
+        let (condition, schedule) = self.when(when)?;
+        let replaced = replaced.into_iter().collect::<Option<_>>()?;
+        Some((Override { condition, schedule, unlimited, span: when.span.clone() }, replaced))
+    }
+}
+
+fn with_replaced(own: &Fields, replaced: &[Setting]) -> Fields {
+    let in_force = |setting: &Setting| {
+        replaced.iter().find(|new| new.field.name == setting.field.name).unwrap_or(setting).clone()
+    };
+    Fields { settings: own.settings.iter().map(in_force).collect() }
+}

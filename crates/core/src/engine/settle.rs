@@ -1,0 +1,198 @@
+//! The decision itself: advance every state, check them all, and take from all or from none.
+
+use alloc::vec::Vec;
+
+use super::{Bill, Charge, Standing};
+use crate::{
+    Reason,
+    kind::{Grant, LeaseToken},
+    state::{Reading, States},
+};
+
+/// A driver's sole access to the states that a bill needs.
+pub trait Shards {
+    /// The states that hold every key with this hash.
+    fn shard(&mut self, key_hash: u64) -> &mut States;
+}
+
+impl Shards for States {
+    #[inline]
+    fn shard(&mut self, _key_hash: u64) -> &mut States {
+        self
+    }
+}
+
+/// How much of a decision to work out.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// Each rule's verdict, and no levels.
+    Verdicts,
+    /// All that a [`Decision`](crate::Decision) has.
+    Levels,
+    /// Its explanation too.
+    Explanation,
+}
+
+/// The circumstances of a decision that its driver knows.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct Moment {
+    pub(super) now: u64,
+    wall_ahead_ms: i64,
+    pub(super) lease: LeaseToken,
+    duration_ms: Option<u64>,
+}
+
+impl Moment {
+    /// A decision at `now`, on the clock that states keep.
+    #[inline]
+    pub fn at(now: u64) -> Self {
+        Self { now, ..Self::default() }
+    }
+
+    /// Says that the wall clock was stepped, and reads `wall_ms`.
+    #[inline]
+    pub fn wall(self, wall_ms: u64) -> Self {
+        Self { wall_ahead_ms: wall_ms.wrapping_sub(self.now).cast_signed(), ..self }
+    }
+
+    /// Names the lease that the request holds if it passes.
+    #[inline]
+    pub fn lease(self, lease: LeaseToken) -> Self {
+        Self { lease, ..self }
+    }
+
+    /// Has the lease released after this long.
+    #[inline]
+    pub fn lasting(self, duration_ms: Option<u64>) -> Self {
+        Self { duration_ms, ..self }
+    }
+
+    /// The time of the decision.
+    #[inline]
+    pub fn now(&self) -> u64 {
+        self.now
+    }
+
+    #[inline]
+    pub(crate) fn grant(&self, charge: &Charge) -> Grant {
+        Grant {
+            cost: charge.spend,
+            lease: self.lease,
+            ends_at: self.duration_ms.map(|duration| charge.clock.saturating_add(duration)),
+            wall_ms: charge.clock.saturating_add_signed(self.wall_ahead_ms),
+        }
+    }
+}
+
+impl Bill {
+    /// Decides the bill. The states must be under the policy that it was resolved with.
+    #[inline]
+    pub fn settle(&mut self, shards: &mut impl Shards, moment: &Moment, detail: Detail) -> Reason {
+        let mut passes = self.standing != Standing::Unknown;
+        for (charge, long_key) in self.charges.iter_mut() {
+            let states = shards.shard(charge.key_hash());
+            if states.column(charge.rule).check(charge, long_key, moment.now) {
+                states.count_new_key();
+            }
+            passes &= charge.shadow | charge.verdict.allows();
+        }
+
+        self.readings.clear();
+        if detail == Detail::Explanation {
+            self.read_before(shards);
+        }
+        // Taking cannot fail, so nothing is ever rolled back.
+        for charge in &mut self.charges.list {
+            charge.taken = passes & charge.verdict.allows() & (charge.spend > 0);
+            let column = shards.shard(charge.key_hash()).column(charge.rule);
+            column.finish(charge, moment, detail != Detail::Verdicts);
+        }
+        if detail == Detail::Explanation {
+            self.read_after(shards);
+        }
+
+        self.conclude(passes, moment)
+    }
+
+    #[inline]
+    fn conclude(&mut self, passes: bool, moment: &Moment) -> Reason {
+        self.settled_at = moment.now;
+        self.reason = match self.standing {
+            Standing::Unknown => Reason::UnknownClient,
+            _ if passes => Reason::Ok,
+            _ => Reason::RateLimited,
+        };
+        self.reason
+    }
+
+    #[cold]
+    fn read_before(&mut self, shards: &mut impl Shards) {
+        let read = |charge: &Charge| [self.read(shards, charge, charge.clock); 2];
+        self.readings = self.charges().iter().map(read).collect();
+    }
+
+    #[cold]
+    fn read_after(&mut self, shards: &mut impl Shards) {
+        for (index, charge) in self.charges.list.iter().enumerate().filter(|(_, c)| c.taken) {
+            let tokens = shards.shard(charge.key_hash()).column(charge.rule).tokens(charge);
+            self.readings[index][1] = Reading { level: charge.level, tokens };
+        }
+    }
+
+    pub(super) fn read(&self, shards: &mut impl Shards, charge: &Charge, now: u64) -> Reading {
+        let column = shards.shard(charge.key_hash()).column(charge.rule);
+        column.read(self.key(charge), charge.variant, now)
+    }
+
+    /// Lowers usage by each charge. A key with no state has none to lower.
+    pub fn give_back(&self, shards: &mut impl Shards, now: u64) {
+        for charge in self.charges() {
+            if let Some((column, slot)) = shards.shard(charge.key_hash()).find_mut(self, charge) {
+                column.give_back(slot, charge, now);
+            }
+        }
+    }
+
+    /// Frees what the lease holds in each charge's state, and says whether it held anything.
+    pub fn release(&self, shards: &mut impl Shards, lease: LeaseToken) -> bool {
+        let mut held = false;
+        for charge in self.charges() {
+            if let Some((column, slot)) = shards.shard(charge.key_hash()).find_mut(self, charge) {
+                held |= column.release(slot, lease);
+            }
+        }
+        held
+    }
+}
+
+/// Decides several bills as one, all or nothing, and says whether they passed.
+///
+/// Each bill then reports its own rules' answers. So one may be `Ok`, with nothing taken, while
+/// another is refused.
+pub fn settle_together(bills: &mut [Bill], shards: &mut impl Shards, moment: &Moment) -> bool {
+    let mut whole = Bill::new();
+    let mut places = Vec::new();
+    for bill in bills.iter() {
+        if bill.standing == Standing::Unknown {
+            whole.standing = Standing::Unknown;
+        }
+        for charge in bill.charges() {
+            let key = whole.charges.store(bill.key(charge));
+            places.push(whole.charges.merge(Charge { key, ..*charge }));
+        }
+    }
+    let passed = whole.settle(shards, moment, Detail::Levels).allows();
+
+    let mut settled = places.into_iter().map(|place| whole.charges()[place]);
+    for bill in bills {
+        for (own, merged) in bill.charges.list.iter_mut().zip(&mut settled) {
+            let taken = merged.taken && own.spend > 0;
+            *own = Charge { key: own.key, cost: own.cost, spend: own.spend, taken, ..merged };
+        }
+        bill.readings.clear();
+        let passes = bill.charges().iter().all(|charge| charge.shadow || charge.verdict.allows());
+        bill.conclude(passes, moment);
+    }
+    passed
+}

@@ -1,0 +1,171 @@
+//! How a kind declares its fields, and reads their values.
+
+use alloc::{
+    format,
+    string::{String, ToString},
+    vec::Vec,
+};
+use core::ops::Range;
+
+use serde::de::DeserializeOwned;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Shape {
+    Amount,
+    Duration { least_ms: u64 },
+    Choice(&'static [&'static str]),
+    Json,
+}
+
+/// The declaration of one of a kind's fields. It is required unless it has a default.
+///
+/// ```
+/// use tokenweir_core::kind::Field;
+///
+/// const FIELDS: &[Field] = &[
+///     Field::amount("limit", "The most tokens in a window.").overridable(),
+///     Field::duration("window", "The length of a window.").or(r#""1m""#),
+/// ];
+/// ```
+#[derive(Clone, Copy, Debug)]
+#[must_use]
+pub struct Field {
+    pub(crate) name: &'static str,
+    pub(crate) description: &'static str,
+    pub(crate) shape: Shape,
+    pub(crate) default_json: Option<&'static str>,
+    pub(crate) overridable: bool,
+}
+
+impl Field {
+    const fn new(name: &'static str, description: &'static str, shape: Shape) -> Self {
+        Self { name, description, shape, default_json: None, overridable: false }
+    }
+
+    /// A whole number from 1 to 10^12.
+    pub const fn amount(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Shape::Amount)
+    }
+
+    /// A duration from 1 ms to 366 days.
+    pub const fn duration(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Shape::Duration { least_ms: 1 })
+    }
+
+    /// A duration that may also be zero.
+    pub const fn duration_or_zero(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Shape::Duration { least_ms: 0 })
+    }
+
+    /// One of a few words.
+    pub const fn choice(
+        name: &'static str,
+        description: &'static str,
+        words: &'static [&'static str],
+    ) -> Self {
+        Self::new(name, description, Shape::Choice(words))
+    }
+
+    /// Any JSON, which the kind reads with [`Fields::deserialize`].
+    pub const fn json(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Shape::Json)
+    }
+
+    /// Gives the field a default, written as JSON.
+    pub const fn or(self, default_json: &'static str) -> Self {
+        Self { default_json: Some(default_json), ..self }
+    }
+
+    /// Lets an override replace the field. A state's meaning must not depend on such a field.
+    pub const fn overridable(self) -> Self {
+        Self { overridable: true, ..self }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum SettingValue {
+    Number(u64),
+    Word(&'static str),
+    Json(String),
+}
+
+/// The value that a config gives a field.
+#[derive(Clone, Debug)]
+pub(crate) struct Setting {
+    pub(crate) field: &'static Field,
+    pub(crate) value: SettingValue,
+    /// Where the value is written. `None` for a default.
+    pub(crate) span: Option<Range<usize>>,
+}
+
+/// The values of a rule's fields, with defaults and an override's amounts filled in.
+#[derive(Clone, Debug)]
+pub struct Fields {
+    pub(crate) settings: Vec<Setting>,
+}
+
+impl Fields {
+    pub(crate) fn setting(&self, name: &str) -> Option<&Setting> {
+        self.settings.iter().find(|setting| setting.field.name == name)
+    }
+
+    /// An amount, or a duration in milliseconds.
+    pub fn number(&self, name: &str) -> Result<u64, FieldError> {
+        match self.setting(name).map(|setting| &setting.value) {
+            Some(SettingValue::Number(number)) => Ok(*number),
+            _ => Err(FieldError::undeclared(name, "an amount or a duration")),
+        }
+    }
+
+    /// The word of a [`Field::choice`].
+    pub fn choice(&self, name: &str) -> Result<&'static str, FieldError> {
+        match self.setting(name).map(|setting| &setting.value) {
+            Some(SettingValue::Word(word)) => Ok(word),
+            _ => Err(FieldError::undeclared(name, "a choice")),
+        }
+    }
+
+    /// The value of a [`Field::json`].
+    pub fn deserialize<T: DeserializeOwned>(&self, name: &str) -> Result<T, FieldError> {
+        let Some(SettingValue::Json(json)) = self.setting(name).map(|setting| &setting.value)
+        else {
+            return Err(FieldError::undeclared(name, "JSON"));
+        };
+        // By way of a value, so that the message holds no position within the extracted text.
+        serde_json::from_str(json)
+            .and_then(serde_json::from_value)
+            .map_err(|error| FieldError::new(name, error.to_string()))
+    }
+
+    /// Whether a state means the same under both: they differ at most in what overrides replace.
+    pub(crate) fn same_units_as(&self, other: &Self) -> bool {
+        let mut pairs = self.settings.iter().zip(&other.settings);
+        pairs.all(|(mine, theirs)| mine.field.overridable || mine.value == theirs.value)
+    }
+}
+
+/// A kind's objection to a field. The engine adds the line and column.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{message}")]
+pub struct FieldError {
+    pub(crate) field: String,
+    pub(crate) message: String,
+    pub(crate) hint: Option<String>,
+}
+
+impl FieldError {
+    /// Objects to the field called `field`.
+    pub fn new(field: &str, message: impl Into<String>) -> Self {
+        Self { field: field.into(), message: message.into(), hint: None }
+    }
+
+    /// Adds the fix.
+    #[must_use]
+    pub fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    fn undeclared(name: &str, shape: &str) -> Self {
+        Self::new(name, format!("the kind reads `{name}`, but does not declare it as {shape}"))
+    }
+}

@@ -1,0 +1,227 @@
+//! What it takes to add a kind of rule: the [`RuleKind`] trait, a [`Registry`], and the
+//! [`contract`] suite. The built-in kinds use nothing else.
+
+pub mod contract;
+mod fields;
+mod registry;
+
+use alloc::vec::Vec;
+
+pub use fields::{Field, FieldError, Fields};
+pub(crate) use fields::{Setting, SettingValue, Shape};
+pub(crate) use registry::KindEntry;
+pub use registry::Registry;
+
+/// A kind of rule. A value of the type holds one rule's parameters, and `State` one key's usage.
+///
+/// The engine keeps a clock beside each state, which never goes back. It first advances the state
+/// of every rule that a request meets, then checks them all, and takes only if all allow. Every
+/// `now` is that clock, in milliseconds.
+///
+/// A state records what is used, not what is left. Overrides and new configs apply other
+/// amounts to the same state, so it may hold more usage than the amounts in force allow.
+pub trait RuleKind: Sized + Send + Sync + 'static {
+    /// The value of `"kind"` in a policy.
+    const NAME: &'static str;
+
+    /// The rule's own fields. Validation, overrides and the JSON Schema all follow from these.
+    const FIELDS: &'static [Field];
+
+    /// Whether [`Self::release`] gives anything back. Such a kind also frees a grant by itself,
+    /// at [`Grant::ends_at`].
+    const HOLDS_LEASES: bool = false;
+
+    /// The version of the bytes that [`Self::encode`] writes.
+    const STATE_VERSION: u8 = 1;
+
+    /// One key's usage. The default value is the fresh state of a key that was never seen.
+    type State: Clone + Default + Send + 'static;
+
+    /// Makes the parameters from fields that already have the declared shapes. It is called once
+    /// for the rule, and once for each override with the replaced amounts.
+    fn parse(fields: &Fields) -> Result<Self, FieldError>;
+
+    /// Lets the time from `from` to `now` pass. The two may be equal.
+    fn advance(&self, state: &mut Self::State, from: u64, now: u64);
+
+    /// Says whether `cost`, which is at least 1, would pass now.
+    fn check(&self, state: &Self::State, now: u64, cost: u64) -> Verdict;
+
+    /// Takes a cost that [`Self::check`] has just allowed.
+    fn take(&self, state: &mut Self::State, now: u64, grant: &Grant);
+
+    /// Lowers usage by `cost`, and never below zero.
+    fn give_back(&self, state: &mut Self::State, now: u64, cost: u64);
+
+    /// Frees what `lease` holds, and says whether it held anything.
+    fn release(&self, state: &mut Self::State, lease: LeaseToken) -> bool {
+        let _ = (state, lease);
+        false
+    }
+
+    /// Takes back a grant when a shared store refuses another part of the same request.
+    /// Time and other requests may have come in between. If in doubt, keep the usage.
+    fn undo(&self, state: &mut Self::State, now: u64, taken: &Taken<'_, Self::State>) {
+        self.release(state, taken.grant().lease());
+        if now == taken.at() {
+            self.give_back(state, now, taken.grant().cost());
+        }
+    }
+
+    /// Reports what is left.
+    fn level(&self, state: &Self::State, now: u64) -> Level;
+
+    /// What is left, with any fraction of a token. It is shown, and never decides.
+    fn tokens(&self, state: &Self::State, now: u64) -> f64 {
+        self.level(state, now).remaining as f64
+    }
+
+    /// How long until the state, left alone, equals a fresh one and can be forgotten.
+    fn fresh_after_ms(&self, state: &Self::State, now: u64) -> u64 {
+        self.level(state, now).reset_after_ms
+    }
+
+    /// The time in which the whole limit comes back, for the `RateLimit-Policy` header.
+    fn window_ms(&self) -> Option<u64> {
+        None
+    }
+
+    /// Appends the state's bytes. A rule with other fields must be able to decode them, so they
+    /// name any unit that depends on a field.
+    fn encode(&self, state: &Self::State, bytes: &mut Vec<u8>);
+
+    /// Reads what any released `version` of [`Self::encode`] wrote. `None` if it is damaged.
+    fn decode(&self, version: u8, bytes: &[u8]) -> Option<Self::State>;
+}
+
+/// One rule's answer to a cost.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Verdict {
+    /// It passes.
+    Allow,
+    /// It passes, and should be held for this many milliseconds.
+    Delay(u64),
+    /// It is denied, and would pass this many milliseconds later and no sooner.
+    Wait(u64),
+    /// It is denied, and no wait helps.
+    Never,
+}
+
+impl Verdict {
+    /// Whether the cost passes.
+    #[inline]
+    pub fn allows(self) -> bool {
+        matches!(self, Self::Allow | Self::Delay(_))
+    }
+}
+
+/// How much of a rule is left for one key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Level {
+    pub(crate) remaining: u64,
+    pub(crate) limit: u64,
+    pub(crate) reset_after_ms: u64,
+}
+
+impl Level {
+    /// `remaining` whole tokens of `limit` are left, and all of them will be in `reset_after_ms`.
+    #[inline]
+    pub fn new(remaining: u64, limit: u64, reset_after_ms: u64) -> Self {
+        Self { remaining, limit, reset_after_ms }
+    }
+
+    /// The whole tokens left.
+    pub fn remaining(self) -> u64 {
+        self.remaining
+    }
+
+    /// The capacity or limit in force.
+    pub fn limit(self) -> u64 {
+        self.limit
+    }
+
+    /// The time until nothing is used.
+    pub fn reset_after_ms(self) -> u64 {
+        self.reset_after_ms
+    }
+}
+
+/// Tells one request's lease from all others.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct LeaseToken([u8; 16]);
+
+impl LeaseToken {
+    /// The token with these bytes.
+    #[inline]
+    pub fn from_bytes(bytes: [u8; 16]) -> Self {
+        Self(bytes)
+    }
+
+    /// The token's bytes.
+    pub fn to_bytes(self) -> [u8; 16] {
+        self.0
+    }
+}
+
+/// What an allowed request takes from one rule.
+#[derive(Clone, Copy, Debug)]
+pub struct Grant {
+    pub(crate) cost: u64,
+    pub(crate) lease: LeaseToken,
+    pub(crate) ends_at: Option<u64>,
+    pub(crate) wall_ms: u64,
+}
+
+impl Grant {
+    /// A grant with no lease or end, where the two clocks agree.
+    pub(crate) fn plain(cost: u64, now: u64) -> Self {
+        Self { cost, lease: LeaseToken::default(), ends_at: None, wall_ms: now }
+    }
+
+    /// The cost, with each mention of the rule counted. It is at least 1.
+    #[inline]
+    pub fn cost(&self) -> u64 {
+        self.cost
+    }
+
+    /// The token that a later [`RuleKind::release`] names.
+    pub fn lease(&self) -> LeaseToken {
+        self.lease
+    }
+
+    /// In a replay, when the request ends. Its lease is free from that very millisecond.
+    pub fn ends_at(&self) -> Option<u64> {
+        self.ends_at
+    }
+
+    /// `now` on the wall clock. It differs only where that was stepped under a live driver.
+    pub fn wall_ms(&self) -> u64 {
+        self.wall_ms
+    }
+}
+
+/// A grant to undo, as it was taken.
+#[derive(Debug)]
+pub struct Taken<'a, State> {
+    pub(crate) grant: Grant,
+    pub(crate) at: u64,
+    pub(crate) state: &'a State,
+}
+
+impl<State> Taken<'_, State> {
+    /// What was taken.
+    pub fn grant(&self) -> &Grant {
+        &self.grant
+    }
+
+    /// The state's clock at the time.
+    pub fn at(&self) -> u64 {
+        self.at
+    }
+
+    /// The state as it was written, with the grant in it.
+    pub fn state(&self) -> &State {
+        self.state
+    }
+}

@@ -1,0 +1,66 @@
+use alloc::{sync::Arc, vec::Vec};
+use core::any::TypeId;
+
+use super::{Field, FieldError, Fields, RuleKind};
+use crate::{
+    kinds::{Concurrency, FixedWindow, LeakyBucket, SlidingWindow, TokenBucketRule},
+    state::{Parameters, parse_parameters},
+};
+
+/// Parses a rule's fields and those of each override. An error names the index of its fields.
+type Parse = fn(&[&Fields]) -> Result<Arc<dyn Parameters>, (usize, FieldError)>;
+
+/// A kind with its type erased.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct KindEntry {
+    pub(crate) name: &'static str,
+    pub(crate) type_id: TypeId,
+    pub(crate) fields: &'static [Field],
+    pub(crate) holds_leases: bool,
+    pub(crate) parse: Parse,
+}
+
+/// The kinds that a policy may name. The default holds the built-in ones.
+///
+/// Give it to [`ConfigReader::registry`](crate::ConfigReader::registry). The policy that comes
+/// out carries its kinds with it, into a replay, onto threads and to Redis.
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct Registry {
+    kinds: Vec<KindEntry>,
+}
+
+impl Default for Registry {
+    fn default() -> Self {
+        Self { kinds: Vec::new() }
+            .with::<TokenBucketRule>()
+            .with::<FixedWindow>()
+            .with::<SlidingWindow>()
+            .with::<LeakyBucket>()
+            .with::<Concurrency>()
+    }
+}
+
+impl Registry {
+    /// The built-in kinds.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Adds a kind, in place of any other of its name.
+    pub fn with<K: RuleKind>(mut self) -> Self {
+        self.kinds.retain(|kind| kind.name != K::NAME);
+        self.kinds.push(KindEntry {
+            name: K::NAME,
+            type_id: TypeId::of::<K>(),
+            fields: K::FIELDS,
+            holds_leases: K::HOLDS_LEASES,
+            parse: parse_parameters::<K>,
+        });
+        self
+    }
+
+    pub(crate) fn kinds(&self) -> &[KindEntry] {
+        &self.kinds
+    }
+}

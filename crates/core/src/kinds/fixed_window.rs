@@ -1,0 +1,124 @@
+use alloc::vec::Vec;
+
+use super::{read, write};
+use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict};
+
+/// `fixedWindow`: at most `limit` tokens in each window.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FixedWindow {
+    limit: u64,
+    window_ms: u64,
+    on_the_clock: bool,
+}
+
+/// A key's window. It stays open when all of its usage is given back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Window {
+    opened_at: u64,
+    used: u64,
+}
+
+impl Window {
+    /// No window opens at the last millisecond, so that time stands for none, and saves a tag.
+    const CLOSED: Self = Self { opened_at: u64::MAX, used: 0 };
+
+    fn is_open(&self) -> bool {
+        self.opened_at != Self::CLOSED.opened_at
+    }
+}
+
+impl Default for Window {
+    fn default() -> Self {
+        Self::CLOSED
+    }
+}
+
+impl FixedWindow {
+    fn closes_after(&self, window: &Window, now: u64) -> u64 {
+        self.window_ms.saturating_sub(now.saturating_sub(window.opened_at))
+    }
+}
+
+impl RuleKind for FixedWindow {
+    const NAME: &'static str = "fixedWindow";
+    const FIELDS: &'static [Field] = &[
+        Field::amount("limit", "The most tokens in one window.").overridable(),
+        Field::duration("window", "The length of a window."),
+        Field::choice(
+            "align",
+            "Whether a window opens with its first request, or on multiples of `window` since the epoch.",
+            &["firstRequest", "clock"],
+        )
+        .or(r#""firstRequest""#),
+    ];
+
+    type State = Window;
+
+    fn parse(fields: &Fields) -> Result<Self, FieldError> {
+        Ok(Self {
+            limit: fields.number("limit")?,
+            window_ms: fields.number("window")?,
+            on_the_clock: fields.choice("align")? == "clock",
+        })
+    }
+
+    fn advance(&self, window: &mut Window, _from: u64, now: u64) {
+        if self.closes_after(window, now) == 0 {
+            *window = Window::CLOSED;
+        }
+    }
+
+    fn check(&self, window: &Window, now: u64, cost: u64) -> Verdict {
+        if cost > self.limit {
+            Verdict::Never
+        } else if window.used > self.limit - cost {
+            Verdict::Wait(self.closes_after(window, now))
+        } else {
+            Verdict::Allow
+        }
+    }
+
+    fn take(&self, window: &mut Window, now: u64, grant: &Grant) {
+        if !window.is_open() {
+            let into_window = if self.on_the_clock { grant.wall_ms() % self.window_ms } else { 0 };
+            window.opened_at = now.saturating_sub(into_window);
+        }
+        window.used += grant.cost();
+    }
+
+    fn give_back(&self, window: &mut Window, _now: u64, cost: u64) {
+        window.used = window.used.saturating_sub(cost);
+    }
+
+    fn undo(&self, window: &mut Window, now: u64, taken: &Taken<'_, Window>) {
+        if window.opened_at == taken.state().opened_at {
+            self.give_back(window, now, taken.grant().cost());
+            // A request that is denied in the end opens no window.
+            if window.used == 0 {
+                *window = Window::CLOSED;
+            }
+        }
+    }
+
+    fn level(&self, window: &Window, now: u64) -> Level {
+        let reset_after_ms = if window.used == 0 { 0 } else { self.closes_after(window, now) };
+        Level::new(self.limit.saturating_sub(window.used), self.limit, reset_after_ms)
+    }
+
+    fn fresh_after_ms(&self, window: &Window, now: u64) -> u64 {
+        if window.is_open() { self.closes_after(window, now) } else { 0 }
+    }
+
+    fn window_ms(&self) -> Option<u64> {
+        Some(self.window_ms)
+    }
+
+    fn encode(&self, window: &Window, bytes: &mut Vec<u8>) {
+        write(&window.is_open().then_some((window.opened_at, window.used)), bytes);
+    }
+
+    fn decode(&self, version: u8, bytes: &[u8]) -> Option<Window> {
+        let open: Option<(u64, u64)> = read(version, bytes)?;
+        Some(open.map_or(Window::CLOSED, |(opened_at, used)| Window { opened_at, used }))
+    }
+}

@@ -1,0 +1,110 @@
+use alloc::vec::Vec;
+
+use super::{read, rescale, saturate, write};
+use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict};
+
+/// `tokenBucket`: holds up to `capacity` tokens, and gains `refill` each `per`, continuously.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct TokenBucketRule {
+    capacity: u64,
+    /// Tokens for each `per`, and so also units for each millisecond.
+    refill: u64,
+    per_ms: u64,
+    capacity_units: u64,
+}
+
+/// What is spent, in units of which `per` in milliseconds make a token.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Spent(u64);
+
+impl TokenBucketRule {
+    /// `None` if a number is zero, or the capacity in units is not below 2^63.
+    pub(crate) fn new(capacity: u64, refill: u64, per_ms: u64) -> Option<Self> {
+        let capacity_units = capacity.checked_mul(per_ms)?;
+        let is_valid = refill > 0 && (1..1 << 63).contains(&capacity_units);
+        is_valid.then_some(Self { capacity, refill, per_ms, capacity_units })
+    }
+
+    #[inline]
+    fn units_left(&self, spent: Spent) -> u64 {
+        self.capacity_units.saturating_sub(spent.0)
+    }
+}
+
+impl RuleKind for TokenBucketRule {
+    const NAME: &'static str = "tokenBucket";
+    const FIELDS: &'static [Field] = &[
+        Field::amount("capacity", "The most tokens that the bucket holds.").overridable(),
+        Field::amount("refill", "The tokens that it gains each `per`.").overridable(),
+        Field::duration("per", "The time in which it gains `refill` tokens.").or(r#""1s""#),
+    ];
+
+    type State = Spent;
+
+    fn parse(fields: &Fields) -> Result<Self, FieldError> {
+        Self::new(fields.number("capacity")?, fields.number("refill")?, fields.number("per")?)
+            .ok_or_else(|| {
+                FieldError::new("capacity", "`capacity` times `per` in ms must be below 2^63")
+                    .with_hint("give the same rate over a shorter `per`")
+            })
+    }
+
+    #[inline]
+    fn advance(&self, spent: &mut Spent, from: u64, now: u64) {
+        // A product that saturates is more than any bucket can have spent, so this is exact.
+        let refilled = (now - from).saturating_mul(self.refill);
+        spent.0 = spent.0.min(self.capacity_units).saturating_sub(refilled);
+    }
+
+    #[inline]
+    fn check(&self, spent: &Spent, _now: u64, cost: u64) -> Verdict {
+        if cost > self.capacity {
+            return Verdict::Never;
+        }
+        match (cost * self.per_ms).saturating_sub(self.units_left(*spent)) {
+            0 => Verdict::Allow,
+            lacking => Verdict::Wait(lacking.div_ceil(self.refill)),
+        }
+    }
+
+    #[inline]
+    fn take(&self, spent: &mut Spent, _now: u64, grant: &Grant) {
+        spent.0 += grant.cost() * self.per_ms;
+    }
+
+    fn give_back(&self, spent: &mut Spent, _now: u64, cost: u64) {
+        spent.0 = spent.0.saturating_sub(cost.saturating_mul(self.per_ms));
+    }
+
+    fn undo(&self, spent: &mut Spent, now: u64, taken: &Taken<'_, Spent>) {
+        // Whatever the refill may have covered since then must not come back twice.
+        let mut uncovered = *taken.state();
+        self.advance(&mut uncovered, taken.at(), now);
+        let owed = taken.grant().cost().saturating_mul(self.per_ms).min(uncovered.0);
+        spent.0 = spent.0.saturating_sub(owed);
+    }
+
+    #[inline]
+    fn level(&self, spent: &Spent, _now: u64) -> Level {
+        let left = self.units_left(*spent);
+        let reset_after_ms = (self.capacity_units - left).div_ceil(self.refill);
+        Level::new(left / self.per_ms, self.capacity, reset_after_ms)
+    }
+
+    fn tokens(&self, spent: &Spent, _now: u64) -> f64 {
+        self.units_left(*spent) as f64 / self.per_ms as f64
+    }
+
+    fn window_ms(&self) -> Option<u64> {
+        Some(self.capacity_units.div_ceil(self.refill))
+    }
+
+    fn encode(&self, spent: &Spent, bytes: &mut Vec<u8>) {
+        write(&(spent.0, self.per_ms), bytes);
+    }
+
+    fn decode(&self, version: u8, bytes: &[u8]) -> Option<Spent> {
+        let (units, per_ms): (u64, u64) = read(version, bytes)?;
+        Some(Spent(saturate(rescale(units.into(), per_ms, self.per_ms)?)))
+    }
+}

@@ -1,0 +1,136 @@
+//! The attributes that a policy speaks of, numbered.
+
+use alloc::vec::Vec;
+
+use hashbrown::HashMap;
+use smol_str::SmolStr;
+
+use super::clients::Profile;
+use crate::Request;
+
+/// An attribute's number. The well-known ones come first, in the order of [`Request::WELL_KNOWN`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Attribute(u32);
+
+impl Attribute {
+    pub(crate) const CLIENT: Self = Self(0);
+    pub(crate) const METHOD: Self = Self(1);
+    pub(crate) const PATH: Self = Self(2);
+    pub(crate) const IP: Self = Self(3);
+    pub(crate) const TARGET: Self = Self(4);
+    pub(crate) const RESOURCE: Self = Self(5);
+    pub(crate) const COST: Self = Self(6);
+    pub(crate) const DURATION_MS: Self = Self(7);
+
+    /// A bit of its own for a well-known attribute, and none for any other.
+    #[inline]
+    pub(super) const fn bit(self) -> u8 {
+        if self.0 < u8::BITS { 1 << self.0 } else { 0 }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    name: SmolStr,
+    is_needed: bool,
+    is_captured: bool,
+    is_set_by_profiles: bool,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct AttributeTable {
+    entries: Vec<Entry>,
+    numbers: HashMap<SmolStr, Attribute>,
+    /// The well-known attributes whose text is read, so that the others need no cleaning.
+    well_known_read: u8,
+    well_known_set_by_profiles: u8,
+}
+
+impl Default for AttributeTable {
+    fn default() -> Self {
+        let mut table = Self {
+            entries: Vec::new(),
+            numbers: HashMap::new(),
+            well_known_read: 0,
+            well_known_set_by_profiles: 0,
+        };
+        Request::WELL_KNOWN.iter().for_each(|name| _ = table.add(name));
+        table
+    }
+}
+
+impl AttributeTable {
+    fn add(&mut self, name: &str) -> (Attribute, &mut Entry) {
+        let attribute = self.find(name).unwrap_or_else(|| {
+            let attribute = Attribute(self.entries.len() as u32);
+            let name = SmolStr::from(name);
+            self.numbers.insert(name.clone(), attribute);
+            let entry =
+                Entry { name, is_needed: false, is_captured: false, is_set_by_profiles: false };
+            self.entries.push(entry);
+            attribute
+        });
+        (attribute, &mut self.entries[attribute.0 as usize])
+    }
+
+    /// Notes that a key, a match or a sum reads the attribute.
+    pub(crate) fn read(&mut self, name: &str) -> Attribute {
+        let (attribute, entry) = self.add(name);
+        entry.is_needed = true;
+        self.well_known_read |= attribute.bit();
+        attribute
+    }
+
+    /// Notes that a path pattern gives the attribute.
+    pub(crate) fn captured(&mut self, name: &str) -> Attribute {
+        let (attribute, entry) = self.add(name);
+        entry.is_captured = true;
+        attribute
+    }
+
+    /// Notes that a profile sets the attribute, so that no request can.
+    pub(crate) fn set_by_profiles(&mut self, name: &str) -> Attribute {
+        let (attribute, entry) = self.add(name);
+        entry.is_set_by_profiles = true;
+        self.well_known_set_by_profiles |= attribute.bit();
+        attribute
+    }
+
+    pub(crate) fn find(&self, name: &str) -> Option<Attribute> {
+        self.numbers.get(name).copied()
+    }
+
+    #[inline]
+    pub(crate) fn name(&self, attribute: Attribute) -> &str {
+        &self.entries[attribute.0 as usize].name
+    }
+
+    #[inline]
+    pub(crate) fn is_set_by_profiles(&self, attribute: Attribute) -> bool {
+        self.entries[attribute.0 as usize].is_set_by_profiles
+    }
+
+    /// Whether any of the well-known attributes with these bits is read.
+    #[inline]
+    pub(super) fn reads(&self, bits: u8) -> bool {
+        self.well_known_read & bits != 0
+    }
+
+    #[inline]
+    pub(crate) fn profiles_set_well_known(&self) -> bool {
+        self.well_known_set_by_profiles != 0
+    }
+
+    /// The request, with the profile's word on each well-known attribute that profiles set.
+    pub(crate) fn overlay<'a>(&self, request: &Request<'a>, profile: &'a Profile) -> Request<'a> {
+        let all = (0..).map(Attribute).zip(Request::WELL_KNOWN);
+        all.filter(|&(attribute, _)| self.well_known_set_by_profiles & attribute.bit() != 0)
+            .fold(*request, |request, (at, name)| request.well_known(name, profile.get(at)))
+    }
+
+    pub(super) fn needed(&self) -> impl Iterator<Item = &str> {
+        let needed = self.entries.iter().filter(|entry| entry.is_needed);
+        let from_requests = needed.filter(|entry| !entry.is_captured && !entry.is_set_by_profiles);
+        from_requests.map(|entry| entry.name.as_str()).filter(|&name| name != "resource")
+    }
+}

@@ -1,0 +1,85 @@
+//! What a resource charges for a request.
+
+use alloc::{format, vec, vec::Vec};
+
+use smol_str::SmolStr;
+
+use super::{Attribute, Facts, Place};
+use crate::{
+    Request, RequestError,
+    request::{MethodClass, Number},
+    text::Quoted,
+};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Cost {
+    /// The request's own `cost`, else 1.
+    Requested,
+    Fixed(u64),
+    ByMethod(MethodCosts),
+    Sum(Vec<Attribute>),
+}
+
+impl Cost {
+    #[inline]
+    pub(crate) fn of<'a>(&self, facts: &Facts<'a>, place: &Place<'a>) -> Result<u64, RequestError> {
+        match self {
+            Self::Requested => Ok(facts.own_cost(place)?.unwrap_or(1)),
+            Self::Fixed(cost) => Ok(*cost),
+            Self::ByMethod(costs) => Ok(costs.of(facts.request)),
+            Self::Sum(terms) => sum(terms, facts, place),
+        }
+    }
+
+    /// The costs that the config itself sets.
+    pub(crate) fn stated(&self) -> Vec<u64> {
+        match self {
+            Self::Requested => vec![1],
+            Self::Fixed(cost) => vec![*cost],
+            Self::ByMethod(costs) => {
+                costs.listed.iter().map(|(_, cost)| *cost).chain([costs.default]).collect()
+            }
+            Self::Sum(_) => Vec::new(),
+        }
+    }
+}
+
+fn sum<'a>(terms: &[Attribute], facts: &Facts<'a>, place: &Place<'a>) -> Result<u64, RequestError> {
+    terms.iter().try_fold(0u64, |sum, &term| {
+        let name = facts.attributes.name(term);
+        let Some(value) = Number::from_text(facts.value(term, place)).read(name)? else {
+            let resource = Quoted(&place.resource.name);
+            let message =
+                format!("{} is missing, and the cost of {resource} needs it", Quoted(name));
+            return Err(RequestError::new(name, message, None));
+        };
+        Ok(sum.saturating_add(value))
+    })
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct MethodCosts {
+    /// In upper case.
+    listed: Vec<(SmolStr, u64)>,
+    default: u64,
+    by_class: [u64; MethodClass::NAMES.len()],
+}
+
+impl MethodCosts {
+    pub(crate) fn new(listed: Vec<(SmolStr, u64)>, default: u64) -> Self {
+        let mut costs = Self { listed, default, by_class: Default::default() };
+        costs.by_class = MethodClass::NAMES.map(|method| costs.search(method));
+        costs
+    }
+
+    #[inline]
+    fn of(&self, request: &Request<'_>) -> u64 {
+        let of_class = self.by_class.get(request.method_class as usize);
+        of_class.copied().unwrap_or_else(|| self.search(request.method))
+    }
+
+    fn search(&self, method: &str) -> u64 {
+        let found = self.listed.iter().find(|(listed, _)| listed.eq_ignore_ascii_case(method));
+        found.map_or(self.default, |(_, cost)| *cost)
+    }
+}

@@ -1,0 +1,307 @@
+//! A config, compiled: names are indices, links are flat lists and routes are in a tree.
+
+mod address;
+mod attribute;
+mod clients;
+mod condition;
+mod cost;
+mod facts;
+mod path;
+mod resource;
+mod router;
+mod rule;
+mod schedule;
+
+use alloc::{format, string::String, sync::Arc, vec, vec::Vec};
+use core::fmt;
+
+use hashbrown::HashMap;
+use smol_str::SmolStr;
+
+pub use self::rule::{Amount, Rule};
+pub(crate) use self::{
+    address::Block,
+    attribute::{Attribute, AttributeTable},
+    clients::{Clients, ClientsBuilder},
+    condition::{Addresses, Condition},
+    cost::{Cost, MethodCosts},
+    facts::{Cleaned, Facts},
+    path::Pattern,
+    resource::{Mention, Place, Resource},
+    router::Router,
+    rule::Override,
+    schedule::{Schedule, Zone},
+};
+use crate::{
+    ConfigError, ConfigReader,
+    state::KeyHasher,
+    text::{Quoted, did_you_mean},
+};
+
+/// A checked and compiled config, of either form. It never changes, and is cheap to clone.
+///
+/// ```
+/// use tokenweir_core::Policy;
+///
+/// let plans = Policy::parse("plan=pro capacity=10 refill=5\nclient=acme plan=pro")?;
+/// let policy = Policy::parse(r#"{
+///     "rules": { "burst": { "kind": "tokenBucket", "capacity": 10, "refill": 5 } },
+///     "resources": { "api": { "rules": ["burst"] } }
+/// }"#)?;
+/// assert!(plans.is_plan_file() && !policy.is_plan_file());
+/// # Ok::<(), tokenweir_core::ConfigError>(())
+/// ```
+#[derive(Clone)]
+pub struct Policy(Arc<Compiled>);
+
+/// What a config says, checked.
+#[derive(Clone)]
+pub(crate) struct Parts {
+    pub(crate) is_plan_file: bool,
+    pub(crate) denies_unknown_clients: bool,
+    pub(crate) attributes: AttributeTable,
+    pub(crate) clients: Clients,
+    pub(crate) rules: Vec<Rule>,
+    pub(crate) resources: Vec<Resource>,
+}
+
+/// The parts, and what is worked out from them once.
+#[derive(Clone)]
+struct Compiled {
+    parts: Parts,
+    hasher: KeyHasher,
+    router: Router,
+    rule_indices: HashMap<SmolStr, usize>,
+    resource_indices: HashMap<SmolStr, u32>,
+    stats_host: Option<usize>,
+    has_leases: bool,
+    has_shadow_rules: bool,
+}
+
+/// The name given to [`Policy::with_default_plan`] is no plan of the config.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the config has no plan {}{}", Quoted(&self.name), self.hint)]
+pub struct UnknownPlan {
+    name: String,
+    hint: String,
+}
+
+impl Policy {
+    pub(crate) fn new(mut parts: Parts) -> Self {
+        parts.clients.fix_routes(&parts.attributes, &parts.resources);
+        let Parts { rules, resources, .. } = &parts;
+        Self(Arc::new(Compiled {
+            hasher: KeyHasher::default(),
+            router: Router::new(resources),
+            rule_indices: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
+            resource_indices: resources.iter().map(|r| (r.name.clone(), r.index)).collect(),
+            stats_host: rule_charged_for_every_request(rules, resources),
+            has_leases: rules.iter().any(Rule::holds_leases),
+            has_shadow_rules: rules.iter().any(Rule::is_shadow),
+            parts,
+        }))
+    }
+
+    /// Reads a plan file or a JSON policy. [`ConfigReader`] also gives warnings, and takes new kinds.
+    pub fn parse(config: &str) -> Result<Self, ConfigError> {
+        ConfigReader::new().parse(config)
+    }
+
+    /// Lets in every client that is not listed, with `plan` as its profile's plan.
+    pub fn with_default_plan(self, plan: &str) -> Result<Self, UnknownPlan> {
+        let name = if self.is_plan_file() { plan.to_lowercase() } else { plan.into() };
+        let plans = self.plan_names();
+        if !plans.contains(&name.as_str()) {
+            let hint = did_you_mean(&name, plans).map(|hint| format!(" ({hint})"));
+            return Err(UnknownPlan { name: plan.into(), hint: hint.unwrap_or_default() });
+        }
+        let mut parts = Arc::unwrap_or_clone(self.0).parts;
+        let attribute = parts.attributes.set_by_profiles("plan");
+        parts.clients.set_unlisted_profile(vec![(attribute, name.into())]);
+        parts.denies_unknown_clients = false;
+        Ok(Self::new(parts))
+    }
+
+    /// Every value of `plan` that a profile sets or a condition names, in order.
+    fn plan_names(&self) -> Vec<&str> {
+        let Some(plan) = self.attributes().find("plan") else { return Vec::new() };
+        let of_overrides = self.rules().iter().flat_map(|r| &r.overrides).map(|o| &o.condition);
+        let conditions = self.resources().iter().map(|r| &r.condition).chain(of_overrides);
+        let named = conditions.flat_map(|c| c.values_of(plan).unwrap_or_default());
+        let mut names: Vec<&str> = named.map(SmolStr::as_str).collect();
+        names.extend(self.clients().profiles().iter().map(|profile| profile.get(plan)));
+        names.retain(|name| !name.is_empty());
+        names.sort_unstable();
+        names.dedup();
+        names
+    }
+
+    /// Whether the config was a plan file, and not JSON.
+    #[inline]
+    pub fn is_plan_file(&self) -> bool {
+        self.0.parts.is_plan_file
+    }
+
+    /// How many clients are listed.
+    pub fn client_count(&self) -> usize {
+        self.clients().len()
+    }
+
+    /// The rules, or the plans, in the config's order. Linked rules are not among them.
+    pub fn rule_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.rules().iter().map(Rule::name)
+    }
+
+    /// The resources, in the config's order. A plan file has one for each plan.
+    pub fn resource_names(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.resources().iter().map(|resource| resource.name.as_str())
+    }
+
+    /// The attributes that keys, matches and costs read from a request, and that no profile or
+    /// path pattern gives.
+    pub fn needed_attributes(&self) -> impl Iterator<Item = &str> {
+        self.attributes().needed()
+    }
+
+    #[inline]
+    pub(crate) fn denies_unknown_clients(&self) -> bool {
+        self.0.parts.denies_unknown_clients
+    }
+
+    #[inline]
+    pub(crate) fn attributes(&self) -> &AttributeTable {
+        &self.0.parts.attributes
+    }
+
+    #[inline]
+    pub(crate) fn clients(&self) -> &Clients {
+        &self.0.parts.clients
+    }
+
+    #[inline]
+    pub(crate) fn resources(&self) -> &[Resource] {
+        &self.0.parts.resources
+    }
+
+    #[inline]
+    pub(crate) fn place(&self, resource: u32) -> Place<'_> {
+        Place { resource: &self.resources()[resource as usize], pattern: None }
+    }
+
+    pub(crate) fn resource_index(&self, name: &str) -> Option<u32> {
+        self.0.resource_indices.get(name).copied()
+    }
+
+    #[inline]
+    pub(crate) fn router(&self) -> &Router {
+        &self.0.router
+    }
+
+    #[inline]
+    pub(crate) fn hasher(&self) -> &KeyHasher {
+        &self.0.hasher
+    }
+
+    /// The rule with whose keys the stats of unlisted clients are kept, which saves a look-up.
+    #[inline]
+    pub(crate) fn stats_host(&self) -> Option<usize> {
+        self.0.stats_host
+    }
+
+    #[inline]
+    pub(crate) fn has_shadow_rules(&self) -> bool {
+        self.0.has_shadow_rules
+    }
+
+    /// The rule that takes over the usage of another policy's: the same name, kind and key.
+    pub(crate) fn heir_of(&self, old: &Rule) -> Option<usize> {
+        self.rule_index(old.name()).filter(|&index| {
+            let new = &self.rules()[index];
+            new.kind.type_id == old.kind.type_id && new.key_names == old.key_names
+        })
+    }
+}
+
+/// For drivers and reports.
+#[doc(hidden)]
+impl Policy {
+    /// The rules, by the index that charges have.
+    #[inline]
+    pub fn rules(&self) -> &[Rule] {
+        &self.0.parts.rules
+    }
+
+    /// The index of the rule with this name.
+    pub fn rule_index(&self, name: &str) -> Option<usize> {
+        self.0.rule_indices.get(name).copied()
+    }
+
+    /// Whether any rule holds leases.
+    #[inline]
+    pub fn has_leases(&self) -> bool {
+        self.0.has_leases
+    }
+
+    /// Whether the two are clones of one policy.
+    #[inline]
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// The index of a listed client.
+    pub fn client_index(&self, client: &str) -> Option<usize> {
+        self.clients().find(self.hasher().key(client.as_bytes()))
+    }
+
+    /// The id of the listed client at `index`.
+    pub fn client_id(&self, index: usize) -> String {
+        String::from_utf8_lossy(&self.clients().key(index).to_bytes()).into_owned()
+    }
+
+    /// What a client's profile says of an attribute, such as its `plan`.
+    pub fn profile_value(&self, client: &str, attribute: &str) -> Option<&str> {
+        let profile = self.clients().profile(self.client_index(client));
+        Some(profile.get(self.attributes().find(attribute)?)).filter(|value| !value.is_empty())
+    }
+
+    /// For each listed client, its index in `other`.
+    pub fn client_indices_in(&self, other: &Self) -> impl Iterator<Item = Option<usize>> {
+        (0..self.client_count()).map(|index| other.clients().find(self.clients().key(index)))
+    }
+
+    /// The hash that a key made of this client alone has.
+    pub fn client_hash(&self, client: &str) -> u64 {
+        self.hasher().key(client.as_bytes()).digest.hash
+    }
+
+    /// The attributes whose values pick a state.
+    pub fn key_attributes(&self) -> impl Iterator<Item = &str> {
+        self.rules().iter().flat_map(Rule::key_names)
+    }
+}
+
+impl fmt::Debug for Policy {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Policy")
+            .field("clients", &self.client_count())
+            .field("rules", &self.rules().len())
+            .field("resources", &self.resources().len())
+            .finish()
+    }
+}
+
+/// Finds a rule that every request is charged to under its client, whichever resources it gets.
+fn rule_charged_for_every_request(rules: &[Rule], resources: &[Resource]) -> Option<usize> {
+    let for_all = resources.iter().find(|resource| resource.condition.always_holds())?;
+    let is_sure = |&index: &usize| {
+        let rule = &rules[index];
+        let is_never_skipped = !(rule.shadow || rule.holds_leases() || rule.can_be_lifted());
+        rule.is_keyed_by_client && is_never_skipped
+    };
+    let rule = for_all.mentions.iter().map(|mention| mention.rule).find(is_sure)?;
+    let charges_it = |resource: &Resource| {
+        resource.mentions.iter().any(|mention| mention.rule == rule)
+            && !resource.condition.captures(Attribute::CLIENT)
+    };
+    resources.iter().all(charges_it).then_some(rule)
+}
