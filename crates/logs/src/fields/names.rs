@@ -52,7 +52,7 @@ impl Role {
                  requesttimeepoch edgestarttimestamp msec timestampus timestampns timestamps timems \
                  timeus timens tsms epochms epochmillis timemillis timestampmillis unixms \
                  timestamp ts datetime timeiso8601 timelocal timestamputc timeutc datetimeutc \
-                 eventtime logtime epoch epochtime unixtime unixtimestamp timegenerated \
+                 eventtime logtime localtime timeiso iso8601 epoch epochtime unixtime unixtimestamp timegenerated \
                  requesttimestamp requestedat receivedat time createdat date requesttime"
             }
             Self::Date => "date day",
@@ -80,7 +80,7 @@ impl Role {
             Self::RequestLine => "request requestline httprequest routekey",
             Self::Duration => {
                 "durationms durationus durationns durations durationseconds latencyms elapsedms \
-                 responsetimems requesttimems timetakenms requesttime responselatency duration \
+                 responsetimems requesttimems timetakenms responselatency requesttime duration \
                  timetaken requestduration responsetime latency elapsed"
             }
         }

@@ -12,7 +12,7 @@ fn a_table_reads_the_same_however_it_is_saved() {
         "Calls, January\n\nExported:,2026-02-01 08:00\n,,,\ntime,client,method,path\n,,,\n1769853600,acme,GET,/a",
         "Date:,2026-02-01\nWhen,,Who,\ndate,time,client,request\n2026-01-31,10:00:00,acme,GET /a HTTP/1.1",
         "ts, client, note, method, path\n1769853600, acme, \"one, \"\"two\"\"\nthree\", GET, /a\n",
-        "# time, client, method, path\n1769853600,acme,GET,/a\n# the end, at last",
+        "# client, time, method, path\nacme,1769853600,GET,/a\n# the end, at last",
         "Zeitpunkt;user;method;path\n31.01.2026 10:00;=\"acme\";GET;/a",
         "1769853600000;acme;GET;/a",
         "2026-01-31 10:00:00,acme,GET,/a",
