@@ -78,7 +78,7 @@ pub mod driver {
     pub use crate::{
         config::json,
         engine::{Bill, Charge, Detail, Moment, Shards, Standing, settle_together},
-        kinds::TokenBucketRule,
+        kinds::{Spent, TokenBucketRule},
         policy::{Amount, Rule},
         state::{DamagedState, States},
     };

@@ -72,7 +72,8 @@ impl Totals {
     }
 
     #[inline]
-    pub(crate) fn count(&mut self, reason: Reason) {
+    #[doc(hidden)]
+    pub fn count(&mut self, reason: Reason) {
         self.allowed += u64::from(reason == Reason::Ok);
         self.rate_limited += u64::from(reason == Reason::RateLimited);
         self.unknown_client += u64::from(reason == Reason::UnknownClient);

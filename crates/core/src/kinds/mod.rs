@@ -13,7 +13,7 @@ pub(crate) use fixed_window::FixedWindow;
 pub(crate) use leaky_bucket::LeakyBucket;
 use serde::{Serialize, de::DeserializeOwned};
 pub(crate) use sliding_window::SlidingWindow;
-pub use token_bucket::TokenBucketRule;
+pub use token_bucket::{Spent, TokenBucketRule};
 
 /// Appends numbers, or lists of them, in postcard's stable format.
 pub(crate) fn write(value: &impl Serialize, bytes: &mut Vec<u8>) {

@@ -14,15 +14,31 @@ pub struct TokenBucketRule {
 }
 
 /// What is spent, in units of which `per` in milliseconds make a token.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Spent(u64);
 
 impl TokenBucketRule {
     /// `None` if a number is zero, or the capacity in units is not below 2^63.
-    pub(crate) fn new(capacity: u64, refill: u64, per_ms: u64) -> Option<Self> {
+    pub fn new(capacity: u64, refill: u64, per_ms: u64) -> Option<Self> {
         let capacity_units = capacity.checked_mul(per_ms)?;
         let is_valid = refill > 0 && (1..1 << 63).contains(&capacity_units);
         is_valid.then_some(Self { capacity, refill, per_ms, capacity_units })
+    }
+
+    /// Lets `elapsed_ms` pass, and takes `cost` if the bucket then holds it.
+    #[inline]
+    pub fn admit(&self, spent: &mut Spent, elapsed_ms: u64, cost: u64) -> bool {
+        self.advance(spent, 0, elapsed_ms);
+        let passes = self.check(spent, elapsed_ms, cost).allows();
+        if passes {
+            self.take(spent, elapsed_ms, &Grant::plain(cost, elapsed_ms));
+        }
+        passes
+    }
+
+    /// The tokens that `spent` stands for, rounded up.
+    pub fn tokens_spent(&self, spent: Spent) -> u64 {
+        spent.0.div_ceil(self.per_ms)
     }
 
     #[inline]

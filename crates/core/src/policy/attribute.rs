@@ -128,6 +128,11 @@ impl AttributeTable {
             .fold(*request, |request, (at, name)| request.well_known(name, profile.get(at)))
     }
 
+    pub(super) fn parameters_read(&self) -> impl Iterator<Item = &str> {
+        let read = self.entries.iter().filter(|entry| entry.is_needed && entry.is_captured);
+        read.map(|entry| entry.name.as_str())
+    }
+
     pub(super) fn needed(&self) -> impl Iterator<Item = &str> {
         let needed = self.entries.iter().filter(|entry| entry.is_needed);
         let from_requests = needed.filter(|entry| !entry.is_captured && !entry.is_set_by_profiles);

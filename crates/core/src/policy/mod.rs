@@ -274,9 +274,30 @@ impl Policy {
         self.hasher().key(client.as_bytes()).digest.hash
     }
 
-    /// The attributes whose values pick a state.
+    /// The attributes of a request whose values pick a state. `path` is one if a parameter is.
     pub fn key_attributes(&self) -> impl Iterator<Item = &str> {
-        self.rules().iter().flat_map(Rule::key_names)
+        let mut keys: Vec<_> = self.rules().iter().flat_map(|rule| rule.key.clone()).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        let captures_key = |r: &Resource| keys.iter().any(|&key| r.condition.captures(key));
+        let path = self.resources().iter().any(captures_key).then_some(Attribute::PATH);
+        let attributes = self.attributes();
+        let of_requests = keys.into_iter().filter(|&key| !attributes.is_set_by_profiles(key));
+        of_requests.chain(path).map(|key| attributes.name(key))
+    }
+
+    /// The attributes that costs add up.
+    pub fn summed_attributes(&self) -> impl Iterator<Item = &str> {
+        let terms = self.resources().iter().flat_map(|resource| match &resource.cost {
+            Cost::Sum(terms) => terms.as_slice(),
+            _ => &[],
+        });
+        terms.map(|&term| self.attributes().name(term))
+    }
+
+    /// The path parameters that are read. Where no pattern gives one, a request may.
+    pub fn parameter_attributes(&self) -> impl Iterator<Item = &str> {
+        self.attributes().parameters_read()
     }
 }
 

@@ -114,6 +114,23 @@ impl Rule {
         &self.variants[override_index.map_or(0, |index| index + 1)]
     }
 
+    /// Where a field is written in the rule itself or in an override, unless it is only inherited.
+    pub fn span(&self, field: &str, override_index: Option<usize>) -> Option<Range<usize>> {
+        let span_under = |index| self.fields(index).setting(field)?.span.clone();
+        let inherited = override_index.and_then(|_| span_under(None));
+        span_under(override_index).filter(|span| Some(span) != inherited.as_ref())
+    }
+
+    /// Where an override's `when` is written.
+    pub fn when_span(&self, override_index: usize) -> Range<usize> {
+        self.overrides[override_index].span.clone()
+    }
+
+    /// Whether an override is `unlimited`.
+    pub fn is_lifted_by(&self, override_index: usize) -> bool {
+        self.is_lifted(override_index + 1)
+    }
+
     /// The amounts that the config writes for it and for its overrides.
     pub fn amounts(&self) -> impl Iterator<Item = Amount> {
         self.variants.iter().enumerate().flat_map(move |(variant, fields)| {
