@@ -150,6 +150,9 @@ impl RowWriter<'_> {
         });
         let is_key = |name| name == "client" || self.needs.get(name).is_some_and(|it| it.is_key);
         for (name, value) in ["client", "method", "path"].into_iter().zip(basics).chain(others) {
+            // A path is keyed without its query.
+            let value =
+                if name == "path" { value.split('?').next().unwrap_or(value) } else { value };
             if value.contains(char::REPLACEMENT_CHARACTER) && is_key(name) {
                 let cause = format!("{} has bytes that are not UTF-8", Quoted(name));
                 return Err(line.error(value, cause).with_hint("save the file as UTF-8"));

@@ -1,0 +1,69 @@
+//! What there is to say of a config before any request.
+
+use serde::Serialize;
+use tokenweir_core::{Checked, Diagnostic, ParseError, Policy, Quoted, driver::Rule};
+
+/// The errors and warnings of a config, and what it holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct CheckReport {
+    /// Whether it has no error.
+    pub valid: bool,
+    /// The errors, in the order of the text.
+    pub errors: Vec<ParseError>,
+    /// How many more errors there are than are listed.
+    pub omitted_errors: usize,
+    /// The warnings, in the order of the text.
+    pub warnings: Vec<Diagnostic>,
+    /// How many more warnings there are than are listed.
+    pub omitted_warnings: usize,
+    /// Where a proxy cannot enforce all that it says.
+    pub notes: Vec<String>,
+    /// How many plans it has, or rules other than linked ones.
+    pub rules: usize,
+    /// How many resources it has. A plan file has none.
+    pub resources: usize,
+    /// How many clients it lists.
+    pub clients: usize,
+}
+
+/// Reports on a config that was checked.
+///
+/// ```
+/// let checked = tokenweir_core::ConfigReader::new().check("plan=pro capacity=0 refill=5");
+/// assert_eq!(tokenweir_analysis::check(&checked).errors[0].line(), 1);
+/// ```
+pub fn check(checked: &Checked) -> CheckReport {
+    let policy = checked.policy();
+    let json_policy = policy.filter(|policy| !policy.is_plan_file());
+    CheckReport {
+        valid: policy.is_some(),
+        errors: checked.errors().to_vec(),
+        omitted_errors: checked.omitted_errors(),
+        warnings: checked.warnings().to_vec(),
+        omitted_warnings: checked.omitted_warnings(),
+        notes: policy.map(notes).unwrap_or_default(),
+        rules: policy.map_or(0, |policy| policy.rule_names().len()),
+        resources: json_policy.map_or(0, |policy| policy.resource_names().len()),
+        clients: policy.map_or(0, Policy::client_count),
+    }
+}
+
+fn notes(policy: &Policy) -> Vec<String> {
+    let note = |cause: &str, applies: fn(&Rule) -> bool| {
+        let mut rules = policy.rules().iter().filter(|rule| applies(rule));
+        let first = Quoted(rules.next()?.name());
+        Some(match rules.count() {
+            0 => format!("{cause} {first}"),
+            more => format!("{cause} {first} and {more} more"),
+        })
+    };
+    let leases = "forward-auth and Envoy never say when a request ends, so they pass over the \
+                  concurrency rule";
+    let delays = "Envoy cannot hold a request for its `delayMs`, so it does not space those of";
+    [note(leases, Rule::holds_leases), note(delays, |rule| rule.kind() == "leakyBucket")]
+        .into_iter()
+        .flatten()
+        .collect()
+}

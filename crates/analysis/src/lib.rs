@@ -1,0 +1,32 @@
+//! Answers about logs and configs: who is throttled ([`replay`]), whom a change hurts ([`diff`]),
+//! and what the limit should be ([`tune`]).
+//!
+//! Each report serialises to what the command line prints with `--format json`.
+//!
+//! ```
+//! use tokenweir_core::Policy;
+//! use tokenweir_logs::{Log, Logs, ReadOptions};
+//!
+//! let policy = Policy::parse("plan=starter capacity=3 refill=1\nclient=acme plan=starter")?;
+//! let log = Log::from_bytes("requests.csv", b"0,acme,POST,/orders\n100,acme,POST,/orders");
+//! let report = tokenweir_analysis::replay(&policy, &mut Logs::new([log], ReadOptions::default()))?;
+//! assert_eq!((report.allowed, report.clients["acme"].denied), (1, 1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod check;
+mod decisions;
+mod diff;
+mod needs;
+mod replay;
+mod tune;
+
+pub use check::{CheckReport, check};
+pub use decisions::{DecisionFormat, DecisionRow, DecisionWriter};
+pub use diff::{Change, DiffReport, diff};
+pub use needs::add_needs;
+pub use replay::{
+    ClientReport, DenialRun, Replay, ReplayReport, ResourceReport, RuleReport, WorstMinute, replay,
+    replay_into,
+};
+pub use tune::{MaxDenied, TuneError, TuneOption, TuneOptions, TuneReport, tune, tune_config};

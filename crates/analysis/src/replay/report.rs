@@ -1,0 +1,97 @@
+//! What a replay tells.
+
+use std::collections::BTreeMap;
+
+use serde::Serialize;
+use tokenweir_logs::Reading;
+
+/// How a config decides some logs. Times are in milliseconds since the Unix epoch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ReplayReport {
+    /// The requests that were allowed.
+    pub allowed: u64,
+    /// The requests that a rule denied.
+    pub rate_limited: u64,
+    /// The requests of clients that the config refuses.
+    pub unknown_client: u64,
+    /// The minute of the clock with the most rate-limited requests, and the earliest among equals.
+    pub worst_minute: Option<WorstMinute>,
+    /// Each client that sent a request and that the config lets in.
+    pub clients: BTreeMap<String, ClientReport>,
+    /// Each client that the config refuses, with how many requests it sent.
+    pub unknown_clients: BTreeMap<String, u64>,
+    /// Each enforced rule. In a plan file, each plan.
+    pub rules: BTreeMap<String, RuleReport>,
+    /// Each shadow rule, with what it would have denied.
+    pub shadow_rules: BTreeMap<String, RuleReport>,
+    /// Each resource. A plan file has none.
+    pub resources: BTreeMap<String, ResourceReport>,
+    /// How the logs were read.
+    #[serde(flatten)]
+    pub reading: Reading,
+}
+
+/// The minute with the most denials.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct WorstMinute {
+    /// When it begins.
+    pub start_ms: u64,
+    /// The requests that were rate-limited in it.
+    pub denied: u64,
+}
+
+/// How one client fared.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ClientReport {
+    /// Its requests that were allowed.
+    pub allowed: u64,
+    /// Its requests that were denied.
+    pub denied: u64,
+    /// The time of the first request that it was denied.
+    pub first_denial_ms: Option<u64>,
+    /// Its most denials in a row, and the first such run among equals.
+    pub longest_run: Option<DenialRun>,
+}
+
+/// Denials of one client with no allowed request of its own between them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct DenialRun {
+    /// How many there were.
+    pub denied: u64,
+    /// The time of the earliest.
+    pub start_ms: u64,
+    /// The time of the latest.
+    pub end_ms: u64,
+}
+
+/// What one rule did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct RuleReport {
+    /// The requests that met it.
+    pub requests: u64,
+    /// The requests whose decision names it. Over all enforced rules they add up to `rateLimited`.
+    pub denied: u64,
+    /// The requests that it did not allow, even where another rule had a longer wait.
+    pub over_limit: u64,
+}
+
+/// How the requests that got one resource fared.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ResourceReport {
+    /// Those that were allowed.
+    pub allowed: u64,
+    /// Those that were denied, by a rule of any resource.
+    pub denied: u64,
+}

@@ -1,0 +1,142 @@
+//! Counts settled bills. Nothing here allocates for a row, or hashes for a client that is let in.
+
+use std::{cmp::Reverse, collections::BTreeMap};
+
+use hashbrown::HashMap;
+use tokenweir_core::{Policy, Reason, Totals, driver::Bill};
+use tokenweir_logs::{Notice, NoticeKind, Reading};
+
+use super::{ReplayReport, ResourceReport, RuleReport, WorstMinute, clients::Clients};
+
+const MINUTE_MS: u64 = 60_000;
+
+#[derive(Debug)]
+pub(super) struct Tally {
+    totals: Totals,
+    bills: u64,
+    clients: Clients,
+    unknown_clients: HashMap<String, u64>,
+    rules: Vec<RuleTally>,
+    resources: Vec<ResourceReport>,
+    minutes: Minutes,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+struct RuleTally {
+    report: RuleReport,
+    /// The last bills that were counted, since one may charge a rule under two keys.
+    last_met: u64,
+    last_over: u64,
+}
+
+impl Tally {
+    pub(super) fn new(policy: &Policy) -> Self {
+        Self {
+            totals: Totals::default(),
+            bills: 0,
+            clients: Clients::default(),
+            unknown_clients: HashMap::new(),
+            rules: vec![RuleTally::default(); policy.rules().len()],
+            resources: vec![ResourceReport::default(); policy.resource_names().len()],
+            minutes: Minutes::default(),
+        }
+    }
+
+    /// `client_index` is the gateway's number for `client`, if it lets it in.
+    #[inline]
+    pub(super) fn count(
+        &mut self,
+        bill: &Bill,
+        client: &str,
+        client_index: Option<usize>,
+        time: u64,
+    ) {
+        let reason = bill.reason();
+        self.totals.count(reason);
+        self.bills += 1;
+        match client_index {
+            Some(index) => self.clients.count(index, client, reason.allows(), time),
+            None => *self.unknown_clients.entry_ref(client).or_default() += 1,
+        }
+        for charge in bill.charges() {
+            let rule = &mut self.rules[charge.rule()];
+            rule.report.requests += u64::from(rule.last_met != self.bills);
+            rule.last_met = self.bills;
+            if !charge.verdict().allows() {
+                rule.report.over_limit += u64::from(rule.last_over != self.bills);
+                rule.last_over = self.bills;
+            }
+        }
+        for &index in bill.resources() {
+            let resource = &mut self.resources[index as usize];
+            resource.allowed += u64::from(reason.allows());
+            resource.denied += u64::from(!reason.allows());
+        }
+        if reason == Reason::RateLimited {
+            self.minutes.count(time);
+            if let Some(denial) = bill.denial() {
+                self.rules[denial.rule()].report.denied += 1;
+            }
+        }
+    }
+
+    pub(super) fn into_report(self, policy: &Policy, mut reading: Reading) -> ReplayReport {
+        let (mut rules, mut shadow_rules) = (BTreeMap::new(), BTreeMap::new());
+        for (rule, RuleTally { report, .. }) in policy.rules().iter().zip(self.rules) {
+            let name = rule.name().to_owned();
+            if rule.is_shadow() {
+                shadow_rules.insert(name, RuleReport { denied: report.over_limit, ..report });
+            } else {
+                rules.insert(name, report);
+            }
+        }
+        let resources = policy.resource_names().map(str::to_owned).zip(self.resources);
+        if self.bills > 0 && self.totals.unknown_client() == self.bills {
+            let message = "the config lists none of the log's clients: `--default-plan NAME` puts \
+                           them on a plan, and `--column client=NAME` takes them from another column";
+            reading.notices.push(Notice::new(NoticeKind::UnknownClients, message));
+        }
+        ReplayReport {
+            allowed: self.totals.allowed(),
+            rate_limited: self.totals.rate_limited(),
+            unknown_client: self.totals.unknown_client(),
+            worst_minute: self.minutes.worst(),
+            clients: self.clients.into_report(),
+            unknown_clients: self.unknown_clients.into_iter().collect(),
+            rules,
+            shadow_rules,
+            resources: resources.filter(|_| !policy.is_plan_file()).collect(),
+            reading,
+        }
+    }
+}
+
+/// The denials in each minute that has any.
+#[derive(Debug, Default)]
+struct Minutes {
+    /// The minute of the last denial, and its denials that are not yet in `earlier`.
+    current: (u64, u64),
+    earlier: HashMap<u64, u64>,
+}
+
+impl Minutes {
+    #[inline]
+    fn count(&mut self, time: u64) {
+        if time / MINUTE_MS != self.current.0 {
+            self.move_to(time / MINUTE_MS);
+        }
+        self.current.1 += 1;
+    }
+
+    fn move_to(&mut self, minute: u64) {
+        let (left, denied) = std::mem::replace(&mut self.current, (minute, 0));
+        *self.earlier.entry(left).or_default() += denied;
+    }
+
+    fn worst(mut self) -> Option<WorstMinute> {
+        self.move_to(0);
+        let (minute, denied) =
+            self.earlier.into_iter().max_by_key(|&(minute, denied)| (denied, Reverse(minute)))?;
+        (denied > 0).then_some(WorstMinute { start_ms: minute * MINUTE_MS, denied })
+    }
+}

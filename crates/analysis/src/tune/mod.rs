@@ -1,0 +1,172 @@
+//! Finds token buckets that fit some logs.
+
+mod meter;
+mod options;
+mod pass;
+mod paste;
+mod report;
+mod search;
+mod target;
+
+use tokenweir_core::{Policy, Quoted};
+use tokenweir_logs::{Notice, NoticeKind, Reading, RowSource};
+
+use self::{
+    meter::{Lane, Meter},
+    target::{Scope, Target},
+};
+pub use self::{
+    options::{MaxDenied, TuneOptions},
+    report::{TuneError, TuneOption, TuneReport},
+};
+
+/// For each refill, the least capacity that a bucket for each client needs, at a plan file's costs.
+///
+/// With no `max_denied` that is exact, and takes one pass. With it, `rows` is read a few times more.
+///
+/// ```
+/// use tokenweir_analysis::{TuneOptions, tune};
+/// use tokenweir_logs::{Log, Logs, ReadOptions};
+///
+/// let log = Log::from_bytes("requests.csv", b"0,acme,POST,/\n500,acme,POST,/");
+/// let mut options = TuneOptions::default();
+/// options.refill = vec![1, 2, 4];
+/// let report = tune(&options, &mut Logs::new([log], ReadOptions::default()))?;
+/// assert_eq!(report.options.iter().map(|it| it.capacity).collect::<Vec<_>>(), [4, 3, 2]);
+/// # Ok::<(), tokenweir_analysis::TuneError>(())
+/// ```
+pub fn tune(options: &TuneOptions, rows: &mut impl RowSource) -> Result<TuneReport, TuneError> {
+    let plans = Policy::parse("plan=any capacity=1 refill=1").expect("the plan file is valid");
+    let policy = plans.with_default_plan("any").expect("the plan is defined");
+    let per_ms = options.check()?.unwrap_or(1000);
+    let target = Target { rule: 0, scope: Scope::Whole, per_ms, own_refill: None };
+    let (answers, reading) = solve(&policy, vec![target], options, rows)?;
+    let config = answers.first().and_then(paste::new_policy);
+    Ok(report(answers, config, reading))
+}
+
+/// Like [`tune`], for each plan or `tokenBucket` rule of `policy`, which was parsed from `text`.
+///
+/// Each rule is tuned on all the requests that meet it, by its own key and costs.
+pub fn tune_config(
+    policy: &Policy,
+    text: &str,
+    options: &TuneOptions,
+    rows: &mut impl RowSource,
+) -> Result<TuneReport, TuneError> {
+    let targets = Target::all_of(policy, options.check()?);
+    if targets.is_empty() {
+        return Err(TuneError::Options("the config has no plan or `tokenBucket` rule".to_owned()));
+    }
+    let (answers, mut reading) = solve(policy, targets, options, rows)?;
+    let config = match policy.is_plan_file() {
+        _ if answers.is_empty() => None,
+        true => paste::plan_lines(policy, &answers),
+        false => paste::rewritten(text, policy, &answers),
+    };
+    if config.is_none() && policy.is_plan_file() && !answers.is_empty() {
+        let message = "a plan file has whole refills a second and amounts up to a million, which \
+                       these are not: `tokenweir convert` turns it into a policy that takes them";
+        reading.notices.push(Notice::new(NoticeKind::Tuning, message));
+    }
+    Ok(report(answers, config, reading))
+}
+
+/// The options for one target.
+struct Answer {
+    target: Target,
+    options: Vec<TuneOption>,
+    requests: u64,
+    key_count: usize,
+}
+
+impl Answer {
+    fn new(policy: &Policy, target: Target, refills: &[u64], meter: &Meter) -> Self {
+        let rule = &policy.rules()[target.rule];
+        let option = |(&refill, lane): (&u64, &Lane)| TuneOption {
+            rule: target.own_refill.map(|_| rule.name().to_owned()),
+            override_index: target.scope.override_index(),
+            refill,
+            per: paste::duration(target.per_ms),
+            capacity: lane.capacity_used(),
+            denied: lane.denied,
+            requests: meter.requests,
+            client: lane.peak.as_ref().map(|peak| peak.client.clone()),
+            key: (rule.key_names().map(str::to_owned))
+                .zip(lane.peak.iter().flat_map(|peak| peak.key.clone()))
+                .collect(),
+            peak_ms: lane.peak.as_ref().map(|peak| peak.time),
+            suggested: false,
+        };
+        let options = refills.iter().zip(&meter.lanes).map(option).collect();
+        Self { target, options, requests: meter.requests, key_count: meter.key_count() }
+    }
+
+    fn suggested(&self) -> Option<&TuneOption> {
+        self.options.iter().find(|option| option.suggested)
+    }
+}
+
+fn solve(
+    policy: &Policy,
+    targets: Vec<Target>,
+    options: &TuneOptions,
+    rows: &mut impl RowSource,
+) -> Result<(Vec<Answer>, Reading), TuneError> {
+    let picks_refills = options.refill.is_empty();
+    let refills =
+        |it: &Target| if picks_refills { it.default_refills() } else { options.refill.clone() };
+    let roomy = |target: &Target| {
+        let buckets =
+            refills(target).into_iter().map(|it| target.bucket(target.largest_capacity(), it));
+        Meter::new(buckets, u64::MAX)
+    };
+    let mut meters: Vec<_> = targets.iter().map(roomy).collect();
+    let pass = pass::run(policy, targets.iter(), &mut meters, rows, u64::MAX)?;
+
+    let (mut answers, mut notices) = (Vec::new(), Vec::new());
+    for (target, meter) in targets.into_iter().zip(meters) {
+        let rule = &policy.rules()[target.rule];
+        let (name, is_mixed) = (Quoted(rule.name()), pass.mixes_overrides[target.rule]);
+        let is_whole = target.scope == Scope::Whole;
+        let is_idle = meter.requests == 0 && target.own_refill.is_some();
+        if is_whole && is_idle {
+            notices.push(format!("no request meets {name}, so it has no answer"));
+        } else if is_whole && is_mixed {
+            notices.push(format!(
+                "keys of {name} carry their usage from one override to another, so it gets one \
+                 answer for all of them"
+            ));
+        }
+        if !is_idle && is_whole == (is_mixed || rule.override_count() == 0) {
+            if meter.lanes.iter().any(|lane| lane.denied > 0) {
+                notices.push(format!("some requests need more than {name} may hold at most"));
+            }
+            let mut answer = Answer::new(policy, target.clone(), &refills(&target), &meter);
+            if picks_refills && target.own_refill.is_none() {
+                target::keep_useful(&mut answer.options);
+            }
+            answers.push(answer);
+        }
+    }
+    if let Some(max_denied) = options.max_denied {
+        search::lower(policy, &mut answers, max_denied, rows, pass.rows)?;
+    }
+    answers.iter_mut().for_each(|answer| answer.target.suggest(&mut answer.options));
+
+    let mut reading = pass.reading;
+    reading.notices.extend(notices.into_iter().map(|it| Notice::new(NoticeKind::Tuning, it)));
+    if pass.unknown_rows > 0 {
+        let message = format!(
+            "clients that the config does not list sent {} of the requests, which are left out: \
+             `--default-plan NAME` puts them on a plan",
+            pass.unknown_rows
+        );
+        reading.notices.push(Notice::new(NoticeKind::UnknownClients, message));
+    }
+    Ok((answers, reading))
+}
+
+fn report(answers: Vec<Answer>, config: Option<String>, reading: Reading) -> TuneReport {
+    TuneReport { options: answers.into_iter().flat_map(|it| it.options).collect(), config, reading }
+}
