@@ -1,0 +1,48 @@
+use std::path::PathBuf;
+
+use tokenweir_analysis::CheckReport;
+use tokenweir_core::{ConfigReader, Policy};
+
+use crate::{
+    config::Config,
+    failure::Failure,
+    print::{self, FormatArgs, Severity, text},
+};
+
+/// List all of a config's errors and warnings
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  tokenweir check policy.json")]
+pub(crate) struct Args {
+    /// A plan file or a JSON policy. `-` is standard input
+    config: PathBuf,
+
+    #[command(flatten)]
+    output: FormatArgs,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    let config = Config::read(&args.config)?;
+    let checked = ConfigReader::new().check_bytes(&config.bytes);
+    let report = tokenweir_analysis::check(&checked);
+    for warning in &report.warnings {
+        print::diagnostic(Severity::Warning, &config.name, warning, None);
+    }
+    for note in &report.notes {
+        print::remark(Severity::Note, note);
+    }
+    let summary = |policy| summary(&config.name, policy, &report);
+    args.output.print(&report, || checked.policy().map(summary).into_iter().collect())?;
+    checked.into_policy().map(drop).map_err(|error| config.invalid(error))
+}
+
+fn summary(name: &str, policy: &Policy, report: &CheckReport) -> String {
+    let mut counts = match policy.is_plan_file() {
+        true => vec![(report.rules, "plan")],
+        false => vec![(report.rules, "rule"), (report.resources, "resource")],
+    };
+    counts.push((report.clients, "client"));
+    let warnings = report.warnings.len() + report.omitted_warnings;
+    counts.extend((warnings > 0).then_some((warnings, "warning")));
+    let counts: Vec<_> = counts.iter().map(|&(n, noun)| text::counted(n as u64, noun)).collect();
+    format!("{} is valid: {}", text::safe(name), counts.join(", "))
+}

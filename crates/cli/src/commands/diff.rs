@@ -1,0 +1,83 @@
+use std::{collections::BTreeMap, path::PathBuf};
+
+use tokenweir_analysis::{Change, DiffReport, diff};
+use tokenweir_core::Totals;
+
+use crate::{
+    config::Config,
+    failure::Failure,
+    logs::{LogArgs, Passes},
+    print::{self, FormatArgs, most_first, table, text},
+};
+
+/// Show who is newly denied and newly allowed by a change of config
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tokenweir diff old.json new.json access.log
+  git show main:policy.json | tokenweir diff - policy.json access.log --max-newly-denied 0")]
+pub(crate) struct Args {
+    /// The config in force
+    old: PathBuf,
+
+    /// The config that is proposed
+    new: PathBuf,
+
+    /// Exit with status 1 if more than this many requests are newly denied
+    #[arg(long, value_name = "N")]
+    max_newly_denied: Option<u64>,
+
+    /// Put the clients that a config does not list on this plan, in both
+    #[arg(long, value_name = "NAME")]
+    default_plan: Option<String>,
+
+    /// How many rows each table shows
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    top: usize,
+
+    #[command(flatten)]
+    output: FormatArgs,
+
+    #[command(flatten)]
+    logs: LogArgs,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    args.logs.check_with(&[&args.old, &args.new])?;
+    let policy = |path| Config::read(path)?.policy(args.default_plan.as_deref());
+    let report = diff(&policy(&args.old)?, &policy(&args.new)?, &mut args.logs.open(Passes::One)?)?;
+    print::notices(&report.reading);
+    args.output.print(&report, || describe(&report, args.top))?;
+    match args.max_newly_denied {
+        Some(most) if report.newly_denied > most => Err(Failure::Gate(format!(
+            "the change newly denies {}, and `--max-newly-denied` allows {most}",
+            text::counted(report.newly_denied, "request")
+        ))),
+        _ => Ok(()),
+    }
+}
+
+fn describe(report: &DiffReport, top: usize) -> Vec<String> {
+    let totals = |(name, totals): (&str, Totals)| {
+        let counts = [totals.allowed(), totals.rate_limited(), totals.unknown_client()];
+        let [allowed, limited, unknown] = counts.map(|count| count.to_string());
+        [name.to_owned(), allowed, limited, unknown]
+    };
+    let totals = [("old", report.old), ("new", report.new)].into_iter().map(totals);
+    vec![
+        print::sources(&report.reading),
+        format!("{} newly denied, {} newly allowed", report.newly_denied, report.newly_allowed),
+        table(["Config", ">Allowed", ">Rate-limited", ">Unknown client"], totals, usize::MAX),
+        changes("Client", &report.clients, top),
+        changes("Rule", &report.rules, top),
+    ]
+}
+
+fn changes(heading: &str, changes: &BTreeMap<String, Change>, top: usize) -> String {
+    let changes = most_first(changes, |change| (change.newly_denied, change.newly_allowed));
+    let rows = changes.into_iter().map(|(name, change)| {
+        let first = change.first_newly_denied_ms.map(text::time).unwrap_or_default();
+        [name.clone(), change.newly_denied.to_string(), change.newly_allowed.to_string(), first]
+    });
+    table([heading, ">Newly denied", ">Newly allowed", "First new denial"], rows, top)
+}

@@ -1,0 +1,7 @@
+//! The subcommands, one to a file. Each has its `Args` and a `run`.
+
+pub(crate) mod check;
+pub(crate) mod convert;
+pub(crate) mod diff;
+pub(crate) mod replay;
+pub(crate) mod tune;

@@ -1,0 +1,158 @@
+use std::{
+    collections::BTreeMap,
+    io::BufWriter,
+    path::{Path, PathBuf},
+};
+
+use tokenweir_analysis::{
+    DecisionFormat, DecisionWriter, DenialRun, ReplayReport, RuleReport, replay, replay_into,
+};
+use tokenweir_core::Policy;
+use tokenweir_logs::LogError;
+
+use crate::{
+    config::Config,
+    failure::Failure,
+    input,
+    logs::{LogArgs, Passes},
+    output_file::OutputFile,
+    print::{self, FormatArgs, most_first, table, text},
+};
+
+/// Decide each request of some logs, and show who is throttled
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tokenweir replay plans.conf access.log --default-plan starter
+  tokenweir replay policy.json logs/*.gz --sort --decisions decisions.csv")]
+pub(crate) struct Args {
+    /// A plan file or a JSON policy
+    config: PathBuf,
+
+    /// Write each decision to a file: JSON Lines if its name ends in .jsonl, and otherwise CSV.
+    /// `-` prints them in place of the report
+    #[arg(long, value_name = "FILE")]
+    decisions: Option<PathBuf>,
+
+    /// Put the clients that the config does not list on this plan
+    #[arg(long, value_name = "NAME")]
+    default_plan: Option<String>,
+
+    /// How many rows each table shows
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    top: usize,
+
+    #[command(flatten)]
+    output: FormatArgs,
+
+    #[command(flatten)]
+    logs: LogArgs,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    args.logs.check_with(&[&args.config])?;
+    let policy = Config::read(&args.config)?.policy(args.default_plan.as_deref())?;
+    let report = match &args.decisions {
+        Some(path) => replay_to_file(args, &policy, path)?,
+        None => replay(&policy, &mut args.logs.open(Passes::One)?)?,
+    };
+    print::notices(&report.reading);
+    if args.decisions.as_deref().is_some_and(input::is_dash) {
+        return Ok(());
+    }
+    args.output.print(&report, || describe(&report, &policy, args.top))
+}
+
+fn replay_to_file(args: &Args, policy: &Policy, path: &Path) -> Result<ReplayReport, Failure> {
+    let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("jsonl"));
+    let format = if is_json { DecisionFormat::JsonLines } else { DecisionFormat::Csv };
+    let mut logs = args.logs.open(Passes::One)?;
+    let mut file = OutputFile::create(path, args.logs.paths.iter().chain([&args.config]))?;
+    let buffered = BufWriter::with_capacity(1 << 16, file.writer());
+    let mut writer = DecisionWriter::new(buffered, format).map_err(LogError::Write)?;
+    let report = replay_into(policy, &mut logs, &mut writer)?;
+    writer.finish().map_err(LogError::Write)?;
+    file.keep()?;
+    Ok(report)
+}
+
+fn describe(report: &ReplayReport, policy: &Policy, top: usize) -> Vec<String> {
+    let rule = if policy.is_plan_file() { "Plan" } else { "Rule" };
+    let resources = most_first(&report.resources, |it| (it.denied, it.allowed));
+    let resources = resources.into_iter().map(|(name, it)| {
+        let share = text::percent(it.denied, it.allowed + it.denied);
+        [name.clone(), it.allowed.to_string(), it.denied.to_string(), share]
+    });
+    let unknown = most_first(&report.unknown_clients, |&requests| requests);
+    let unknown = unknown.into_iter().map(|(id, requests)| [id.clone(), requests.to_string()]);
+    vec![
+        print::sources(&report.reading),
+        totals(report),
+        throttled_clients(report, top),
+        rules([rule, ">Denied"], &report.rules, top),
+        rules(["Shadow rule", ">Would deny"], &report.shadow_rules, top),
+        table(["Resource", ">Allowed", ">Denied", ">Share"], resources, top),
+        table(["Unknown client", ">Requests"], unknown, top),
+    ]
+}
+
+fn totals(report: &ReplayReport) -> String {
+    let ReplayReport { allowed, rate_limited, unknown_client, .. } = *report;
+    let all = allowed + rate_limited + unknown_client;
+    let mut lines = vec![format!(
+        "{}: {allowed} allowed, {rate_limited} rate-limited ({}), {unknown_client} from unknown clients",
+        text::counted(all, "request"),
+        text::percent(rate_limited, all),
+    )];
+    if report.reading.skipped_rows > 0 {
+        lines.push(format!("{} skipped", text::counted(report.reading.skipped_rows, "bad row")));
+    }
+    if let Some(minute) = report.worst_minute {
+        let throttled = report.clients.values().filter(|client| client.denied > 0).count();
+        let clients = text::counted(report.clients.len() as u64, "client");
+        lines.push(format!("Throttled: {throttled} of {clients}"));
+        lines.push(format!(
+            "Worst minute: {} denied from {}",
+            minute.denied,
+            text::time(minute.start_ms)
+        ));
+    }
+    lines.join("\n")
+}
+
+fn throttled_clients(report: &ReplayReport, top: usize) -> String {
+    let mut clients = most_first(&report.clients, |client| client.denied);
+    clients.retain(|(_, client)| client.denied > 0);
+    let run = |run: DenialRun| match run.denied {
+        1 => "1".to_owned(),
+        count => format!("{count} in {}", text::duration(run.end_ms - run.start_ms)),
+    };
+    let rows = clients.into_iter().map(|(id, client)| {
+        [
+            id.clone(),
+            client.allowed.to_string(),
+            client.denied.to_string(),
+            text::percent(client.denied, client.allowed + client.denied),
+            client.first_denial_ms.map(text::time).unwrap_or_default(),
+            client.longest_run.map(run).unwrap_or_default(),
+        ]
+    });
+    let headings =
+        ["Throttled client", ">Allowed", ">Denied", ">Share", "First denial", "Longest run"];
+    table(headings, rows, top)
+}
+
+fn rules([name, denied]: [&str; 2], rules: &BTreeMap<String, RuleReport>, top: usize) -> String {
+    let differs = rules.values().any(|rule| rule.over_limit != rule.denied);
+    let rows =
+        most_first(rules, |rule| (rule.denied, rule.requests)).into_iter().map(|(name, rule)| {
+            let [requests, denied, over] =
+                [rule.requests, rule.denied, rule.over_limit].map(|n| n.to_string());
+            [name.clone(), requests, denied, text::percent(rule.denied, rule.requests), over]
+        });
+    table(
+        [name, ">Requests", denied, ">Share", if differs { ">Over its limit" } else { "" }],
+        rows,
+        top,
+    )
+}

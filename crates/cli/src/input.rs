@@ -1,0 +1,29 @@
+//! Paths to read from, where `-` is standard input.
+
+use std::{
+    fs::File,
+    io::{self, Read},
+    path::Path,
+};
+
+pub(crate) fn is_dash(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// What messages call it.
+pub(crate) fn name(path: &Path) -> String {
+    if is_dash(path) { "<stdin>".to_owned() } else { path.display().to_string() }
+}
+
+pub(crate) fn open(path: &Path) -> io::Result<Box<dyn Read>> {
+    Ok(if is_dash(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) })
+}
+
+/// The size of a plain file. Standard input and pipes have none, and can be read only once.
+pub(crate) fn size(path: &Path) -> io::Result<Option<u64>> {
+    if is_dash(path) {
+        return Ok(None);
+    }
+    let metadata = path.metadata()?;
+    Ok(metadata.is_file().then_some(metadata.len()))
+}

@@ -1,0 +1,83 @@
+//! A file that is replaced only once all of it is written.
+
+use std::{
+    fs::{self, File},
+    io::{self, Write},
+    path::{Path, PathBuf},
+};
+
+use same_file::Handle;
+use tempfile::NamedTempFile;
+
+use crate::{failure::Failure, input};
+
+pub(crate) enum OutputFile {
+    /// Written beside its target, and deleted unless it is kept.
+    Draft { draft: NamedTempFile, target: PathBuf },
+    /// Standard output, a pipe or a device, which has no earlier content to protect.
+    Stream(Box<dyn Write>),
+}
+
+impl OutputFile {
+    /// Refuses a `path` that is one of `inputs`, under whatever name.
+    pub(crate) fn create<'a>(
+        path: &Path,
+        mut inputs: impl Iterator<Item = &'a PathBuf>,
+    ) -> Result<Self, Failure> {
+        let existing = (path.is_file() && !input::is_dash(path)).then(|| handle(path)).flatten();
+        if let Some(input) = inputs.find(|input| existing.is_some() && handle(input) == existing) {
+            let (path, input) = (path.display(), input::name(input));
+            return Err(Failure::Message(format!(
+                "{path} is also an input ({input}), and would be overwritten: choose another name"
+            )));
+        }
+        if input::is_dash(path) || (existing.is_some() && existing == Handle::stdout().ok()) {
+            return Ok(Self::Stream(Box::new(io::stdout())));
+        }
+        let output = if path.exists() && !path.is_file() {
+            File::options().write(true).open(path).map(|file| Self::Stream(Box::new(file)))
+        } else {
+            Self::draft(path)
+        };
+        output.map_err(|cause| Failure::io(format_args!("write {}", path.display()), &cause))
+    }
+
+    fn draft(path: &Path) -> io::Result<Self> {
+        // A link stays a link, and the file behind it is replaced.
+        let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
+        let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
+        // Not `tempfile_in`, which makes a file that only its owner can read.
+        let draft = tempfile::Builder::new()
+            .prefix(".tokenweir-")
+            .make_in(folder, |it| File::create_new(it))?;
+        if let Ok(old) = target.metadata() {
+            draft.as_file().set_permissions(old.permissions())?;
+        }
+        Ok(Self::Draft { draft, target })
+    }
+
+    pub(crate) fn writer(&mut self) -> &mut dyn Write {
+        match self {
+            Self::Draft { draft, .. } => draft.as_file_mut(),
+            Self::Stream(stream) => stream,
+        }
+    }
+
+    /// Puts what was written in the target's place.
+    pub(crate) fn keep(self) -> Result<(), Failure> {
+        match self {
+            Self::Draft { draft, target } => (draft.persist(&target).map(drop))
+                .map_err(|it| Failure::io(format_args!("write {}", target.display()), &it.error)),
+            Self::Stream(_) => Ok(()),
+        }
+    }
+}
+
+/// What identifies a file. A pipe is not opened, since that would take from it.
+fn handle(path: &Path) -> Option<Handle> {
+    match path {
+        _ if input::is_dash(path) => Handle::stdin().ok(),
+        _ if path.is_file() => Handle::from_path(path).ok(),
+        _ => None,
+    }
+}

@@ -1,0 +1,104 @@
+//! Results go to standard output, and everything else to standard error.
+
+mod remarks;
+mod table;
+pub(crate) mod text;
+
+use std::{
+    collections::BTreeMap,
+    io::{self, Write},
+};
+
+use serde::Serialize;
+use tokenweir_logs::{LogSummary, Reading};
+
+pub(crate) use self::{
+    remarks::{Severity, diagnostic, remark},
+    table::{most_first, table},
+};
+use crate::failure::Failure;
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Format {
+    Table,
+    Json,
+}
+
+#[derive(clap::Args)]
+pub(crate) struct FormatArgs {
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+}
+
+impl FormatArgs {
+    /// Prints `report` as JSON, or as the paragraphs that `describe` gives.
+    pub(crate) fn print(
+        &self,
+        report: &impl Serialize,
+        describe: impl FnOnce() -> Vec<String>,
+    ) -> Result<(), Failure> {
+        match self.format {
+            Format::Json => {
+                let json = serde_json::to_string_pretty(report).expect("a report is plain data");
+                result(&text::safe_json(&json))
+            }
+            Format::Table => {
+                let mut paragraphs = describe();
+                paragraphs.retain(|paragraph| !paragraph.is_empty());
+                result(&paragraphs.join("\n\n"))
+            }
+        }
+    }
+}
+
+/// Prints `text`, and ends its last line. A closed pipe is no failure.
+pub(crate) fn result(text: &str) -> Result<(), Failure> {
+    let end = if text.is_empty() || text.ends_with('\n') { "" } else { "\n" };
+    let mut out = io::stdout().lock();
+    match write!(out, "{text}{end}").and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() != io::ErrorKind::BrokenPipe => {
+            Err(Failure::io("write the result", &cause))
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Shows the skipped rows and the notices.
+pub(crate) fn notices(reading: &Reading) {
+    for row in &reading.first_skipped_rows {
+        diagnostic(Severity::Warning, &reading.logs[row.log].name, &row.error, None);
+    }
+    if reading.skipped_rows > 0 {
+        let (count, shown) = (reading.skipped_rows, reading.first_skipped_rows.len());
+        let which =
+            if count > shown as u64 { format!(", the first {shown} shown") } else { String::new() };
+        remark(Severity::Warning, &format!("skipped {}{which}", text::counted(count, "bad row")));
+    }
+    for notice in &reading.notices {
+        remark(Severity::Note, &notice.message);
+    }
+}
+
+/// Says which format and columns each log was read with. Neighbours that agree share a line.
+pub(crate) fn sources(reading: &Reading) -> String {
+    let describe = |logs: &[LogSummary]| {
+        let LogSummary { name, format, columns, .. } = &logs[0];
+        let more = match logs.len() - 1 {
+            0 => String::new(),
+            more => format!(" and {more} more"),
+        };
+        let rows = text::counted(logs.iter().map(|log| log.rows).sum(), "row");
+        text::safe(&format!("{name}{more}: {rows}, read as {format}{}", listed(columns)))
+    };
+    let groups = reading.logs.chunk_by(|a, b| (a.format, &a.columns) == (b.format, &b.columns));
+    groups.map(describe).collect::<Vec<_>>().join("\n")
+}
+
+fn listed(columns: &BTreeMap<String, String>) -> String {
+    let mut columns: Vec<_> = columns.iter().collect();
+    columns.sort_by_key(|(attribute, _)| *attribute != "time");
+    let pairs: Vec<_> =
+        columns.iter().map(|(attribute, name)| format!("{attribute}={name}")).collect();
+    if pairs.is_empty() { String::new() } else { format!(" ({})", pairs.join(", ")) }
+}

@@ -1,0 +1,66 @@
+//! Users' text, numbers and times, made fit for a terminal.
+
+use jiff::Timestamp;
+
+/// A log whose times stay below this counts from its own start, and not from 1970.
+const FIRST_REAL_MS: u64 = 100_000_000_000;
+
+/// Whether a terminal would obey `c`, or reorder or hide text because of it.
+fn steers(c: char) -> bool {
+    c.is_control()
+        || matches!(c, '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{feff}')
+        || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+}
+
+/// `text` on one line, with what would steer a terminal spelt out.
+pub(crate) fn safe(text: &str) -> String {
+    replacing(text, |c| steers(c).then(|| c.escape_default().to_string()))
+}
+
+/// JSON, or a config, with the same meaning and with nothing in it that would steer a terminal.
+pub(crate) fn safe_json(json: &str) -> String {
+    let is_layout = |c| matches!(c, '\n' | '\r' | '\t');
+    replacing(json, |c| (steers(c) && !is_layout(c)).then(|| format!("\\u{:04x}", u32::from(c))))
+}
+
+fn replacing(text: &str, replacement: impl Fn(char) -> Option<String>) -> String {
+    let mut result = String::with_capacity(text.len());
+    for c in text.chars() {
+        match replacement(c) {
+            Some(replacement) => result.push_str(&replacement),
+            None => result.push(c),
+        }
+    }
+    result
+}
+
+pub(crate) fn counted(count: u64, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// A share to a tenth of a percent. It is 0% or 100% only if it is exactly that.
+pub(crate) fn percent(part: u64, whole: u64) -> String {
+    let share = 100.0 * part as f64 / whole.max(1) as f64;
+    match share {
+        _ if part == 0 => "0%".to_owned(),
+        _ if part == whole => "100%".to_owned(),
+        ..0.05 => "<0.1%".to_owned(),
+        _ => format!("{:.1}%", share.min(99.9)),
+    }
+}
+
+pub(crate) fn time(ms: u64) -> String {
+    match Timestamp::from_millisecond(ms.cast_signed()) {
+        Ok(time) if ms >= FIRST_REAL_MS => format!("{time:.3}").replace(".000Z", "Z"),
+        _ => format!("{ms} ms"),
+    }
+}
+
+pub(crate) fn duration(ms: u64) -> String {
+    match ms {
+        ..1000 => format!("{ms} ms"),
+        1000..120_000 => format!("{:.1} s", ms as f64 / 1e3),
+        120_000..7_200_000 => format!("{} min", ms / 60_000),
+        _ => format!("{:.1} h", ms as f64 / 3.6e6),
+    }
+}
