@@ -29,6 +29,7 @@ pub struct Bill {
     pub(super) charges: Charges,
     /// Rules that an override lifts. They are only explained.
     pub(super) lifted: Vec<Charge>,
+    passed_over: Vec<usize>,
     pub(super) resources: Vec<u32>,
     pub(super) client: StoredKey,
     pub(super) standing: Standing,
@@ -53,6 +54,7 @@ impl Bill {
     pub(super) fn clear(&mut self) {
         self.charges.clear();
         self.lifted.clear();
+        self.passed_over.clear();
         self.resources.clear();
     }
 
@@ -78,6 +80,12 @@ impl Bill {
     #[inline]
     pub fn client_hash(&self) -> u64 {
         self.client.digest.hash
+    }
+
+    /// Whether the request names a client at all.
+    #[inline]
+    pub fn has_client(&self) -> bool {
+        !self.client.digest.is_empty()
     }
 
     /// Once settled: whether the request passed, or why not.
@@ -114,8 +122,17 @@ impl Bill {
     }
 
     /// Passes over the charges for which `keep` is false.
-    pub fn retain(&mut self, keep: impl FnMut(&Charge) -> bool) {
-        self.charges.list.retain(keep);
+    pub fn retain(&mut self, mut keep: impl FnMut(&Charge) -> bool) {
+        for charge in self.charges.list.extract_if(.., |charge| !keep(charge)) {
+            if !self.passed_over.contains(&charge.rule) {
+                self.passed_over.push(charge.rule);
+            }
+        }
+    }
+
+    /// The indices of the rules that were passed over.
+    pub fn passed_over(&self) -> &[usize] {
+        &self.passed_over
     }
 
     /// Passes over the rules that hold leases, for a caller that never says when a request ends.

@@ -26,7 +26,18 @@ impl Bill {
     /// Works out what `request` is charged under `policy`, in place of what the bill held.
     #[inline]
     pub fn resolve(&mut self, policy: &Policy, request: &Request<'_>) -> Result<(), RequestError> {
-        self.resolve_for(Purpose::Decide, policy, request)
+        self.resolve_at(policy, request, request.timestamp_ms)
+    }
+
+    /// Like [`Self::resolve`], with a time of day other than the request's own.
+    #[inline]
+    pub fn resolve_at(
+        &mut self,
+        policy: &Policy,
+        request: &Request<'_>,
+        wall_ms: u64,
+    ) -> Result<(), RequestError> {
+        self.resolve_for(Purpose::Decide, policy, request, wall_ms)
     }
 
     /// Like [`Self::resolve`], for [`Self::give_back`]: the request's own cost comes first.
@@ -35,7 +46,7 @@ impl Bill {
         policy: &Policy,
         request: &Request<'_>,
     ) -> Result<(), RequestError> {
-        self.resolve_for(Purpose::GiveBack, policy, request)
+        self.resolve_for(Purpose::GiveBack, policy, request, request.timestamp_ms)
     }
 
     /// Lists the states that `request` meets, for [`Self::levels`].
@@ -44,14 +55,33 @@ impl Bill {
         policy: &Policy,
         request: &Request<'_>,
     ) -> Result<(), RequestError> {
-        self.resolve_for(Purpose::Levels, policy, request)
+        self.resolve_for(Purpose::Levels, policy, request, request.timestamp_ms)
     }
 
     /// Lists the states whose keys follow from the client alone, for [`Self::levels`].
     pub fn resolve_client_levels(&mut self, policy: &Policy, client: &str, wall_ms: u64) {
         // With no cost to read and no resource to name, nothing can be at fault.
-        let _ =
-            self.resolve_for(Purpose::ClientLevels, policy, &Request::at(wall_ms).client(client));
+        let _ = self.resolve_for(
+            Purpose::ClientLevels,
+            policy,
+            &Request::new().client(client),
+            wall_ms,
+        );
+    }
+
+    /// Empties the bill, and finds the client's standing alone. Returns its index if it is listed.
+    #[inline(always)]
+    pub fn resolve_client(&mut self, policy: &Policy, client: &str) -> Option<usize> {
+        self.clear();
+        let client = policy.hasher().key(client.as_bytes());
+        self.client = self.charges.store(client);
+        let listed = policy.clients().find(client);
+        self.standing = match listed {
+            Some(index) => Standing::Listed(index),
+            None if policy.denies_unknown_clients() => Standing::Unknown,
+            None => Standing::Unlisted,
+        };
+        listed
     }
 
     #[inline(always)]
@@ -60,16 +90,9 @@ impl Bill {
         purpose: Purpose,
         policy: &Policy,
         request: &Request<'_>,
+        wall_ms: u64,
     ) -> Result<(), RequestError> {
-        self.clear();
-        let client = policy.hasher().key(request.client.as_bytes());
-        self.client = self.charges.store(client);
-        let listed = policy.clients().find(client);
-        self.standing = match listed {
-            Some(index) => Standing::Listed(index),
-            None if policy.denies_unknown_clients() => Standing::Unknown,
-            None => Standing::Unlisted,
-        };
+        let listed = self.resolve_client(policy, request.client);
         if self.standing == Standing::Unknown {
             return Ok(());
         }
@@ -83,7 +106,7 @@ impl Bill {
             request
         };
         self.cleaned.fill(attributes, request);
-        let facts = Facts { attributes, request, profile, cleaned: &self.cleaned };
+        let facts = Facts { attributes, request, profile, cleaned: &self.cleaned, wall_ms };
         let mut biller = Biller {
             purpose,
             policy,

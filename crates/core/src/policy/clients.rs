@@ -81,7 +81,8 @@ impl Clients {
         let mut route = Vec::new();
         let mut entries = 0;
         for profile in &mut self.profiles {
-            let facts = Facts { attributes, request: &request, profile, cleaned: &cleaned };
+            let facts =
+                Facts { attributes, request: &request, profile, cleaned: &cleaned, wall_ms: 0 };
             router.candidates(&facts, &mut route);
             entries += route.len();
             if entries > MOST_FIXED_ROUTE_ENTRIES {

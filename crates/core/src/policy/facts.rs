@@ -75,6 +75,7 @@ pub(crate) struct Facts<'a> {
     pub(crate) request: &'a Request<'a>,
     pub(crate) profile: &'a Profile,
     pub(crate) cleaned: &'a Cleaned,
+    pub(crate) wall_ms: u64,
 }
 
 impl<'a> Facts<'a> {

@@ -59,7 +59,7 @@ impl Rule {
     fn search_overrides<'a>(&self, facts: &Facts<'a>, place: &Place<'a>) -> usize {
         let holds = |o: &Override| {
             o.condition.holds(facts, place)
-                && o.schedule.as_ref().is_none_or(|s| s.holds(facts.request.timestamp_ms))
+                && o.schedule.as_ref().is_none_or(|s| s.holds(facts.wall_ms))
         };
         self.overrides.iter().position(holds).map_or(0, |index| index + 1)
     }

@@ -48,6 +48,11 @@ pub(crate) struct Digest {
 
 impl Digest {
     #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.words[1] == 0
+    }
+
+    #[inline]
     pub(crate) fn is_long(&self) -> bool {
         is_long(self.words)
     }

@@ -176,13 +176,15 @@ impl States {
     }
 
     /// Does the sweeping that new keys have paid for. Call it between requests, on a clock that
-    /// never goes back. `shards` is how many such states make up the store.
+    /// never goes back. `shards` is how many such states make up the store. Says whether it swept.
     #[inline]
-    pub fn tidy(&mut self, now: u64, shards: usize) {
-        if self.new_keys >= NEW_KEYS_BETWEEN_SWEEPS {
+    pub fn tidy(&mut self, now: u64, shards: usize) -> bool {
+        let is_due = self.new_keys >= NEW_KEYS_BETWEEN_SWEEPS;
+        if is_due {
             let budget = core::mem::take(&mut self.new_keys) * SWEPT_FOR_EACH_NEW_KEY;
             self.forget_idle(now, shards, budget);
         }
+        is_due
     }
 
     /// Looks at up to `budget` states, and forgets those that have equalled a fresh one for a while.

@@ -1,0 +1,26 @@
+use tokenweir_core::{Decision, RequestError};
+
+/// Why a limiter could not do what was asked. Nothing was taken.
+#[derive(Clone, Debug, PartialEq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The request cannot be decided under the policy.
+    #[error(transparent)]
+    Request(#[from] RequestError),
+
+    /// Waiting cannot help: the cost can never pass, the client is unknown, or there is no store.
+    #[error("the request is refused ({}), and waiting cannot help", .0.reason())]
+    Refused(Box<Decision>),
+
+    /// As many callers as the queue holds are already waiting for the same key.
+    #[error("the queue is full")]
+    QueueFull,
+
+    /// The request did not pass before its deadline.
+    #[error("the request did not pass in time")]
+    TimedOut,
+
+    /// The shared store was not reached.
+    #[error("the shared store is unavailable")]
+    StoreUnavailable,
+}

@@ -1,0 +1,86 @@
+use std::{fmt, ops::Deref, sync::Arc, time::Duration};
+
+use tokenweir_core::{Decision, LeaseId};
+
+use crate::node::Node;
+
+/// A decision, and whatever `concurrency` rules hold for it. That is released when this is dropped.
+///
+/// It dereferences to its [`Decision`]. One that was denied holds nothing.
+///
+/// ```
+/// use tokenweir::{Limiter, Policy, Request};
+///
+/// let limiter = Limiter::new(Policy::parse(r#"{
+///     "rules": { "inFlight": { "kind": "concurrency", "limit": 1 } },
+///     "resources": { "api": { "rules": ["inFlight"] } }
+/// }"#)?);
+/// let request = Request::new().client("acme");
+///
+/// let lease = limiter.check(&request)?;
+/// assert!(lease.allowed() && !limiter.check(&request)?.allowed());
+/// drop(lease);
+/// assert!(limiter.check(&request)?.allowed());
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[must_use = "the request may be denied, and dropping a lease releases it"]
+pub struct Lease {
+    decision: Decision,
+    hold: Hold,
+}
+
+/// The part that has something to do on drop, so that the decision can be moved out.
+struct Hold(Option<(Arc<Node>, LeaseId)>);
+
+impl Drop for Hold {
+    #[inline]
+    fn drop(&mut self) {
+        if let Some((node, lease)) = &self.0 {
+            // A store goes ahead with a release that nobody waits for.
+            drop(node.release(lease));
+        }
+    }
+}
+
+impl Lease {
+    #[inline]
+    pub(crate) fn new(decision: Decision, node: &Arc<Node>) -> Self {
+        let hold = Hold(decision.lease_id().map(|id| (node.clone(), id.clone())));
+        Self { decision, hold }
+    }
+
+    /// The decision.
+    pub fn decision(&self) -> &Decision {
+        &self.decision
+    }
+
+    /// How long a `leakyBucket` asks the caller to wait before it goes ahead.
+    pub fn delay(&self) -> Duration {
+        Duration::from_millis(self.decision.delay_ms())
+    }
+
+    /// Releases the lease now, as dropping it would.
+    pub fn release(self) {}
+
+    /// Keeps what is held, until it expires or is released by the decision's
+    /// [`lease_id`](Decision::lease_id).
+    pub fn detach(mut self) -> Decision {
+        self.hold.0 = None;
+        self.decision
+    }
+}
+
+impl Deref for Lease {
+    type Target = Decision;
+
+    #[inline]
+    fn deref(&self) -> &Decision {
+        &self.decision
+    }
+}
+
+impl fmt::Debug for Lease {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Lease").field(&self.decision).finish()
+    }
+}

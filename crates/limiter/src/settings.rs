@@ -1,0 +1,103 @@
+//! How a limiter is set up.
+
+use std::{fmt, sync::Arc};
+
+use tokenweir_core::Policy;
+
+use crate::{
+    Clock, Limiter, Local, Shared, clock::Timeline, memory::Memory, node::Node, queue::Queue,
+    record::Recorder, store::Store,
+};
+
+/// What decides when the shared store is not reached, or memory has no room for a new key.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum OnStoreFailure {
+    /// Limit on this node alone. With no room for its key, a request is refused.
+    #[default]
+    Local,
+    /// Let the request in.
+    Allow,
+    /// Refuse it, with `STORE_UNAVAILABLE`.
+    Deny,
+}
+
+/// Sets up a [`Limiter`]. It comes from [`Limiter::builder`].
+#[must_use]
+pub struct LimiterBuilder {
+    policy: Policy,
+    clock: Option<Arc<dyn Clock>>,
+    max_keys: usize,
+    max_waiters: usize,
+    on_store_failure: OnStoreFailure,
+    recorder: Option<Arc<dyn Recorder>>,
+}
+
+impl LimiterBuilder {
+    /// The default of [`Self::max_keys`].
+    pub const DEFAULT_MAX_KEYS: usize = 10_000_000;
+
+    pub(crate) fn new(policy: Policy) -> Self {
+        Self {
+            policy,
+            clock: None,
+            max_keys: Self::DEFAULT_MAX_KEYS,
+            max_waiters: 1024,
+            on_store_failure: OnStoreFailure::default(),
+            recorder: None,
+        }
+    }
+
+    /// Replaces the system's clock.
+    pub fn clock(self, clock: impl Clock) -> Self {
+        Self { clock: Some(Arc::new(clock)), ..self }
+    }
+
+    /// Caps the states in memory, of all rules together. At the cap a known key keeps its state,
+    /// and [`Self::on_store_failure`] decides for a new one.
+    pub fn max_keys(self, max_keys: usize) -> Self {
+        Self { max_keys, ..self }
+    }
+
+    /// Caps the callers of [`Limiter::acquire`] that wait for one key. The default is 1,024.
+    pub fn max_waiters(self, max_waiters: usize) -> Self {
+        Self { max_waiters, ..self }
+    }
+
+    /// Chooses what decides without the store.
+    pub fn on_store_failure(self, on_store_failure: OnStoreFailure) -> Self {
+        Self { on_store_failure, ..self }
+    }
+
+    /// Has everything that changes a state recorded.
+    #[doc(hidden)]
+    pub fn recorder(self, recorder: Arc<dyn Recorder>) -> Self {
+        Self { recorder: Some(recorder), ..self }
+    }
+
+    /// A limiter with its state in this process.
+    pub fn build(self) -> Limiter<Local> {
+        Limiter::from_node(self.into_node(None))
+    }
+
+    /// A limiter with its state in a store that other nodes share, such as `tokenweir-redis` gives.
+    pub fn build_shared(self, store: impl Store) -> Limiter<Shared> {
+        Limiter::from_node(self.into_node(Some(Box::new(store))))
+    }
+
+    fn into_node(self, store: Option<Box<dyn Store>>) -> Arc<Node> {
+        Arc::new(Node {
+            memory: Memory::new(self.policy, Timeline::new(self.clock), self.max_keys),
+            queue: Queue::new(self.max_waiters),
+            store,
+            on_store_failure: self.on_store_failure,
+            recorder: self.recorder,
+        })
+    }
+}
+
+impl fmt::Debug for LimiterBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LimiterBuilder").field("policy", &self.policy).finish_non_exhaustive()
+    }
+}
