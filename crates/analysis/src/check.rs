@@ -5,6 +5,7 @@ use tokenweir_core::{Checked, Diagnostic, ParseError, Policy, Quoted, driver::Ru
 
 /// The errors and warnings of a config, and what it holds.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct CheckReport {

@@ -14,6 +14,7 @@ use crate::add_needs;
 
 /// How two configs differ on the same requests. An unknown client's request counts as denied.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DiffReport {
@@ -36,6 +37,7 @@ pub struct DiffReport {
 
 /// The decisions that change for one client, or through one rule.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Change {

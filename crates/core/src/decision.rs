@@ -11,6 +11,7 @@ use crate::{LeaseId, RuleExplanation, headers::Quota};
 
 /// Why a request was allowed or denied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
 pub enum Reason {
@@ -51,6 +52,7 @@ impl fmt::Display for Reason {
 
 /// The answer to one request. Verdicts are exact, and numbers are at most 2^53 − 1.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct Decision {
     /// Whether the request may go ahead.

@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 
 /// Which state is meant, and under which amounts.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct StateName {
     /// The rule's name.
@@ -51,6 +52,7 @@ impl StateName {
 
 /// What one rule said of a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum RuleVerdict {
@@ -64,6 +66,7 @@ pub enum RuleVerdict {
 
 /// One rule's part in a decision.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct RuleExplanation {
     #[serde(flatten)]
@@ -128,6 +131,7 @@ impl RuleExplanation {
 
 /// What one rule has left for one key.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct RuleLevel {
     #[serde(flatten)]

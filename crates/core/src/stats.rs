@@ -6,6 +6,7 @@ use crate::Reason;
 
 /// How many of one client's requests were allowed and denied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct ClientStats {
     /// The requests that were allowed.
     allowed: u64,
@@ -45,6 +46,7 @@ impl ClientStats {
 
 /// How the requests of one replay were decided.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct Totals {
     /// The requests that were allowed.

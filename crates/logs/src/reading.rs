@@ -14,6 +14,7 @@ const SHOWN_BAD_ROWS: usize = 5;
 ///
 /// As JSON it names no file, so the same bytes give the same report wherever they come from.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Reading {
@@ -29,6 +30,7 @@ pub struct Reading {
 
 /// How one log was read.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct LogSummary {
@@ -45,6 +47,7 @@ pub struct LogSummary {
 
 /// A row that was skipped.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct BadRow {
@@ -56,6 +59,7 @@ pub struct BadRow {
 
 /// Something that the user should know about a result.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[non_exhaustive]
 pub struct Notice {
     /// What it is about.
@@ -73,6 +77,7 @@ impl Notice {
 
 /// What a notice is about.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum NoticeKind {

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::shell::{Run, Shell, announce};
 use crate::tools::{self, WASM_TARGET, catalog};
-use crate::{no_std, site};
+use crate::{no_std, npm, site};
 
 struct Step {
     name: &'static str,
@@ -26,6 +26,7 @@ const STEPS: &[Step] = &[
     Step { name: "lint-js", about: "oxlint and tsc", run: lint_js },
     Step { name: "rust", about: "the Rust tests, with real servers and proxies", run: rust },
     Step { name: "browser", about: "the playground in Chromium", run: browser },
+    Step { name: "npm", about: "the npm package, as a user installs it", run: package },
 ];
 
 /// The packages that run only as wasm, and so are checked only as wasm.
@@ -117,6 +118,10 @@ fn rust(shell: &Shell) -> Result<()> {
 
 fn browser(shell: &Shell) -> Result<()> {
     node_tests(shell, "browser")?.env("TOKENWEIR_SITE", site::build(shell)?).run()
+}
+
+fn package(shell: &Shell) -> Result<()> {
+    node_tests(shell, "npm")?.env("TOKENWEIR_TARBALL", npm::build(shell)?).run()
 }
 
 /// Returns the command that runs the `*.test.*` files in a folder of `tests/`.

@@ -7,6 +7,7 @@ use tokenweir_logs::Reading;
 
 /// How a config decides some logs. Times are in milliseconds since the Unix epoch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ReplayReport {
@@ -35,6 +36,7 @@ pub struct ReplayReport {
 
 /// The minute with the most denials.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct WorstMinute {
@@ -46,6 +48,7 @@ pub struct WorstMinute {
 
 /// How one client fared.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ClientReport {
@@ -61,6 +64,7 @@ pub struct ClientReport {
 
 /// Denials of one client with no allowed request of its own between them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct DenialRun {
@@ -74,6 +78,7 @@ pub struct DenialRun {
 
 /// What one rule did.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RuleReport {
@@ -87,6 +92,7 @@ pub struct RuleReport {
 
 /// How the requests that got one resource fared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ResourceReport {

@@ -19,6 +19,7 @@ const WHOLE: u64 = 100_000_000_000;
 
 /// What to tune for. The default picks the refills, and denies nothing.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(default, rename_all = "camelCase", deny_unknown_fields)]
 #[non_exhaustive]
 pub struct TuneOptions {

@@ -7,6 +7,7 @@ use tokenweir_logs::{LogError, Reading};
 
 /// Limits that fit some logs.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TuneReport {
@@ -21,6 +22,7 @@ pub struct TuneReport {
 
 /// A token bucket that fits.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct TuneOption {

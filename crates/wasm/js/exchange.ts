@@ -1,0 +1,159 @@
+// A request goes to the engine, and a decision comes back, through buffers in the engine's memory.
+// That is several times cheaper than passing strings and objects. `src/exchange.rs` is the other side.
+
+import { attributeText, expectObject, outOfRange, unknownField, wholeNumber, wrongType } from "./arguments.js";
+import { type Decision, type Layout, type Reason, initSync, layout } from "./generated/engine.js";
+import type { GatewayRequest } from "./input.js";
+
+const FIELDS = "timestampMs client method path ip target resource cost durationMs attributes".split(" ");
+
+// These tables are in the order of their twins in `src/exchange.rs`.
+const [CLIENT, METHOD, PATH, IP, TARGET, RESOURCE, NAME, VALUE] = [0, 1, 2, 3, 4, 5, 6, 7];
+const [TIME, COST, DURATION, PIECES] = [0, 1, 2, 3];
+const [REASON, REMAINING, LIMIT, RESET, RETRY, RULE, DELAY] = [0, 1, 2, 3, 4, 5, 6];
+const REASONS: readonly Reason[] = ["OK", "RATE_LIMITED", "UNKNOWN_CLIENT"];
+const NONE = -1;
+
+const encoder = new TextEncoder();
+let memory: WebAssembly.Memory;
+let limits: Layout;
+let text: Uint8Array;
+let pieces: Uint32Array;
+let numbers: Float64Array;
+let textLength = 0;
+let pieceCount = 0;
+
+/** Compiles and starts the engine. */
+export function start(module: BufferSource): void {
+  memory = initSync({ module }).memory;
+  limits = layout();
+  attach();
+}
+
+function attach(): void {
+  text = new Uint8Array(memory.buffer, limits.text, limits.maxTextBytes);
+  pieces = new Uint32Array(memory.buffer, limits.pieces, limits.pieceCapacity);
+  numbers = new Float64Array(memory.buffer, limits.numbers, DELAY + 1);
+}
+
+/** Views are emptied when the engine's memory grows. */
+function reattachIfGrown(): void {
+  if (numbers.length === 0) attach();
+}
+
+export function time(timestampMs: unknown): number {
+  return wholeNumber("timestampMs", timestampMs, limits.maxTimestampMs);
+}
+
+/** Checks a request, and leaves it for the engine's next call. Returns whether its time is now. */
+export function writeRequest(request: GatewayRequest): boolean {
+  if (typeof request !== "object" || request === null) throw wrongType("request", "a plain object", request);
+  if (request.constructor !== Object) expectObject("request", request);
+  for (const field in request) {
+    if (!isField(field)) throw unknownField("request", field, FIELDS);
+  }
+  // Getters run here, before anything is written, in case one of them makes a request of its own.
+  const { timestampMs, client, method, path, ip, target, resource, cost, durationMs, attributes } = request;
+  const others = attributes === undefined || attributes === null ? undefined : entries(attributes);
+  const isLive = timestampMs === undefined || timestampMs === null;
+
+  reattachIfGrown();
+  numbers[TIME] = isLive ? Date.now() : time(timestampMs);
+  numbers[COST] = cost === undefined ? NONE : amount("cost", cost, limits.maxCost);
+  numbers[DURATION] = durationMs === undefined ? NONE : amount("durationMs", durationMs, limits.maxTimestampMs);
+  textLength = pieceCount = 0;
+  if (client !== undefined) writePiece(CLIENT, "client", client);
+  if (method !== undefined) writePiece(METHOD, "method", method);
+  if (path !== undefined) writePiece(PATH, "path", path);
+  if (ip !== undefined) writePiece(IP, "ip", ip);
+  if (target !== undefined) writePiece(TARGET, "target", target);
+  if (resource !== undefined) writePiece(RESOURCE, "resource", resource);
+  if (others !== undefined) writeAttributes(others);
+  numbers[PIECES] = pieceCount;
+  return isLive;
+}
+
+/** A `switch` compares addresses, where a look-up in `FIELDS` would cost a tenth of a decision. */
+function isField(name: string): boolean {
+  switch (name) {
+    case "client":
+    case "method":
+    case "path":
+    case "timestampMs":
+      return true;
+    default:
+      return FIELDS.includes(name);
+  }
+}
+
+function entries(attributes: object): [string, unknown][] {
+  expectObject("attributes", attributes);
+  const found = Object.entries(attributes);
+  if (found.length > limits.maxAttributes) {
+    throw new RangeError(`attributes has ${found.length} entries, and the limit is ${limits.maxAttributes}`);
+  }
+  return found;
+}
+
+function amount(field: string, value: unknown, most: number): number {
+  if (value === null || value === "") return NONE;
+  return wholeNumber(field, typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value, most);
+}
+
+function writeAttributes(attributes: [string, unknown][]): void {
+  for (const [name, value] of attributes) {
+    writePiece(NAME, "attributes", name);
+    writePiece(VALUE, `attributes.${name}`, value);
+  }
+}
+
+function writePiece(kind: number, field: string, value: unknown): void {
+  const string = typeof value === "string" ? value : attributeText(field, value);
+  const buffer = text;
+  const from = textLength;
+  let end = from + string.length;
+  // For short ASCII, a loop is quicker than a call to the encoder.
+  let bits = end > buffer.length || string.length > 64 ? 0x80 : 0;
+  for (let index = 0; bits < 0x80 && index < string.length; index++) {
+    const code = string.charCodeAt(index);
+    buffer[from + index] = code;
+    bits |= code;
+  }
+  if (bits >= 0x80) end = from + encode(field, string, buffer.subarray(from));
+  textLength = end;
+  pieces[pieceCount++] = (end << 3) | kind;
+}
+
+function encode(field: string, string: string, room: Uint8Array): number {
+  const { read, written } = encoder.encodeInto(string, room);
+  if (read < string.length) {
+    throw new RangeError(`${field} is too long: a request holds at most ${limits.maxTextBytes} bytes of text`);
+  }
+  // The encoder replaces half a surrogate pair, which would give two clients one key.
+  if (!string.isWellFormed()) throw outOfRange(field, "well-formed Unicode", string);
+  return written;
+}
+
+/** Reads the decision that the engine's last call left. */
+export function readDecision(ruleNames: readonly string[]): Decision {
+  reattachIfGrown();
+  const reason = numbers[REASON]!;
+  const rule = numbers[RULE]!;
+  return {
+    allowed: reason === 0,
+    reason: REASONS[reason]!,
+    remaining: optional(REMAINING),
+    limit: optional(LIMIT),
+    resetAfterMs: optional(RESET),
+    retryAfterMs: optional(RETRY),
+    rule: rule === NONE ? null : ruleNames[rule]!,
+    delayMs: numbers[DELAY]!,
+    shadowDenied: [],
+    degraded: false,
+  };
+}
+
+function optional(index: number): number | null {
+  const value = numbers[index]!;
+  return value === NONE ? null : value;
+}

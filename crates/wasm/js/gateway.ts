@@ -1,0 +1,157 @@
+import { attributeText, bytes, expectFields, expectType, logs, optionsJson, wrongType } from "./arguments.js";
+import { readDecision, time, writeRequest } from "./exchange.js";
+import {
+  type ClientStats,
+  type Decision,
+  Engine,
+  Outcome,
+  type ReadOptions,
+  type RuleExplanation,
+  type RuleLevel,
+  type ReplayTotals,
+} from "./generated/engine.js";
+import type { GatewayRequest, Source } from "./input.js";
+
+/** What to add to a decision. Each costs time, and only when it is asked for. */
+export interface HandleOptions {
+  /** Adds `explanation`: each rule's part in the decision. */
+  explain?: boolean | undefined;
+  /** Adds `headers`: `Retry-After` and the `RateLimit` headers, as far as they apply. */
+  headers?: boolean | undefined;
+}
+
+/** A decision, with what the options asked for. */
+export type DecisionWith<Options extends HandleOptions> = Decision &
+  (Options extends { explain: true } ? { explanation: RuleExplanation[] } : unknown) &
+  (Options extends { headers: true } ? { headers: Record<string, string> } : unknown);
+
+/** How a gateway reads and replays a log. */
+export interface GatewayReplayOptions extends ReadOptions {
+  /** An array to which each decision is appended, in order. */
+  decisions?: Decision[];
+}
+
+/**
+ * Decides requests under a config, and keeps their usage.
+ *
+ * Its memory is freed when it is garbage-collected.
+ *
+ * @example
+ * const gateway = new Gateway("plan=pro capacity=10 refill=5\nclient=acme plan=pro");
+ * gateway.handle({ client: "acme", method: "POST" }).remaining; // 8
+ */
+export class Gateway {
+  readonly #engine: Engine;
+  #ruleNames: readonly string[];
+
+  /**
+   * @param config A plan file or a JSON policy.
+   * @throws {ParseError} If the config has errors.
+   */
+  constructor(config: Source) {
+    this.#engine = new Engine(bytes("config", config));
+    this.#ruleNames = this.#engine.ruleNames();
+  }
+
+  /**
+   * Decides a request, and charges it if it passes. A denial is a decision, and is not thrown.
+   *
+   * A request with no `timestampMs` is decided now, and lets the gateway forget keys that have gone idle.
+   *
+   * @throws {TypeError | RangeError} If a field is wrong. Nothing is charged.
+   */
+  handle(request: GatewayRequest): Decision;
+  /** Like `handle(request)`, and adds an explanation or HTTP headers to the decision. */
+  handle<const Options extends HandleOptions>(request: GatewayRequest, options: Options): DecisionWith<Options>;
+  handle(request: GatewayRequest, options?: HandleOptions): Decision {
+    if (options !== undefined) return this.#handleInDetail(request, options);
+    const outcome = this.#engine.handle(writeRequest(request));
+    if (outcome === Outcome.Written) return readDecision(this.#ruleNames);
+    // Only the slower call can say why a request was refused.
+    return outcome === Outcome.TooRich ? this.#engine.lastDecision() : this.#handleInDetail(request, {});
+  }
+
+  #handleInDetail(request: GatewayRequest, options: HandleOptions): Decision {
+    expectFields("options", options, ["explain", "headers"]);
+    const { explain = false, headers = false } = options;
+    expectType("options.explain", explain, "boolean");
+    expectType("options.headers", headers, "boolean");
+    return this.#engine.handleInDetail(writeRequest(request), explain, headers);
+  }
+
+  /**
+   * Handles the rows of a log in any format, or of several in order. Usage carries on from call to call.
+   *
+   * @throws {ParseError} If a row cannot be read, and then nothing is charged. If it can be read and not
+   * decided, as when it names an undefined resource, the rows before it stay charged.
+   */
+  replay(log: Source | readonly Source[], options: GatewayReplayOptions = {}): ReplayTotals {
+    const readOptions = optionsJson(options, "decisions");
+    const { decisions } = options;
+    if (decisions !== undefined && !Array.isArray(decisions)) throw wrongType("options.decisions", "an array", decisions);
+    const decided: Decision[] | undefined = decisions && [];
+    const totals = this.#engine.replay(logs(log), readOptions, decided);
+    for (const decision of decided ?? []) decisions?.push(decision);
+    return totals;
+  }
+
+  /**
+   * Returns how many of a client's requests were allowed and denied. They are zero before a listed client's
+   * first request. For any other client it is `null`, unless the config has let it in and it is still remembered.
+   */
+  stats(client: string | number): ClientStats | null {
+    return this.#engine.stats(clientText(client));
+  }
+
+  /**
+   * Returns what is left in each rule, and changes nothing.
+   *
+   * Given a client, these are the rules whose keys follow from the client and its profile, at `timestampMs`
+   * or now. Given a request, they are the rules that it would meet, at its time.
+   */
+  levels(client: string | number, timestampMs?: number): RuleLevel[];
+  levels(request: GatewayRequest): RuleLevel[];
+  levels(subject: string | number | GatewayRequest, timestampMs?: number): RuleLevel[] {
+    if (typeof subject !== "object") {
+      return this.#engine.clientLevels(clientText(subject), timestampMs === undefined ? Date.now() : time(timestampMs));
+    }
+    if (timestampMs !== undefined) throw new TypeError("timestampMs must be a field of the request");
+    writeRequest(subject);
+    return this.#engine.levels();
+  }
+
+  /** Releases the `leaseId` of a decision. A second release, or one after expiry, does nothing. */
+  release(leaseId: string): void {
+    expectType("leaseId", leaseId, "string");
+    this.#engine.release(leaseId);
+  }
+
+  /**
+   * Lowers usage in each rule that the request would be charged to, by its own `cost` or else the
+   * resource's, and never below zero. Leases are untouched.
+   */
+  giveBack(request: GatewayRequest): void {
+    writeRequest(request);
+    this.#engine.giveBack();
+  }
+
+  /**
+   * Changes the config. A rule of the same name, kind and key keeps its usage and its leases.
+   *
+   * @throws {ParseError} If the config has errors. The old one then stays.
+   */
+  setConfig(config: Source): void {
+    this.#engine.setConfig(bytes("config", config));
+    this.#ruleNames = this.#engine.ruleNames();
+  }
+
+  /** How many states are kept: one for each rule and key. */
+  get keyCount(): number {
+    return this.#engine.keyCount();
+  }
+}
+
+function clientText(client: unknown): string {
+  if (client === undefined || client === null) throw wrongType("client", "a string or a number", client);
+  return attributeText("client", client);
+}

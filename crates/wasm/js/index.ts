@@ -1,0 +1,24 @@
+export { check, diff, replay, tune, type ReplayOptions, type TuneOptions } from "./analysis.js";
+export { ParseError } from "./errors.js";
+export { Gateway, type DecisionWith, type GatewayReplayOptions, type HandleOptions } from "./gateway.js";
+export type {
+  CheckReport,
+  ClientReport,
+  ClientStats,
+  Decision,
+  Diagnostic,
+  DiffReport,
+  Notice,
+  ReadOptions,
+  Reason,
+  ReplayReport,
+  ReplayTotals,
+  RuleExplanation,
+  RuleLevel,
+  TuneOption,
+  TuneReport,
+} from "./generated/engine.js";
+export type { Attribute, GatewayRequest, Source } from "./input.js";
+export { expressMiddleware, type ExpressRequest, type ExpressResponse } from "./middleware/express.js";
+export { fetchHandler } from "./middleware/fetch.js";
+export type { MiddlewareOptions } from "./middleware/options.js";

@@ -1,0 +1,56 @@
+// What the two kinds of middleware have in common.
+
+import { expectFields, expectObject, expectType, wrongType } from "../arguments.js";
+import { Gateway } from "../gateway.js";
+import type { GatewayRequest } from "../input.js";
+import type { MiddlewareOptions } from "./options.js";
+
+/** The longest wait that `setTimeout` takes. */
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
+
+export interface Admission {
+  /** For the response, whichever it is. */
+  headers: Record<string, string>;
+  /** The response to a request that was denied. */
+  refusal?: { status: number; body: string };
+  delayMs: number;
+  /** Releases the lease, if there is one. A second call does nothing. */
+  release?: () => void;
+}
+
+export function expectSetUp(gateway: unknown, options: MiddlewareOptions<never>): void {
+  if (!(gateway instanceof Gateway)) throw wrongType("gateway", "a Gateway", gateway);
+  expectFields("options", options, ["identify"]);
+  if (options.identify !== undefined) expectType("options.identify", options.identify, "function");
+}
+
+/** Decides a request from what the framework has `seen` of it, and what `identify` has `said`. */
+export function admit(gateway: Gateway, seen: GatewayRequest, said: GatewayRequest = {}): Admission {
+  expectObject("the result of options.identify", said);
+  const request = { ...seen, ...Object.fromEntries(Object.entries(said).filter(([, value]) => isGiven(value))) };
+  // A dual-stack socket shows an IPv4 caller as `::ffff:192.0.2.1`, and logs and configs do not.
+  request.client ??= String(request.ip ?? "").replace(/^::ffff:(?=[\d.]+$)/i, "");
+
+  const { allowed, reason, retryAfterMs, delayMs, leaseId, headers } = gateway.handle(request, { headers: true });
+  if (allowed) {
+    return { headers, delayMs, release: leaseId === undefined ? undefined : () => gateway.release(leaseId) };
+  }
+  const [status, title] = reason === "UNKNOWN_CLIENT" ? [403, "Forbidden"] : [429, "Too Many Requests"];
+  const body = JSON.stringify({ status, title, reason, retryAfterMs });
+  return { headers: { ...headers, "content-type": "application/problem+json" }, refusal: { status, body }, delayMs };
+}
+
+function isGiven(value: unknown): boolean {
+  return value !== undefined && value !== null && value !== "";
+}
+
+/** Calls `then` after `delayMs`, and returns a function that calls it off. */
+export function after(delayMs: number, then: () => void): () => void {
+  let timer: ReturnType<typeof setTimeout>;
+  const wait = (left: number) => {
+    const step = Math.min(left, LONGEST_TIMER_MS);
+    timer = setTimeout(step === left ? then : () => wait(left - step), step);
+  };
+  wait(delayMs);
+  return () => clearTimeout(timer);
+}

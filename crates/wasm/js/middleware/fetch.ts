@@ -1,0 +1,70 @@
+import { expectType } from "../arguments.js";
+import type { Gateway } from "../gateway.js";
+import { admit, after, expectSetUp } from "./admission.js";
+import type { MiddlewareOptions } from "./options.js";
+
+/**
+ * Wraps a handler that takes a Fetch `Request`, so that `gateway` is asked first.
+ *
+ * It answers 429 to a request that is rate-limited and 403 to an unknown client, sets `Retry-After` and the
+ * `RateLimit` headers, waits out `delayMs`, and releases a lease when the body ends or the client goes away.
+ *
+ * A `Request` does not carry the caller's address. `identify` gets all of the handler's arguments, so it can
+ * take `ip` from where the runtime puts it. With neither `ip` nor `client`, all callers are one client.
+ */
+export function fetchHandler<Rest extends unknown[] = []>(
+  gateway: Gateway,
+  handler: (request: Request, ...rest: Rest) => Response | Promise<Response>,
+  options: MiddlewareOptions<[request: Request, ...rest: Rest]> = {},
+): (request: Request, ...rest: Rest) => Promise<Response> {
+  expectSetUp(gateway, options);
+  expectType("handler", handler, "function");
+
+  return async (request, ...rest) => {
+    const { method, url, signal } = request;
+    const said = await options.identify?.(request, ...rest);
+    signal.throwIfAborted();
+
+    const { headers, refusal, delayMs, release } = admit(gateway, { method, path: new URL(url).pathname }, said);
+    if (refusal !== undefined) return new Response(refusal.body, { status: refusal.status, headers });
+    if (release !== undefined) signal.addEventListener("abort", release, { once: true });
+    try {
+      if (delayMs > 0) await sleep(delayMs, signal);
+      const response = await handler(request, ...rest);
+      // Nobody reads the body that answers `HEAD`.
+      const holdsLease = release !== undefined && response.body !== null && method !== "HEAD";
+      if (!holdsLease) release?.();
+      return withHeaders(response, holdsLease ? untilEnd(response.body, release) : response.body, headers);
+    } catch (error) {
+      release?.();
+      throw error;
+    }
+  };
+}
+
+function sleep(delayMs: number, signal: AbortSignal): Promise<void> {
+  return new Promise((resolve, reject) => {
+    const cancel = after(delayMs, resolve);
+    const abort = () => {
+      cancel();
+      reject(signal.reason);
+    };
+    signal.addEventListener("abort", abort, { once: true });
+  });
+}
+
+/** Passes `body` on, and calls `ended` when it has been read, has failed or is cancelled. */
+function untilEnd(body: ReadableStream, ended: () => void): ReadableStream {
+  const { readable, writable } = new TransformStream();
+  body.pipeTo(writable).then(ended, ended);
+  return readable;
+}
+
+/** Makes a new response, since the headers of one from `fetch` or `Response.redirect` cannot be changed. */
+function withHeaders(response: Response, body: ReadableStream | null, headers: Record<string, string>): Response {
+  // A network error or a WebSocket upgrade cannot be made anew.
+  if (response.status < 200) return response;
+  const copy = new Response(body, response);
+  for (const [name, value] of Object.entries(headers)) copy.headers.set(name, value);
+  return copy;
+}

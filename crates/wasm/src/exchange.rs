@@ -1,0 +1,157 @@
+//! The buffers through which a request comes in and a decision goes out.
+//!
+//! JavaScript writes and reads them in place, between calls. `js/exchange.ts` is the other side.
+
+use std::cell::RefCell;
+
+use serde::Serialize;
+use tokenweir_core::{Attributes, Decision, Policy, Reason, Request, limits};
+use tsify::Tsify;
+use wasm_bindgen::prelude::*;
+
+use crate::output::plain;
+
+const MAX_TEXT_BYTES: usize = limits::MAX_LINE_BYTES;
+const MAX_ATTRIBUTES: usize = 256;
+
+/// A piece of the text is its end, above three bits that say what it is.
+const KIND_BITS: u32 = 3;
+const CLIENT: u32 = 0;
+const METHOD: u32 = 1;
+const PATH: u32 = 2;
+const IP: u32 = 3;
+const TARGET: u32 = 4;
+const RESOURCE: u32 = 5;
+/// An attribute's name, which its value follows.
+const NAME: u32 = 6;
+const PIECE_CAPACITY: usize = NAME as usize + 2 * MAX_ATTRIBUTES;
+
+/// Stands for a number that is missing.
+const NONE: f64 = -1.0;
+
+struct Buffers {
+    text: [u8; MAX_TEXT_BYTES],
+    pieces: [u32; PIECE_CAPACITY],
+    /// On the way in: the time, the cost, the duration and how many pieces there are.
+    numbers: [f64; 7],
+}
+
+thread_local! {
+    static BUFFERS: RefCell<Buffers> = const {
+        RefCell::new(Buffers { text: [0; _], pieces: [0; _], numbers: [0.0; _] })
+    };
+}
+
+/// Where the buffers are, and what a request may hold.
+#[derive(Serialize, Tsify)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct Layout {
+    text: usize,
+    pieces: usize,
+    numbers: usize,
+    piece_capacity: usize,
+    max_text_bytes: usize,
+    max_attributes: usize,
+    max_timestamp_ms: u64,
+    max_cost: u64,
+}
+
+/// Tells JavaScript where the buffers are.
+#[wasm_bindgen(unchecked_return_type = "Layout")]
+pub fn layout() -> Result<JsValue, JsValue> {
+    plain(&BUFFERS.with_borrow_mut(|buffers| Layout {
+        text: buffers.text.as_mut_ptr().expose_provenance(),
+        pieces: buffers.pieces.as_mut_ptr().expose_provenance(),
+        numbers: buffers.numbers.as_mut_ptr().expose_provenance(),
+        piece_capacity: PIECE_CAPACITY,
+        max_text_bytes: MAX_TEXT_BYTES,
+        max_attributes: MAX_ATTRIBUTES,
+        max_timestamp_ms: limits::MAX_TIMESTAMP_MS,
+        max_cost: limits::MAX_AMOUNT,
+    }))
+}
+
+/// Lends the request that JavaScript has written.
+#[inline]
+pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>) -> T) -> T {
+    BUFFERS.with_borrow(|buffers| {
+        let [time, cost, duration_ms, piece_count, ..] = buffers.numbers;
+        let pieces = Pieces::new(&buffers.text, &buffers.pieces[..piece_count as usize]);
+        let mut request = Request::at(time as u64);
+        if cost != NONE {
+            request = request.cost(cost as u64);
+        }
+        if duration_ms != NONE {
+            request = request.duration_ms(duration_ms as u64);
+        }
+        for (kind, text) in pieces.iter() {
+            request = match kind {
+                CLIENT => request.client(text),
+                METHOD => request.method(text),
+                PATH => request.path(text),
+                IP => request.ip(text),
+                TARGET => request.target(text),
+                RESOURCE => request.resource(text),
+                // The further attributes come last.
+                _ => return act(&request.attributes(&pieces)),
+            };
+        }
+        act(&request)
+    })
+}
+
+/// Leaves a decision for JavaScript to read, and returns whether that was all of it.
+#[inline]
+pub(crate) fn write_decision(decision: &Decision, policy: &Policy) -> bool {
+    let reason = match decision.reason() {
+        Reason::Ok => 0.0,
+        Reason::RateLimited => 1.0,
+        Reason::UnknownClient => 2.0,
+        _ => return false,
+    };
+    let number = |value: Option<u64>| value.map_or(NONE, |value| value as f64);
+    let rule = decision.rule().and_then(|name| policy.rule_index(name));
+    BUFFERS.with_borrow_mut(|buffers| {
+        buffers.numbers = [
+            reason,
+            number(decision.remaining()),
+            number(decision.limit()),
+            number(decision.reset_after_ms()),
+            number(decision.retry_after_ms()),
+            rule.map_or(NONE, |index| index as f64),
+            decision.delay_ms() as f64,
+        ];
+    });
+    decision.lease_id().is_none() && decision.shadow_denied().len() == 0
+}
+
+/// A request's text, and where its pieces end.
+struct Pieces<'a> {
+    text: &'a str,
+    pieces: &'a [u32],
+}
+
+impl<'a> Pieces<'a> {
+    #[inline]
+    fn new(buffer: &'a [u8], pieces: &'a [u32]) -> Self {
+        let length = pieces.last().map_or(0, |piece| (piece >> KIND_BITS) as usize);
+        Self { text: str::from_utf8(&buffer[..length]).expect("JavaScript wrote UTF-8"), pieces }
+    }
+
+    #[inline]
+    fn iter(&self) -> impl Iterator<Item = (u32, &'a str)> {
+        let (text, mut start) = (self.text, 0);
+        self.pieces.iter().map(move |piece| {
+            let end = (piece >> KIND_BITS) as usize;
+            (piece % (1 << KIND_BITS), &text[std::mem::replace(&mut start, end)..end])
+        })
+    }
+}
+
+impl Attributes for Pieces<'_> {
+    fn attribute(&self, name: &str) -> Option<&str> {
+        let mut pieces = self.iter();
+        pieces.find(|&piece| piece == (NAME, name))?;
+        pieces.next().map(|(_, value)| value)
+    }
+}

@@ -1,0 +1,23 @@
+import { createRequire } from "node:module";
+import { join } from "node:path";
+import { installPackage } from "../support/install.js";
+
+/** A user's project, outside the checkout, with the tarball installed. */
+export const project = installPackage();
+export const tokenweir = createRequire(join(project, "user.js"))("tokenweir");
+
+export const PLANS = `plan=starter capacity=3 refill=1
+plan=pro capacity=10 refill=5
+client=acme-shop plan=pro
+client=tiny plan=starter
+client=__proto__ plan=starter
+`;
+
+/** Returns a policy under which every request meets all of `rules`. */
+export function policyOf(rules, rest = {}) {
+  return JSON.stringify({ rules, resources: { api: { rules: Object.keys(rules) } }, ...rest });
+}
+
+export function gatewayOf(rules, rest) {
+  return new tokenweir.Gateway(policyOf(rules, rest));
+}
