@@ -41,11 +41,11 @@ pub(crate) fn build(shell: &Shell) -> Result<PathBuf> {
 /// Writes the JavaScript bindings and their module into `generated`.
 fn build_bindings(shell: &Shell, generated: &Path) -> Result<()> {
     let wasm = tools::wasm_builder(shell)?;
-    let mut cargo = wasm.cargo("build --locked --profile npm --package tokenweir-wasm");
+    let mut cargo = wasm.cargo("build --locked --profile npm-package --package tokenweir-wasm");
     cargo.args(["--target", WASM_TARGET]).run()?;
 
     let mut bindgen = shell.command("wasm-bindgen");
-    bindgen.arg(wasm.build.join(WASM_TARGET).join("npm/tokenweir_wasm.wasm"));
+    bindgen.arg(wasm.build.join(WASM_TARGET).join("npm-package/tokenweir_wasm.wasm"));
     bindgen.args(["--target", "web", "--omit-default-module-path", "--out-name", "engine"]);
     bindgen.arg("--out-dir").arg(generated).run()
 }

@@ -1,12 +1,13 @@
 //! The rows, one to a file.
 
+mod npm;
 mod plan_file;
 mod replay;
 
 use anyhow::Result;
 use tokenweir_bench::Settings;
 
-pub(crate) const ROWS: &[Row] = &[replay::ROW, plan_file::ROW];
+pub(crate) const ROWS: &[Row] = &[replay::ROW, plan_file::ROW, npm::ROW];
 
 pub(crate) struct Row {
     pub(crate) name: &'static str,
@@ -20,4 +21,6 @@ pub(crate) struct Row {
 pub(crate) enum Need {
     /// An optimised `tokenweir`, for [`tokenweir_tests::tokenweir`].
     Binary,
+    /// The npm package, whose tarball is named in `TOKENWEIR_TARBALL`.
+    Package,
 }

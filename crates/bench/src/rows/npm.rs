@@ -39,7 +39,9 @@ fn run(settings: &Settings) -> Result<()> {
     let sizes = [settings.size(2_000_000).to_string(), settings.rounds.to_string()];
     let results: Results = serde_json::from_slice(&output(node_script("handle.js").args(sizes))?)?;
 
-    for (title, race) in [("all allowed", results.all_allowed), ("half denied", results.half_denied)] {
+    for (title, race) in
+        [("all allowed", results.all_allowed), ("half denied", results.half_denied)]
+    {
         let ours = "Gateway.handle";
         Comparison { title, ours, peer: "RateLimiterMemory.consume", target: Target::AtLeast(3.0) }
             .report(&race.tokenweir, &race.flexible)?;
