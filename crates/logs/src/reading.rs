@@ -131,7 +131,11 @@ impl Skipped {
         };
         // The line's text is gone by now.
         let mut error = ParseError::new(row.line, "", 0..0, cause.message());
-        if let Some(hint) = cause.hint() {
+        let other_meaning =
+            "if the column means something else, `--column resource=` leaves it out";
+        if let Some(hint) =
+            cause.hint().or((cause.attribute() == "resource").then_some(other_meaning))
+        {
             error = error.with_hint(hint);
         }
         if !skip_bad_rows {

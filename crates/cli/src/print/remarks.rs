@@ -27,27 +27,34 @@ impl Severity {
 
 /// Prints something that has no place in a file.
 pub(crate) fn remark(severity: Severity, message: &str) {
-    emit(severity.title(message), "");
+    emit(&Renderer::styled().render(&[severity.title(message)]));
 }
 
 /// Prints `file:line:column`, the line with its span marked, the cause and the fix.
 pub(crate) fn diagnostic(severity: Severity, file: &str, found: &Diagnostic, note: Option<&str>) {
-    // The excerpt may be part of a long line, so its own columns are not the file's.
-    let origin = Origin::path(safe(file)).line(found.line()).char_column(found.column());
-    let mut group = severity.title(found.message()).element(origin);
+    let (file, line) = (safe(file), found.line());
     let (excerpt, span) = (found.excerpt(), found.excerpt_span());
-    if !excerpt.is_empty() {
-        let parts = [&excerpt[..span.start], &excerpt[span.clone()], &excerpt[span.end..]];
-        let [before, marked, after] = parts.map(|part| safe(&part.replace('\t', " ")));
+    let parts = [&excerpt[..span.start], &excerpt[span.clone()], &excerpt[span.end..]];
+    let [before, marked, after] = parts.map(|part| safe(&part.replace('\t', " ")));
+
+    let title = severity.title(found.message());
+    let group = if excerpt.is_empty() {
+        title.element(Origin::path(&file).line(line).char_column(1))
+    } else {
         let mark = AnnotationKind::Primary.span(before.len()..before.len() + marked.len());
-        let source = Snippet::source([before, marked, after].concat());
-        group = group.element(source.line_start(found.line()).annotation(mark));
-    }
+        let source = Snippet::source([&*before, &marked, &after].concat());
+        title.element(source.path(&file).line_start(line).annotation(mark))
+    };
     let help = found.hint().map(|hint| Level::HELP.message(safe(hint)));
-    emit(group.elements(help.into_iter().chain(note.map(|it| Level::NOTE.message(it)))), "\n");
+    let group = group.elements(help.into_iter().chain(note.map(|it| Level::NOTE.message(it))));
+
+    // The renderer counts columns in what it was given, which is cut short and escaped.
+    let [shown, real] = [before.chars().count() + 1, found.column()]
+        .map(|column| format!("{file}:{line}:{column}"));
+    emit(&(Renderer::styled().render(&[group]).replacen(&shown, &real, 1) + "\n"));
 }
 
-fn emit(group: Group<'_>, gap: &str) {
+fn emit(text: &str) {
     // If standard error is closed, there is nobody left to tell.
-    writeln!(anstream::stderr(), "{}{gap}", Renderer::styled().render(&[group])).ok();
+    writeln!(anstream::stderr(), "{text}").ok();
 }

@@ -45,10 +45,15 @@ pub(super) struct Pick<'a> {
 pub(crate) struct Picks<'a>(pub(super) SmallVec<[Option<Pick<'a>>; 12]>);
 
 impl Picks<'_> {
-    /// The value that has `role`, or the empty text.
+    /// The value that has `role`, or the empty text. A client keeps its spaces, as a name may.
+    #[inline]
     pub(crate) fn value(&self, role: Role) -> &str {
         let value = self.0[role as Slot].as_ref().map_or("", |pick| &pick.value);
-        if is_blank(value) { "" } else { value }
+        match value.trim_ascii() {
+            trimmed if is_blank(trimmed) => "",
+            _ if role == Role::Client => value,
+            trimmed => trimmed,
+        }
     }
 
     pub(crate) fn has(&self, role: Role) -> bool {
@@ -126,8 +131,15 @@ impl Columns {
         match (choice, Role::ALL.get(slot), attribute.as_ref()?) {
             (Some(chosen), ..) => likeness(chosen, name).filter(|_| !chosen.is_empty()),
             (None, Some(role), _) => role.rank(name).map(|rank| rank + 1),
+            // A column called `resource` that the user takes for the path names no resource.
+            (None, None, attribute) if attribute == "resource" && self.is_chosen(name) => None,
             (None, None, attribute) => likeness(attribute, name),
         }
+    }
+
+    fn is_chosen(&self, name: &str) -> bool {
+        let mut choices = self.slots.iter().filter_map(|(_, choice)| choice.as_deref());
+        choices.any(|chosen| likeness(chosen, name).is_some())
     }
 
     /// Whether a column called `name` would fill any attribute.

@@ -69,11 +69,14 @@ impl Mapper {
 
         let mut others = SmallVec::<[Value<'_>; 8]>::new();
         for (need, slot) in rows.needs.others().zip(Role::ALL.len()..) {
+            let text =
+                self.note_use(picks, slot, picks.0[slot].as_ref().map_or("", |it| &it.value));
             others.push(match need.name.as_str() {
                 "ip" => Value::Text(ip),
                 "durationMs" => self.duration(line, picks)?.map_or(Value::Text(""), Value::Number),
-                _ if need.is_number => values::amount(self.use_slot(picks, slot)),
-                _ => Value::Text(self.use_slot(picks, slot)),
+                "resource" | "cost" if is_blank(text) => Value::Text(""),
+                _ if need.is_number => values::amount(text),
+                _ => Value::Text(text),
             });
         }
         rows.push(line, timestamp_ms, [client.unwrap_or(EVERYONE), method, path], &others)?;
@@ -81,20 +84,19 @@ impl Mapper {
         Ok(())
     }
 
+    #[inline]
     fn value<'p>(&mut self, picks: &'p Picks<'_>, role: Role) -> &'p str {
-        self.use_slot(picks, role as Slot)
+        self.note_use(picks, role as Slot, picks.value(role))
     }
 
-    /// The value in `slot`, or the empty text.
+    /// Passes on `value`, and remembers the column if it is the first to fill its slot.
     #[inline]
-    fn use_slot<'p>(&mut self, picks: &'p Picks<'_>, slot: Slot) -> &'p str {
-        match &picks.0[slot] {
-            Some(Pick { value, column, .. }) if !is_blank(value) => {
-                self.used[slot].get_or_insert_with(|| self.columns.get(*column).name.clone());
-                value
-            }
-            _ => "",
+    fn note_use<'p>(&mut self, picks: &Picks<'_>, slot: Slot, value: &'p str) -> &'p str {
+        if self.used[slot].is_none() && !value.is_empty() {
+            let name = |pick: &Pick<'_>| self.columns.get(pick.column).name.clone();
+            self.used[slot] = picks.0[slot].as_ref().map(name);
         }
+        value
     }
 
     fn time(&mut self, line: Line<'_>, picks: &Picks<'_>) -> Result<u64, Fault> {

@@ -59,7 +59,7 @@ impl Role {
             Self::Client => {
                 "client clientid user userid username remoteuser csusername clientusername authuser \
                  clientname xclientid httpxclientid consumer consumerid consumerusername caller \
-                 principalid apikeyid apikey customer customerid partner partnerid tenant tenantid"
+                 principalid apikeyid apikey customer customerid partner partnerid"
             }
             Self::Ip => {
                 "ip clientip cip clienthost clientaddr clientaddress clientipaddress remoteip \

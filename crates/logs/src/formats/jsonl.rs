@@ -201,8 +201,7 @@ impl<'a> Visitor<'a> for Object<'_, 'a> {
 fn scalar(json: &str) -> Cow<'_, str> {
     match json.as_bytes() {
         [b'"', ..] => match serde_json::from_str(json) {
-            Ok(Text(Cow::Borrowed(text))) => text.trim().into(),
-            Ok(Text(Cow::Owned(text))) => text.trim().to_owned().into(),
+            Ok(Text(text)) => text,
             // Half of a surrogate pair has no text, so its escape stands for it.
             Err(_) => json.trim_matches('"').into(),
         },

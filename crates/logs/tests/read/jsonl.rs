@@ -34,6 +34,12 @@ fn nested_fields_have_dotted_names_and_numbers_keep_their_digits() {
 }
 
 #[test]
+fn a_client_and_an_attribute_stay_as_written() {
+    let line = r#"{"timestampMs":1,"client":" a ","method":" GET ","org":"-"}"#;
+    assert_eq!(Setup::showing(&["org"]).read(line).rows, ["1| a |GET||-"]);
+}
+
+#[test]
 fn rows_need_not_have_the_same_fields() {
     let text = "{\"timestampMs\":1}\n{\"org\":\"x\",\"clientId\":\"a\",\"timestampMs\":2}\n{\"timestampMs\":3}";
     assert_eq!(Setup::showing(&["org"]).read(text).rows, ["1|all|||", "2|a|||x", "3|all|||"]);
