@@ -20,6 +20,7 @@ pub struct Batch {
     pub(crate) rows: Rows,
     pub(crate) other_names: Arc<[String]>,
     pub(crate) log: usize,
+    pub(crate) first_line: usize,
 }
 
 #[derive(Debug, Default)]
@@ -63,6 +64,12 @@ impl Batch {
             log: self.log,
             line: record.line,
         })
+    }
+
+    /// The text of the line on which `row` starts.
+    pub(crate) fn line_of(&self, row: &Row<'_>) -> &str {
+        let block = &self.text[..self.text.len() - self.rows.derived.len()];
+        block.lines().nth(row.line - self.first_line).unwrap_or_default()
     }
 
     /// Whether any row has a value for the attribute `name`.

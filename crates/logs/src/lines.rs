@@ -12,10 +12,10 @@ pub(crate) struct Line<'a> {
 }
 
 impl<'a> Line<'a> {
-    /// The text without the white space around it, and without the byte-order mark that joining
-    /// files leaves in the middle of a log.
+    /// The text without the white space around it. Nor has it the byte-order mark that joining
+    /// files leaves in the middle of a log, or the NULs that rotating a log in place does.
     pub(crate) fn content(self) -> &'a str {
-        self.text.trim_start_matches('\u{feff}').trim()
+        self.text.trim_start_matches(['\u{feff}', '\0']).trim()
     }
 
     pub(crate) fn is_blank_or_comment(self) -> bool {

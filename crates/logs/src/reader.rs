@@ -68,7 +68,7 @@ impl Progress {
     fn tolerate(&mut self, fault: Fault) -> Result<(), Fault> {
         match fault {
             Fault::Row(error) if self.options.skip_bad_rows => {
-                self.skipped.add(self.logs.len(), error);
+                self.skipped.add(self.logs.len(), || error);
                 Ok(())
             }
             fault => Err(fault),
@@ -130,6 +130,7 @@ impl<'a> LogReader<'a> {
         }
         let Some(log) = &mut self.current else { return Ok(false) };
         (batch.log, batch.other_names) = (self.progress.logs.len(), self.other_names.clone());
+        batch.first_line = log.next_line;
         let result = match log.blocks.next(&mut batch.text).map_err(|it| log.unreadable(it))? {
             Block::Lines => log.read_block(batch, &mut self.progress),
             Block::LongLine => {

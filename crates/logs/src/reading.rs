@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tokenweir_core::ParseError;
+use tokenweir_core::{ParseError, RequestError};
 
-use crate::{Halt, LogError, LogFormat, Row, error::Fault};
+use crate::{Halt, LogError, LogFormat, Row, error::Fault, lines::Line};
 
 /// How many skipped rows are shown.
 const SHOWN_BAD_ROWS: usize = 5;
@@ -109,18 +109,20 @@ pub(crate) struct Skipped {
 }
 
 impl Skipped {
-    pub(crate) fn add(&mut self, log: usize, error: ParseError) {
+    pub(crate) fn add(&mut self, log: usize, error: impl FnOnce() -> ParseError) {
         self.count += 1;
         if self.first.len() < SHOWN_BAD_ROWS {
-            self.first.push(BadRow { log, error });
+            self.first.push(BadRow { log, error: error() });
         }
     }
 
     /// Skips a row that a visitor refused, or else gives the error that stops the run.
+    /// `text` gives the row's line, where that is still at hand.
     #[cold]
-    pub(crate) fn refused(
+    pub(crate) fn refused<'a>(
         &mut self,
         row: &Row<'_>,
+        text: impl FnOnce() -> &'a str,
         halt: Halt,
         log_name: &str,
         skip_bad_rows: bool,
@@ -129,17 +131,9 @@ impl Skipped {
             Halt::BadRow(cause) => cause,
             Halt::Write(error) => return Err(LogError::Write(error)),
         };
-        // The line's text is gone by now.
-        let mut error = ParseError::new(row.line, "", 0..0, cause.message());
-        let other_meaning =
-            "if the column means something else, `--column resource=` leaves it out";
-        if let Some(hint) =
-            cause.hint().or((cause.attribute() == "resource").then_some(other_meaning))
-        {
-            error = error.with_hint(hint);
-        }
+        let error = || undecidable(row, Line { number: row.line, text: text() }, &cause);
         if !skip_bad_rows {
-            return Err(Fault::Row(error).in_log(log_name));
+            return Err(Fault::Row(error()).in_log(log_name));
         }
         self.add(row.log, error);
         Ok(())
@@ -150,5 +144,15 @@ impl Skipped {
         reading.first_skipped_rows.extend(self.first);
         reading.first_skipped_rows.sort_by_key(|row| (row.log, row.error.line()));
         reading.first_skipped_rows.truncate(SHOWN_BAD_ROWS);
+    }
+}
+
+fn undecidable(row: &Row<'_>, line: Line<'_>, cause: &RequestError) -> ParseError {
+    let value = row.request().get(cause.attribute()).filter(|_| !line.text.is_empty());
+    let error = line.error(value.unwrap_or(line.text), cause.message());
+    let other_meaning = "if the column means something else, `--column resource=` leaves it out";
+    match cause.hint().or((cause.attribute() == "resource").then_some(other_meaning)) {
+        Some(hint) => error.with_hint(hint),
+        None => error,
     }
 }

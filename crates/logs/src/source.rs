@@ -138,7 +138,13 @@ impl RowSource for Logs<'_> {
             for row in batch.rows() {
                 if let Err(halt) = visit(&row) {
                     let name = &self.logs[row.log].name;
-                    skipped.refused(&row, halt, name, self.options.skip_bad_rows)?;
+                    skipped.refused(
+                        &row,
+                        || batch.line_of(&row),
+                        halt,
+                        name,
+                        self.options.skip_bad_rows,
+                    )?;
                 }
             }
             Ok(())

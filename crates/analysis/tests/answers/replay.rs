@@ -1,6 +1,6 @@
 use serde_json::json;
-use tokenweir_analysis::replay;
-use tokenweir_logs::{Log, Logs, NoticeKind, ReadOptions};
+use tokenweir_analysis::{Replay, replay};
+use tokenweir_logs::{Batch, Log, LogReader, Logs, Needs, NoticeKind, ReadOptions};
 
 use crate::{json, policy, replayed, rows, rows_skipping};
 
@@ -91,7 +91,7 @@ fn a_row_that_cannot_be_decided_is_a_bad_row() {
     );
     let log = "timestampMs,tokens\n1,6.0\n2,n/a\nsoon,1\n4,5";
     let error = replay(&config, &mut rows(log)).unwrap_err().to_string();
-    assert!(error.contains("line 3") && error.contains("`n/a`"), "{error}");
+    assert!(error.contains("line 3, column 3") && error.contains("`n/a`"), "{error}");
     let report = replay(&config, &mut rows_skipping(log)).unwrap();
     let lines: Vec<_> =
         report.reading.first_skipped_rows.iter().map(|it| it.error.line()).collect();
@@ -103,4 +103,25 @@ fn a_plan_file_takes_no_cost_resource_or_plan_from_a_row() {
     let log = "timestampMs,client,method,cost,resource,plan\n1,a,OPTIONS,9,x,y\n1,b,PATCH,0,x,y";
     let report = replayed(PLANS, log);
     assert_eq!((report.clients["a"].allowed, report.clients["b"].denied), (1, 1));
+}
+
+#[test]
+fn a_row_allocates_nothing() {
+    let (plans, options) = (policy(PLANS), ReadOptions::default());
+    let allocations = |rows: u64| {
+        let log: String = (0..rows)
+            .map(|n| format!("{},{},GET,/\n", n / 9, ["a", "x"][n as usize % 2]))
+            .collect();
+        let measured = allocation_counter::measure(|| {
+            let (mut replay, mut batch) = (Replay::new(&plans), Batch::new());
+            let mut reader = LogReader::new(&options, &Needs::new()).unwrap();
+            reader.open("log", log.as_bytes()).unwrap();
+            while reader.read(&mut batch).unwrap() {
+                batch.rows().for_each(|row| drop(replay.decide(&row).unwrap()));
+            }
+        });
+        measured.count_total
+    };
+    // A buffer may still grow once or twice.
+    assert!(allocations(90_000) <= allocations(30_000) + 2);
 }

@@ -1,5 +1,7 @@
 //! The rows, one to a file.
 
+mod access_log;
+mod diff_tune;
 mod npm;
 mod plan_file;
 mod replay;
@@ -7,7 +9,8 @@ mod replay;
 use anyhow::Result;
 use tokenweir_bench::Settings;
 
-pub(crate) const ROWS: &[Row] = &[replay::ROW, plan_file::ROW, npm::ROW];
+pub(crate) const ROWS: &[Row] =
+    &[replay::ROW, access_log::ROW, diff_tune::ROW, plan_file::ROW, npm::ROW];
 
 pub(crate) struct Row {
     pub(crate) name: &'static str,

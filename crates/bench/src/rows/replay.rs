@@ -3,7 +3,7 @@
 use std::process::Command;
 
 use anyhow::Result;
-use serde::Deserialize;
+use serde::{Deserialize, de::DeserializeOwned};
 use tokenweir_bench::{
     Comparison, Files, Lap, Settings, Target, Workload, figure, output, peak_memory,
     sibling_program,
@@ -23,7 +23,7 @@ const MEGABYTE: f64 = 1e6;
 
 #[derive(Debug, PartialEq, Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Totals {
+pub(super) struct Totals {
     allowed: u64,
     rate_limited: u64,
     unknown_client: u64,
@@ -33,10 +33,7 @@ fn run(settings: &Settings) -> Result<()> {
     let workload = Workload { rows: settings.size(10_000_000), clients: 10_000 };
     let files = workload.write_files()?;
 
-    let lap = |command: &mut Command| -> Result<Lap<Totals>> {
-        let Lap { seconds, operations, work } = Lap::time(workload.rows, || output(command))?;
-        Ok(Lap { seconds, operations, work: serde_json::from_slice(&work)? })
-    };
+    let lap = |command: &mut Command| json_lap::<Totals>(workload.rows, command);
     Comparison {
         title: &format!("{} rows, {} clients", workload.rows, workload.clients),
         ours: "tokenweir replay",
@@ -57,7 +54,13 @@ fn run(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn replay(files: &Files) -> Command {
+/// Times a command that gets through `rows`, and prints its work as JSON.
+pub(super) fn json_lap<W: DeserializeOwned>(rows: u64, command: &mut Command) -> Result<Lap<W>> {
+    let Lap { seconds, operations, work } = Lap::time(rows, || output(command))?;
+    Ok(Lap { seconds, operations, work: serde_json::from_slice(&work)? })
+}
+
+pub(super) fn replay(files: &Files) -> Command {
     let mut command = tokenweir();
     command.arg("replay").args([&files.plans, &files.log]).args(["--format", "json"]);
     command

@@ -15,7 +15,7 @@ use crate::{
 #[command(after_help = "\
 Examples:
   tokenweir diff old.json new.json access.log
-  git show main:policy.json | tokenweir diff - policy.json access.log --max-newly-denied 0")]
+  tokenweir diff old.json new.json logs/*.gz --sort --max-newly-denied 0")]
 pub(crate) struct Args {
     /// The config in force
     old: PathBuf,

@@ -58,14 +58,14 @@ impl Role {
             Self::Date => "date day",
             Self::Client => {
                 "client clientid user userid username remoteuser csusername clientusername authuser \
-                 clientname xclientid httpxclientid consumer consumerid consumerusername caller \
+                 clientname xclientid httpxclientid consumer consumerid consumerusername \
                  principalid apikeyid apikey customer customerid partner partnerid"
             }
             Self::Ip => {
                 "ip clientip cip clienthost clientaddr clientaddress clientipaddress remoteip \
                  remoteaddr remoteaddress remotehost downstreamremoteaddress \
                  downstreamremoteaddresswithoutport downstreamdirectremoteaddress sourceip srcip \
-                 sourceaddress sourceipaddress ipaddress ipaddr address xrealip httpxrealip realip \
+                 sourceaddress sourceipaddress ipaddress ipaddr address remote xrealip httpxrealip realip \
                  xforwardedfor httpxforwardedfor forwardedfor"
             }
             Self::Method => {
@@ -101,7 +101,10 @@ impl Role {
 }
 
 /// Objects whose fields describe the request itself, unlike `upstream` or `resp_headers`.
-const WRAPPERS: [&str; 11] = [
+const WRAPPERS: [&str; 14] = [
+    "nginx",
+    "access",
+    "json",
     "request",
     "req",
     "http",

@@ -15,7 +15,7 @@ pub(crate) fn is_blank(value: &str) -> bool {
 /// The address without its port. Of a list it is the first, which is the original client's.
 pub(crate) fn address(value: &str) -> &str {
     let is_known = |entry: &&str| !is_blank(entry) && *entry != "unknown";
-    let entry = value.split(',').map(str::trim).find(is_known).unwrap_or_default();
+    let entry = value.split([',', ' ']).find(is_known).unwrap_or_default();
     if let Some((inside, _)) = entry.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
         return inside;
     }
@@ -29,7 +29,8 @@ pub(crate) fn address(value: &str) -> &str {
 
 /// The address of `value`, which is sure to end in a port, even after an IPv6 address.
 pub(crate) fn without_port(value: &str) -> &str {
-    value.rsplit_once(':').map_or(value, |(host, _)| host)
+    let host = value.rsplit_once(':').map_or(value, |(host, _)| host);
+    if host.ends_with(':') && !host.ends_with("::") { value } else { host }
 }
 
 /// The path and query of a request target, which may be an absolute URL.

@@ -146,10 +146,13 @@ fn who(text: &str) -> [&str; 3] {
     let usual = words.len().saturating_sub(2).max(1).min(words.len());
     let ident = (1..usual).find(is_dash).unwrap_or(usual);
     let before_user = (ident..words.len()).rfind(is_dash).unwrap_or(ident);
-    let first_address = (1..ident).rfind(|&at| !words[at - 1].ends_with(',')).unwrap_or(0);
+    // A forwarded list comes first, and otherwise the address is the word before the ident.
+    let starts_list =
+        |&at: &usize| words[at].contains(',') && (words[at].contains(['.', ':']) || at == 0);
+    let first_address = (0..ident).find(starts_list).unwrap_or(ident.saturating_sub(1));
     [
         joined(&words[first_address.saturating_sub(1)..first_address]),
-        joined(&words[first_address..ident]),
+        joined(&words[first_address..ident]).split('"').next().unwrap_or_default(),
         joined(words.get(before_user + 1..).unwrap_or_default()),
     ]
 }

@@ -96,6 +96,9 @@ fn recognise(
     if is_w3c {
         return Ok(LogFormat::W3c);
     }
+    if let Some(format) = of_line(first) {
+        return Ok(format);
+    }
     let advice = advice(first.content());
     let header = Header::find(lines.clone(), &mapper.columns);
     let mut above = sample.iter().filter(|it| header.as_ref().is_none_or(|h| it.number <= h.line));

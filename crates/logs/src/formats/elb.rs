@@ -106,7 +106,7 @@ fn split(line: Line<'_>) -> Result<SmallVec<[&str; 32]>, ParseError> {
     let (head, quoted) = text.split_once(" \"").unwrap_or((text, ""));
     let mut fields: SmallVec<[&str; 32]> =
         is_classic.then_some("").into_iter().chain(Words(head)).collect();
-    if fields.len() != REQUEST || !fields[CLIENT].contains(':') {
+    if fields.len() != REQUEST || Decimal::parse(fields[PROCESSING_TIMES.start]).is_none() {
         let cause = "the row does not have a load balancer's fields, up to a request in quotes";
         return Err(line.error(head, cause));
     }

@@ -34,7 +34,8 @@ impl Format for W3c {
         let columns = &mut context.mapper.columns;
         if let Some(names) = directive(line, "#Fields:") {
             self.width = names.split_whitespace().count();
-            self.is_date_implied = !names.split_whitespace().any(|name| name == "date");
+            self.is_date_implied =
+                names.split_whitespace().filter(|it| ["date", "time"].contains(it)).eq(["time"]);
             columns.set(names.split_whitespace().chain(self.is_date_implied.then_some("#Date")));
             return context.mapper.check_header(line);
         }
@@ -52,6 +53,9 @@ impl Format for W3c {
         let has_tabs = line.content().contains('\t');
         let fields: SmallVec<[&str; 36]> = if has_tabs {
             line.text.split('\t').map(str::trim).take(self.width).collect()
+        } else if line.content().split(' ').count() == self.width {
+            // IIS writes `+` for a space and quotes nothing, so a quote of its own opens no field.
+            line.content().split(' ').map(|field| field.trim_matches('"')).collect()
         } else {
             Words(line.content()).collect()
         };

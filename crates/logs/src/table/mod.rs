@@ -161,7 +161,7 @@ impl RowSource for &Table {
         for index in 0..self.len {
             let row = self.row(index);
             if let Err(halt) = visit(&row) {
-                skipped.refused(&row, halt, &logs[row.log].name, options.skip_bad_rows)?;
+                skipped.refused(&row, || "", halt, &logs[row.log].name, options.skip_bad_rows)?;
             }
         }
         let mut reading = self.reading(needs);

@@ -31,6 +31,11 @@ fn a_gateway_log_stays_strict_and_hints_at_csv_where_that_helps() {
 }
 
 #[test]
+fn a_bad_first_row_is_not_taken_for_a_header() {
+    refuses("soon,a,GET,/\n1769853600000,a,GET,/", &["line 1", "`soon`"]);
+}
+
+#[test]
 fn seconds_in_a_gateway_log_get_a_notice() {
     let log = read("timestamp,client,method,path\n1769853600,a,GET,/");
     assert!(log.notice(NoticeKind::DoubtfulUnit).unwrap().contains("--time-unit s"));

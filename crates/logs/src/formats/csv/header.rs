@@ -2,6 +2,7 @@
 
 use super::record::{self, Cells};
 use crate::{
+    decimal::Decimal,
     fields::Columns,
     formats::gateway,
     lines::{Line, Lines},
@@ -39,7 +40,9 @@ impl Header {
                 let row = row.filter(|row| row.len() == names.len()).unwrap_or_default();
                 let time_like = row.iter().position(|cell| looks_like_time(cell));
                 let has_time = names.iter().any(|name| columns.knows_as_time(name))
-                    || (time_like.is_some() && names.len() > 1);
+                    || (time_like.is_some()
+                        && names.len() > 1
+                        && !names.iter().any(|it| is_value(it) || it.starts_with('/')));
                 if !has_time || names.iter().any(|name| looks_like_time(name)) {
                     continue;
                 }
@@ -64,7 +67,7 @@ impl Header {
         let separators = SEPARATORS.into_iter().rev();
         let separator = separators.max_by_key(|&it| cells(line.text, it).0.len())?;
         let (first, _) = cells(line.text, separator);
-        let is_value = |cell: &str| looks_like_time(cell) || cell.parse::<f64>().is_ok();
+
         let is_row = first.iter().any(|cell| is_value(cell));
         let names = match &first[..] {
             _ if !is_row => first.iter().map(|name| name.to_string()).collect(),
@@ -80,6 +83,10 @@ impl Header {
     pub(super) fn is_implied(&self) -> bool {
         self.is_row && self.names == gateway::COLUMNS
     }
+}
+
+fn is_value(cell: &str) -> bool {
+    looks_like_time(cell) || Decimal::parse(cell).is_some()
 }
 
 fn cells(text: &str, separator: u8) -> (Cells<'_>, usize) {

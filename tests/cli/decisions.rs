@@ -1,0 +1,65 @@
+use std::{
+    fs::{self, File, Permissions},
+    os::unix::fs::{PermissionsExt, symlink},
+};
+
+use crate::{Folder, LOG, Ran};
+
+#[test]
+fn the_name_chooses_the_format() {
+    let folder = Folder::new();
+    folder.run("replay plans.conf log.csv --decisions out.txt");
+    assert!(
+        folder
+            .read("out.txt")
+            .contains("\n100,acme,POST,/a,false,RATE_LIMITED,1,3,1900,900,starter,")
+    );
+    folder.run("replay plans.conf log.csv --sort --decisions out.jsonl");
+    let row: serde_json::Value =
+        serde_json::from_str(folder.read("out.jsonl").lines().nth(1).unwrap()).unwrap();
+    assert_eq!((&row["path"], &row["retryAfterMs"]), (&"/a".into(), &900.into()));
+}
+
+#[test]
+fn a_failed_run_leaves_the_file_as_it_was_and_nothing_beside_it() {
+    let folder = Folder::new().with("out.csv", "precious").with("bad.csv", format!("{LOG}oops"));
+    folder.run("replay plans.conf bad.csv --decisions out.csv").is_refused_with(&["bad.csv:6"]);
+    assert_eq!(folder.read("out.csv"), "precious");
+    assert_eq!(fs::read_dir(folder.path(".")).unwrap().count(), 4);
+}
+
+#[test]
+fn an_input_is_refused_as_the_output_under_any_name() {
+    let folder = Folder::new();
+    symlink("log.csv", folder.path("soft.csv")).unwrap();
+    fs::hard_link(folder.path("log.csv"), folder.path("hard.csv")).unwrap();
+    for output in ["log.csv", "./log.csv", "soft.csv", "hard.csv", "plans.conf"] {
+        let ran = folder.run(&format!("replay plans.conf log.csv --decisions {output}"));
+        ran.is_refused_with(&["also an input"]);
+    }
+    let mut redirected = folder.command("replay plans.conf - --decisions log.csv");
+    Ran::of(redirected.stdin(File::open(folder.path("log.csv")).unwrap()))
+        .is_refused_with(&["<stdin>"]);
+    assert_eq!(folder.read("log.csv"), LOG);
+}
+
+#[test]
+fn a_link_and_permissions_survive() {
+    let folder = Folder::new().with("real.csv", "old");
+    fs::set_permissions(folder.path("real.csv"), Permissions::from_mode(0o640)).unwrap();
+    symlink("real.csv", folder.path("link.csv")).unwrap();
+    folder.run("replay plans.conf log.csv --decisions link.csv");
+    assert!(
+        folder.path("link.csv").is_symlink() && folder.read("real.csv").starts_with("timestampMs")
+    );
+    assert_eq!(folder.path("real.csv").metadata().unwrap().permissions().mode() & 0o777, 0o640);
+}
+
+#[test]
+fn an_output_that_cannot_be_written_is_an_error() {
+    let folder = Folder::new();
+    folder.run("replay plans.conf log.csv --decisions no/out.csv").is_refused_with(&["no/out.csv"]);
+    folder
+        .run("replay plans.conf log.csv --decisions /dev/full")
+        .is_refused_with(&["cannot write"]);
+}
