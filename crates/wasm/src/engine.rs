@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use js_sys::{Array, Uint8Array};
 use serde::Serialize;
 use tokenweir_analysis::add_needs;
-use tokenweir_core::{Decision, Gateway, Request, RequestError, Totals, driver::Detail};
+use tokenweir_core::{
+    Decision, Gateway, Reason, Request, RequestError, Totals,
+    driver::{Charge, Detail},
+};
 use tokenweir_logs::{Needs, Reading, RowSource};
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
@@ -70,11 +73,12 @@ impl Engine {
 
     /// Decides with only numbers crossing the boundary, which is why it returns no `Result`.
     pub fn handle(&mut self, is_live: bool) -> Outcome {
-        match with_request(|request| self.decide(request, is_live, false)) {
-            Ok(decision) if write_decision(&decision, self.0.policy()) => Outcome::Written,
-            Ok(_) => Outcome::TooRich,
-            Err(_) => Outcome::Refused,
+        if with_request(|request| self.settle(request, is_live, Detail::Levels)).is_err() {
+            return Outcome::Refused;
         }
+        let denying_rule = self.0.bill().denial().map(Charge::rule);
+        let is_whole = write_decision(&self.0.decision(Detail::Levels), denying_rule);
+        if is_whole { Outcome::Written } else { Outcome::TooRich }
     }
 
     /// All of the decision that [`Self::handle`] has just made.
@@ -91,8 +95,9 @@ impl Engine {
         explain: bool,
         headers: bool,
     ) -> Result<JsValue, JsValue> {
-        let decision = with_request(|request| self.decide(request, is_live, explain))
-            .map_err(request_error)?;
+        let detail = if explain { Detail::Explanation } else { Detail::Levels };
+        with_request(|request| self.settle(request, is_live, detail)).map_err(request_error)?;
+        let decision = self.0.decision(detail);
         let headers = headers.then(|| decision.headers().into_iter().collect());
         parsed(&WithHeaders { decision: &decision, headers })
     }
@@ -161,16 +166,15 @@ impl Engine {
 
 impl Engine {
     #[inline]
-    fn decide(
+    fn settle(
         &mut self,
         request: &Request<'_>,
         is_live: bool,
-        explain: bool,
-    ) -> Result<Decision, RequestError> {
-        // First, since forgetting moves the states that `last_decision` reports on.
+        detail: Detail,
+    ) -> Result<Reason, RequestError> {
         if is_live {
             self.0.forget_idle(request.timestamp_ms());
         }
-        if explain { self.0.handle_explained(request) } else { self.0.handle(request) }
+        self.0.settle(request, detail)
     }
 }

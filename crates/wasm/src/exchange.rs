@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 
 use serde::Serialize;
-use tokenweir_core::{Attributes, Decision, Policy, Reason, Request, limits};
+use tokenweir_core::{Attributes, Decision, Reason, Request, limits};
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
 
@@ -102,7 +102,7 @@ pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>) -> T) -> T {
 
 /// Leaves a decision for JavaScript to read, and returns whether that was all of it.
 #[inline]
-pub(crate) fn write_decision(decision: &Decision, policy: &Policy) -> bool {
+pub(crate) fn write_decision(decision: &Decision, denying_rule: Option<usize>) -> bool {
     let reason = match decision.reason() {
         Reason::Ok => 0.0,
         Reason::RateLimited => 1.0,
@@ -110,7 +110,6 @@ pub(crate) fn write_decision(decision: &Decision, policy: &Policy) -> bool {
         _ => return false,
     };
     let number = |value: Option<u64>| value.map_or(NONE, |value| value as f64);
-    let rule = decision.rule().and_then(|name| policy.rule_index(name));
     BUFFERS.with_borrow_mut(|buffers| {
         buffers.numbers = [
             reason,
@@ -118,7 +117,7 @@ pub(crate) fn write_decision(decision: &Decision, policy: &Policy) -> bool {
             number(decision.limit()),
             number(decision.reset_after_ms()),
             number(decision.retry_after_ms()),
-            rule.map_or(NONE, |index| index as f64),
+            denying_rule.map_or(NONE, |index| index as f64),
             decision.delay_ms() as f64,
         ];
     });

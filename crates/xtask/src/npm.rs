@@ -22,7 +22,7 @@ pub(crate) fn build(shell: &Shell) -> Result<PathBuf> {
     let module = generated.join("engine_bg.wasm");
     tools::require(shell, &[catalog::WASM_OPT])?;
     let mut optimise = shell.command("wasm-opt");
-    optimise.arg("-O2").arg(module).arg("--output").arg(package.join("tokenweir.wasm")).run()?;
+    optimise.arg("-O3").arg(module).arg("--output").arg(package.join("tokenweir.wasm")).run()?;
 
     write_code(shell, &source, &package)?;
     write_types(shell, &source, &package.join("types"))?;
@@ -41,8 +41,11 @@ pub(crate) fn build(shell: &Shell) -> Result<PathBuf> {
 /// Writes the JavaScript bindings and their module into `generated`.
 fn build_bindings(shell: &Shell, generated: &Path) -> Result<()> {
     let wasm = tools::wasm_builder(shell)?;
-    let mut cargo = wasm.cargo("build --locked --profile npm-package --package tokenweir-wasm");
-    cargo.args(["--target", WASM_TARGET]).run()?;
+    let mut cargo = wasm.cargo("rustc --locked --profile npm-package --package tokenweir-wasm");
+    // V8 runs `memory.copy` as a call into C++, which costs more than a decision's arithmetic. So
+    // small structs are copied by loads and stores.
+    let inline_copies = "-Cllvm-args=--max-store-memcpy=48 --max-store-memset=48";
+    cargo.args(["--target", WASM_TARGET, "--", inline_copies]).run()?;
 
     let mut bindgen = shell.command("wasm-bindgen");
     bindgen.arg(wasm.build.join(WASM_TARGET).join("npm-package/tokenweir_wasm.wasm"));
