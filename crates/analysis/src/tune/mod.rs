@@ -86,6 +86,7 @@ impl Answer {
         let option = |(&refill, lane): (&u64, &Lane)| TuneOption {
             rule: target.own_refill.map(|_| rule.name().to_owned()),
             override_index: target.scope.override_index(),
+            covers_overrides: target.scope == Scope::Whole && rule.override_count() > 0,
             refill,
             per: paste::duration(target.per_ms),
             capacity: lane.capacity_used(),

@@ -32,6 +32,9 @@ pub struct TuneOption {
     /// The rule's override that it is for, counted from 0.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub override_index: Option<usize>,
+    /// Whether it is for the rule and all its overrides, whose keys carry usage between them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub covers_overrides: bool,
     /// The tokens that it gains each `per`.
     pub refill: u64,
     /// The time in which it gains them, as a policy writes it.

@@ -123,7 +123,8 @@ impl Policy {
     }
 
     /// Every value of `plan` that a profile sets or a condition names, in order.
-    fn plan_names(&self) -> Vec<&str> {
+    #[doc(hidden)]
+    pub fn plan_names(&self) -> Vec<&str> {
         let Some(plan) = self.attributes().find("plan") else { return Vec::new() };
         let of_overrides = self.rules().iter().flat_map(|r| &r.overrides).map(|o| &o.condition);
         let conditions = self.resources().iter().map(|r| &r.condition).chain(of_overrides);

@@ -1,0 +1,136 @@
+use serde::{Deserialize, Serialize};
+
+use super::Outcome;
+use crate::span::Span;
+
+/// A reason to list a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub enum Reason {
+    /// It passed.
+    Allowed,
+    /// A rule denied it.
+    RateLimited,
+    /// The config does not list its client.
+    Unknown,
+    /// It passed, but a shadow rule would have denied it.
+    ShadowDenied,
+    /// It is denied, and passes under the pinned config.
+    NewlyDenied,
+    /// It passes, and is denied under the pinned config.
+    NewlyAllowed,
+}
+
+/// Which decisions the table lists. An empty field lets everything through.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Filter {
+    /// A client's id or, if no client has that id, a part of one.
+    pub client: String,
+    /// The reason.
+    pub reason: Option<Reason>,
+    /// The rule that denied the request, or would have.
+    pub rule: Option<String>,
+}
+
+/// Which part of the table is on screen.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct RowsQuery {
+    /// Which decisions are listed.
+    pub filter: Filter,
+    /// Lists only decisions at these times.
+    pub times: Option<Span>,
+    /// The first one on screen.
+    pub first: usize,
+    /// How many fit on screen.
+    pub count: usize,
+    /// The row that the user chose.
+    pub chosen: Option<usize>,
+}
+
+/// A screenful of the table.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Rows {
+    /// How many decisions pass the filter.
+    pub total: usize,
+    /// Where among them `rows` begins.
+    pub first: usize,
+    /// The decisions on screen, in the order that they were made.
+    pub rows: Vec<Row>,
+    /// Where among them the chosen row is.
+    pub chosen: Option<usize>,
+}
+
+/// One request and its decision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Row {
+    /// Its position in the log, from 0.
+    pub index: usize,
+    /// Its time, in milliseconds.
+    pub time: u64,
+    /// Its client.
+    pub client: String,
+    /// Its method, or empty.
+    pub method: String,
+    /// Its path, or empty.
+    pub path: String,
+    /// What was decided.
+    pub outcome: Outcome,
+    /// The rules that denied it or would have, or empty.
+    pub rule: String,
+    /// The whole tokens left in the tightest rule.
+    pub remaining: Option<u64>,
+    /// For a denial, when a retry would pass, or `None` for never. Otherwise its delay.
+    pub wait_ms: Option<u64>,
+}
+
+/// How the user pointed at a decision.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Pick {
+    /// By its position in the log.
+    Row(usize),
+    /// By its position in the table as it was last listed. One past the end is the last.
+    Listed(usize),
+    /// By a click on a chart.
+    Near {
+        /// The client of the lane, or `None` for all traffic.
+        client: Option<String>,
+        /// The times under the pointer.
+        times: Span,
+    },
+    /// As the client's first denial.
+    FirstDenial(String),
+}
+
+/// Why a request was decided as it was.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Explanation {
+    /// The request and its decision.
+    pub row: Row,
+    /// What there is to say beside the rules, or empty.
+    pub remark: String,
+    /// What each rule said.
+    pub steps: Vec<Step>,
+}
+
+/// What one rule said of a request.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Step {
+    /// The rule, or the plan.
+    pub rule: String,
+    /// Its kind, its key and the override in force.
+    pub context: String,
+    /// Its verdict.
+    pub verdict: Outcome,
+    /// The verdict's grounds, such as "POST costs 2, the bucket held 1.1, retry in 900 ms".
+    pub sentence: String,
+}
+
+/// A file format for decisions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum ExportFormat {
+    /// Comma-separated values.
+    Csv,
+    /// JSON Lines.
+    JsonLines,
+}

@@ -1,0 +1,132 @@
+//! Samples that each teach one thing.
+
+mod traffic;
+
+use crate::work::{Log, Work};
+use traffic::{Call, HOUR, MINUTE, SECOND, Traffic};
+
+/// A config, and traffic that shows what it does.
+#[derive(Debug)]
+pub struct Sample {
+    /// Its name in the menu.
+    pub title: &'static str,
+    /// What it teaches.
+    pub lesson: &'static str,
+    /// Its config.
+    pub config: &'static str,
+    log: fn() -> String,
+}
+
+impl Sample {
+    /// Generates its traffic, which is the same each time.
+    pub fn work(&self) -> Work {
+        Work { config: self.config.into(), log: Log::Text((self.log)()), ..Work::default() }
+    }
+}
+
+/// The samples. The page opens on the first.
+pub const SAMPLES: &[Sample] = &[
+    Sample {
+        title: "A flooding partner",
+        lesson: "Each client has a bucket of its own, so a flood hurts only its sender.",
+        config: include_str!("flood.conf"),
+        log: flood,
+    },
+    Sample {
+        title: "A fixed window's double burst",
+        lesson: "Twice the limit gets through where two fixed windows meet.",
+        config: include_str!("double-burst.jsonc"),
+        log: double_burst,
+    },
+    Sample {
+        title: "A shared organisation quota",
+        lesson: "One busy client uses up the quota of its whole organisation.",
+        config: include_str!("org-quota.jsonc"),
+        log: org_quota,
+    },
+    Sample {
+        title: "Leases",
+        lesson: "Slow requests hold their slots, so the same rate starts to fail.",
+        config: include_str!("leases.jsonc"),
+        log: leases,
+    },
+    Sample {
+        title: "Peak hours",
+        lesson: "An override tightens the limit during the working day in Berlin.",
+        config: include_str!("peak-hours.jsonc"),
+        log: peak_hours,
+    },
+    Sample {
+        title: "A shadow rollout",
+        lesson: "A shadow rule shows whom it would hurt, and denies nothing.",
+        config: include_str!("shadow.jsonc"),
+        log: shadow,
+    },
+];
+
+const READ: Call = Call::new("GET", "/v1/items");
+const STOCK: Call = Call::new("PUT", "/v1/inventory");
+const ORDER: Call = Call::new("POST", "/v1/orders");
+
+/// Monday 2 March 2026, at midnight UTC.
+const MONDAY: u64 = 1_772_409_600_000;
+
+fn flood() -> String {
+    let mut traffic = Traffic::starting_at(0);
+    traffic.steady("bulk-sync", &[READ], 0..MINUTE, 1800);
+    traffic.steady("bulk-sync", &[READ, STOCK], 18 * SECOND..31 * SECOND, 110);
+    traffic.steady("bulk-sync", &[READ, STOCK], 46 * SECOND..50 * SECOND, 130);
+    traffic.steady("acme-shop", &[READ, READ, ORDER], 0..MINUTE, 700);
+    traffic.steady("acme-shop", &[ORDER], 38 * SECOND..39 * SECOND, 90);
+    traffic.steady("corner-books", &[READ, READ, ORDER], 0..MINUTE, 2600);
+    traffic.steady("nordic-toys", &[READ, STOCK], 0..MINUTE, 1100);
+    traffic.steady("tea-house", &[READ], 4 * SECOND..MINUTE, 4200);
+    traffic.steady("price-crawler", &[READ], 6 * SECOND..15 * SECOND, 800);
+    traffic.into_log()
+}
+
+fn double_burst() -> String {
+    let mut traffic = Traffic::starting_at(0);
+    for client in ["on-fixed", "on-sliding"] {
+        traffic.even(client, READ, 0..40 * SECOND, 8 * SECOND);
+        traffic.even(client, READ, 18 * SECOND..22 * SECOND, 80);
+    }
+    traffic.into_log()
+}
+
+fn org_quota() -> String {
+    let mut traffic = Traffic::starting_at(MONDAY + 9 * HOUR);
+    traffic.steady("acme-web", &[READ, ORDER], 0..5 * MINUTE, 2500);
+    traffic.steady("acme-mobile", &[READ], 0..5 * MINUTE, 4000);
+    traffic.steady("acme-batch", &[STOCK], 2 * MINUTE..3 * MINUTE + 20 * SECOND, 400);
+    traffic.steady("globex-web", &[READ, ORDER], 0..5 * MINUTE, 2000);
+    traffic.into_log()
+}
+
+fn leases() -> String {
+    let report = Call::new("POST", "/v1/reports");
+    let mut traffic = Traffic::starting_at(0);
+    traffic.steady("dashboard", &[report.lasting(900)], 0..20 * SECOND, 600);
+    traffic.steady("dashboard", &[report.lasting(5000)], 20 * SECOND..36 * SECOND, 600);
+    traffic.steady("dashboard", &[report.lasting(900)], 36 * SECOND..MINUTE, 600);
+    traffic.steady("nightly-export", &[report.lasting(2500)], 0..MINUTE, 2000);
+    traffic.into_log()
+}
+
+fn peak_hours() -> String {
+    let email = Call::new("POST", "/v1/emails");
+    let mut traffic = Traffic::starting_at(MONDAY + 7 * HOUR + 30 * MINUTE);
+    traffic.steady("newsletter", &[email], 0..HOUR, 10 * SECOND);
+    traffic.steady("receipts", &[email], 0..HOUR, 45 * SECOND);
+    traffic.into_log()
+}
+
+fn shadow() -> String {
+    let mut traffic = Traffic::starting_at(MONDAY + 14 * HOUR);
+    traffic.steady("acme-shop", &[READ, ORDER], 0..2 * MINUTE, 1200);
+    traffic.steady("bulk-sync", &[READ], 0..2 * MINUTE, 3000);
+    traffic.steady("bulk-sync", &[STOCK], 30 * SECOND..50 * SECOND, 220);
+    traffic.steady("nordic-toys", &[READ], 0..2 * MINUTE, 2000);
+    traffic.steady("nordic-toys", &[READ], 85 * SECOND..89 * SECOND, 150);
+    traffic.into_log()
+}

@@ -1,0 +1,68 @@
+use std::ops::Range;
+
+pub(super) const SECOND: u64 = 1000;
+pub(super) const MINUTE: u64 = 60 * SECOND;
+pub(super) const HOUR: u64 = 60 * MINUTE;
+
+/// A kind of request.
+#[derive(Clone, Copy)]
+pub(super) struct Call {
+    method: &'static str,
+    path: &'static str,
+    duration_ms: Option<u64>,
+}
+
+impl Call {
+    pub(super) const fn new(method: &'static str, path: &'static str) -> Self {
+        Self { method, path, duration_ms: None }
+    }
+
+    pub(super) fn lasting(self, ms: u64) -> Self {
+        Self { duration_ms: Some(ms), ..self }
+    }
+}
+
+/// Requests of several clients, which become one log in time order.
+pub(super) struct Traffic {
+    start: u64,
+    random: fastrand::Rng,
+    requests: Vec<(u64, &'static str, Call)>,
+}
+
+impl Traffic {
+    pub(super) fn starting_at(start: u64) -> Self {
+        Self { start, random: fastrand::Rng::with_seed(7), requests: Vec::new() }
+    }
+
+    /// Adds a request each `gap` milliseconds exactly.
+    pub(super) fn even(&mut self, client: &'static str, call: Call, times: Range<u64>, gap: u64) {
+        self.requests.extend(times.step_by(gap as usize).map(|time| (time, client, call)));
+    }
+
+    /// Adds one of `calls` about each `gap` milliseconds.
+    pub(super) fn steady(
+        &mut self,
+        client: &'static str,
+        calls: &[Call],
+        times: Range<u64>,
+        gap: u64,
+    ) {
+        let mut time = times.start + self.random.u64(..gap);
+        while time < times.end {
+            let call = calls[self.random.u64(..calls.len() as u64) as usize];
+            self.requests.push((time, client, call));
+            time += self.random.u64(gap / 3..gap * 5 / 3);
+        }
+    }
+
+    pub(super) fn into_log(mut self) -> String {
+        self.requests.sort_by_key(|&(time, ..)| time);
+        let has_durations = self.requests.iter().any(|(.., call)| call.duration_ms.is_some());
+        let last_column = if has_durations { ",durationMs" } else { "" };
+        let rows = self.requests.iter().map(|(time, client, call)| {
+            let duration = call.duration_ms.map(|ms| format!(",{ms}")).unwrap_or_default();
+            format!("{},{client},{},{}{duration}\n", self.start + time, call.method, call.path)
+        });
+        format!("timestampMs,clientId,method,path{last_column}\n{}", rows.collect::<String>())
+    }
+}

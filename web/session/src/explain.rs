@@ -1,0 +1,120 @@
+//! A decision in plain words. The engine explains it when it is made again.
+
+use tokenweir_core::driver::Detail;
+use tokenweir_core::{Decision, Gateway, RuleExplanation, RuleVerdict};
+use tokenweir_web_model::protocol::{Explanation, Outcome, Pick, Step};
+use tokenweir_web_model::words::{duration, grouped, tokens};
+
+use crate::run::Run;
+
+pub(crate) fn explain(run: &Run, pick: &Pick) -> Option<Explanation> {
+    let row = run.row(find(run, pick)?)?;
+    let table = &run.log.table;
+    let mut gateway = Gateway::new(run.config.policy.clone());
+    for earlier in
+        run.rows_that_bear_on(table.client_index(row.index)).take_while(|&at| at < row.index)
+    {
+        // A row that fails here was skipped in the replay too.
+        _ = gateway.settle(&table.row(earlier).request(), Detail::Verdicts);
+    }
+    let decision = gateway.handle_explained(&table.row(row.index).request()).ok()?;
+    let subject = if row.method.is_empty() { "The request" } else { &row.method };
+    let steps = decision.explanation().iter().map(|rule| step(rule, subject, &decision)).collect();
+    let remark = match row.outcome {
+        Outcome::Unknown => {
+            "The config does not list this client, so it is denied before any rule."
+        }
+        _ if decision.explanation().is_empty() => "No rule applies to this request, so it passes.",
+        _ => "",
+    };
+    Some(Explanation { row, remark: remark.into(), steps })
+}
+
+fn find(run: &Run, pick: &Pick) -> Option<usize> {
+    match pick {
+        Pick::Row(row) => Some(*row),
+        Pick::Listed(position) => {
+            let listed = &run.listing.as_ref()?.rows;
+            listed.get(*position).or(listed.last()).map(|&row| row as usize)
+        }
+        Pick::Near { client: None, times } => run.decision_near(None, *times),
+        Pick::Near { client: Some(id), times } => {
+            run.decision_near(Some(run.log.find_client(id)?), *times)
+        }
+        Pick::FirstDenial(id) => {
+            let rows = run.log.rows_of(run.log.find_client(id)?);
+            let first = |outcome| {
+                rows.iter()
+                    .map(|&row| row as usize)
+                    .find(|&row| run.verdicts.outcomes[row] == Some(outcome))
+            };
+            [Outcome::RateLimited, Outcome::Unknown, Outcome::ShadowDenied]
+                .into_iter()
+                .find_map(first)
+        }
+    }
+}
+
+/// Names a state: "fixed window, org=acme". A key of the client alone goes without saying.
+pub(crate) fn describe_state<'a>(
+    kind: &str,
+    key: impl Iterator<Item = (&'a str, &'a str)>,
+    is_shadow: bool,
+) -> String {
+    let spaced = |letter: char| {
+        letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase())
+    };
+    let key: Vec<_> = key.collect();
+    let mut parts = vec![kind.chars().flat_map(spaced).collect::<String>()];
+    parts.extend(is_shadow.then(|| "shadow".into()));
+    parts.extend(key.is_empty().then(|| "shared by all".into()));
+    parts.extend(
+        key.iter()
+            .filter(|(name, _)| *name != "client")
+            .map(|(name, value)| format!("{name}={value}")),
+    );
+    parts.join(", ")
+}
+
+fn step(rule: &RuleExplanation, subject: &str, decision: &Decision) -> Step {
+    let state = rule.state();
+    let in_force = state.override_index().map(|index| format!(", override {}", index + 1));
+    Step {
+        rule: state.rule().into(),
+        context: describe_state(state.kind(), state.key(), state.is_shadow())
+            + &in_force.unwrap_or_default(),
+        verdict: match rule.verdict() {
+            RuleVerdict::Deny if state.is_shadow() => Outcome::ShadowDenied,
+            RuleVerdict::Deny => Outcome::RateLimited,
+            _ => Outcome::Allowed,
+        },
+        sentence: sentence(rule, subject, decision),
+    }
+}
+
+fn sentence(rule: &RuleExplanation, subject: &str, decision: &Decision) -> String {
+    let (Some(before), Some(after), Some(limit)) = (rule.before(), rule.after(), rule.limit())
+    else {
+        return "An override lifts this rule, so it is not charged.".into();
+    };
+    let (held, limit) = (tokens(before), grouped(limit));
+    let level = match rule.state().kind() {
+        "tokenBucket" => format!("the bucket held {held}"),
+        "leakyBucket" => format!("the queue had room for {held}"),
+        "concurrency" => format!("{held} of {limit} were free"),
+        _ => format!("the window had {held} of {limit} left"),
+    };
+    let result = match (rule.verdict(), rule.retry_after_ms()) {
+        (RuleVerdict::Deny, _) if rule.state().is_shadow() => {
+            "so it would be denied if this rule were enforced".into()
+        }
+        (RuleVerdict::Deny, Some(wait)) => format!("retry in {}", duration(wait)),
+        (RuleVerdict::Deny, None) => format!("and no retry helps, since the limit is {limit}"),
+        _ if !decision.allowed() => {
+            "which was enough, but nothing was taken, since another rule denied it".into()
+        }
+        _ if rule.delay_ms() > 0 => format!("so it is held for {}", duration(rule.delay_ms())),
+        _ => format!("which leaves {}", tokens(after)),
+    };
+    format!("{subject} costs {}, {level}, {result}.", grouped(rule.cost()))
+}

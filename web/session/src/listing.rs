@@ -1,0 +1,87 @@
+use tokenweir_web_model::protocol::{Filter, Outcome, Reason, Rows, RowsQuery};
+use tokenweir_web_model::span::Span;
+
+use crate::run::Run;
+
+/// The rows that pass the table's filter, kept so that scrolling does not look for them again.
+pub(crate) struct Listing {
+    filter: Filter,
+    times: Option<Span>,
+    /// In the order in which they were decided.
+    pub(crate) rows: Vec<u32>,
+}
+
+impl Run {
+    pub(crate) fn rows(&mut self, query: &RowsQuery) -> Rows {
+        let listing = match self.listing.take() {
+            Some(kept) if (&kept.filter, kept.times) == (&query.filter, query.times) => kept,
+            kept => self.list(query, kept.map(|kept| kept.rows).unwrap_or_default()),
+        };
+        let listed = &listing.rows;
+        let first = query.first.min(listed.len().saturating_sub(query.count));
+        let rows = Rows {
+            total: listed.len(),
+            first,
+            rows: listed[first..]
+                .iter()
+                .take(query.count)
+                .filter_map(|&row| self.row(row as usize))
+                .collect(),
+            chosen: query.chosen.and_then(|row| listed.binary_search(&(row as u32)).ok()),
+        };
+        self.listing = Some(listing);
+        rows
+    }
+
+    /// Lists the rows for `query`, reusing the memory of `rows`.
+    fn list(&self, query: &RowsQuery, mut rows: Vec<u32>) -> Listing {
+        let (table, filter) = (&self.log.table, &query.filter);
+        let clients = self.clients_called(filter.client.trim());
+        let rule = filter.rule.as_deref().map(|name| self.config.policy.rule_index(name));
+        let passes = |&row: &usize| {
+            self.verdicts.outcomes[row].is_some_and(|outcome| {
+                filter.reason.is_none_or(|reason| self.has_reason(row, outcome, reason))
+            }) && clients.as_ref().is_none_or(|clients| clients[table.client_index(row)])
+                && query.times.is_none_or(|times| times.contains(table.timestamp_ms(row) as f64))
+                && rule.is_none_or(|rule| {
+                    rule.is_some_and(|rule| self.verdicts.objectors(row).contains(&rule))
+                })
+        };
+        // In a log that is in time order, only the rows in view need a look.
+        let candidates = match query.times {
+            Some(times) if self.log.index().by_time.is_none() => {
+                self.by_time().during(0..table.len(), times)
+            }
+            _ => 0..table.len(),
+        };
+        rows.clear();
+        rows.reserve_exact(table.len());
+        rows.extend(candidates.filter(passes).map(|row| row as u32));
+        Listing { filter: filter.clone(), times: query.times, rows }
+    }
+
+    /// Marks the client with this id or, if there is none, all whose ids contain it.
+    fn clients_called(&self, id: &str) -> Option<Vec<bool>> {
+        let clients = self.log.table.clients();
+        match self.log.find_client(id) {
+            _ if id.is_empty() => None,
+            Some(_) => Some(clients.map(|client| client == id).collect()),
+            None => {
+                let part = id.to_lowercase();
+                Some(clients.map(|client| client.to_lowercase().contains(&part)).collect())
+            }
+        }
+    }
+
+    fn has_reason(&self, row: usize, outcome: Outcome, reason: Reason) -> bool {
+        let passed_before = || self.passes_pinned.as_ref().map(|passes| passes[row]);
+        match reason {
+            Reason::Allowed => outcome.passed(),
+            Reason::RateLimited => outcome == Outcome::RateLimited,
+            Reason::Unknown => outcome == Outcome::Unknown,
+            Reason::ShadowDenied => outcome == Outcome::ShadowDenied,
+            Reason::NewlyDenied => !outcome.passed() && passed_before() == Some(true),
+            Reason::NewlyAllowed => outcome.passed() && passed_before() == Some(false),
+        }
+    }
+}

@@ -1,0 +1,142 @@
+//! Reading a log in steps, between which the worker reports progress and looks for a cancellation.
+
+use std::io::Read;
+use std::str::FromStr;
+use std::vec;
+
+use tokenweir_logs::{LogError, Needs, ReadOptions, Table, TableBuilder};
+use tokenweir_web_model::protocol::Problem;
+use tokenweir_web_model::words::grouped;
+use tokenweir_web_model::work::{LogOptions, as_edited};
+
+use crate::problems;
+
+/// The most requests that the page takes. Two logs of this size fit in a worker's memory.
+pub const MAX_ROWS: usize = 20_000_000;
+
+/// The most bytes of files that the page takes.
+pub const MAX_FILE_BYTES: u64 = 4 << 30;
+
+const PREVIEW_BYTES: u64 = 32 << 10;
+const PREVIEW_LINES: usize = 200;
+
+/// A log that is being read.
+pub struct Loading<'a, R> {
+    builder: TableBuilder<'a>,
+    unopened: vec::IntoIter<(String, R)>,
+    is_one_file: bool,
+    is_between_files: bool,
+    max_rows: usize,
+}
+
+impl<'a, R: Read + 'a> Loading<'a, R> {
+    pub(crate) fn new(
+        options: &LogOptions,
+        needs: &Needs,
+        files: Vec<(String, R)>,
+    ) -> Result<Self, Problem> {
+        let builder = read_options(options).and_then(|options| TableBuilder::new(&options, needs));
+        Ok(Self {
+            builder: builder.map_err(|error| problems::of_log(&error, true))?,
+            is_one_file: files.len() == 1,
+            unopened: files.into_iter(),
+            is_between_files: true,
+            max_rows: MAX_ROWS,
+        })
+    }
+
+    /// Reads a few thousand rows. Returns whether there may be more.
+    pub fn step(&mut self) -> Result<bool, Problem> {
+        let is_more = self.read().map_err(|error| match error {
+            LogError::TooLarge(_) => too_large("1 GiB of distinct ids, paths and other values"),
+            error => problems::of_log(&error, self.is_one_file),
+        })?;
+        if self.rows() > self.max_rows {
+            return Err(too_large(&format!("{} requests", grouped(self.max_rows as u64))));
+        }
+        Ok(is_more)
+    }
+
+    /// Returns how many rows have been read.
+    pub fn rows(&self) -> usize {
+        self.builder.rows()
+    }
+
+    pub(crate) fn finish(self) -> Table {
+        self.builder.finish()
+    }
+
+    fn read(&mut self) -> Result<bool, LogError> {
+        if self.is_between_files {
+            let Some((name, file)) = self.unopened.next() else { return Ok(false) };
+            self.builder.open(&name, file)?;
+        }
+        self.is_between_files = !self.builder.step()?;
+        Ok(true)
+    }
+}
+
+/// Returns the refusal of a log that is past `limit`, which points to the command line.
+pub fn too_large(limit: &str) -> Problem {
+    Problem {
+        fix: Some("the command line takes a log of any size: tokenweir replay CONFIG LOG".into()),
+        ..Problem::error(format!("this log is too large for the page, which takes up to {limit}"))
+    }
+}
+
+/// Returns the first whole lines of a file, unpacked. Reading the file reports any fault in it.
+pub fn preview(file: impl Read) -> String {
+    let text = as_edited(&tokenweir_logs::preview(file, PREVIEW_BYTES).unwrap_or_default());
+    let is_cut = text.len() as u64 > PREVIEW_BYTES / 2;
+    let whole_lines =
+        text.rfind('\n').filter(|_| is_cut).map_or(text.as_str(), |end| &text[..=end]);
+    whole_lines.split_inclusive('\n').take(PREVIEW_LINES).collect()
+}
+
+fn read_options(typed: &LogOptions) -> Result<ReadOptions, LogError> {
+    fn chosen<T: FromStr>(name: &str) -> Result<Option<T>, T::Err> {
+        Some(name).filter(|name| !name.is_empty()).map(str::parse).transpose()
+    }
+    let mut options = ReadOptions::default();
+    options.log_format = chosen(&typed.format)?.unwrap_or_default();
+    options.time_unit = chosen(&typed.time_unit)?;
+    options.duration_unit = chosen(&typed.duration_unit)?;
+    options.date_order = chosen(&typed.date_order)?;
+    options.time_zone = Some(typed.time_zone.trim().to_owned()).filter(|zone| !zone.is_empty());
+    options.sort = typed.sort;
+    options.skip_bad_rows = typed.skip_bad_rows;
+    for pair in typed.columns.split(',').map(str::trim).filter(|pair| !pair.is_empty()) {
+        let Some((attribute, column)) = pair.split_once('=') else {
+            return Err(LogError::Options(format!(
+                "--column takes ATTRIBUTE=NAME, and `{pair}` has no `=`"
+            )));
+        };
+        options.columns.insert(attribute.trim().into(), column.trim().into());
+    }
+    Ok(options)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn past_the_limit_it_points_to_the_command_line() {
+        let files = vec![("log".into(), "1,a,GET,/\n2,a,GET,/\n3,a,GET,/\n".as_bytes())];
+        let mut loading = Loading::new(&LogOptions::default(), &Needs::new(), files).unwrap();
+        loading.max_rows = 2;
+
+        let refusal = loading.step().unwrap_err();
+        assert_eq!(
+            refusal.cause,
+            "this log is too large for the page, which takes up to 2 requests"
+        );
+        assert!(refusal.fix.unwrap().contains("tokenweir replay"));
+    }
+
+    #[test]
+    fn a_preview_ends_with_a_whole_line() {
+        let line = "x".repeat(999) + "\n";
+        assert_eq!(preview(line.repeat(100).as_bytes()), line.repeat(32));
+    }
+}

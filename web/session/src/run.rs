@@ -1,0 +1,142 @@
+use std::cell::OnceCell;
+use std::cmp::Reverse;
+use std::rc::Rc;
+
+use tokenweir_analysis::add_needs;
+use tokenweir_core::Gateway;
+use tokenweir_logs::{LogError, Needs, Reading, RowSource};
+use tokenweir_web_model::protocol::{Counts, LogSummary, Outcome, Row, Severity, Summary};
+use tokenweir_web_model::span::Span;
+use tokenweir_web_model::words::counted;
+
+use crate::config::Config;
+use crate::levels::Trace;
+use crate::listing::Listing;
+use crate::log::Log;
+use crate::problems;
+use crate::timeline::Tallies;
+use crate::verdicts::Verdicts;
+
+/// One log decided under one config, and what has been worked out from that since.
+pub(crate) struct Run {
+    pub(crate) log: Rc<Log>,
+    pub(crate) config: Rc<Config>,
+    pub(crate) verdicts: Verdicts,
+    /// The decisions of each client.
+    pub(crate) clients: Vec<Counts>,
+    pub(crate) times: Option<Span>,
+    reading: Reading,
+    /// Whether each row passes under the pinned config.
+    pub(crate) passes_pinned: Option<Rc<[bool]>>,
+    pub(crate) tallies: OnceCell<Tallies>,
+    pub(crate) listing: Option<Listing>,
+    pub(crate) trace: Option<Trace>,
+}
+
+impl Run {
+    pub(crate) fn new(log: Rc<Log>, config: Rc<Config>) -> Result<Self, LogError> {
+        let mut table = &log.table;
+        let mut gateway = Gateway::new(config.policy.clone());
+        let mut verdicts = Verdicts::with_capacity(table.len());
+        let mut clients = vec![Counts::default(); table.clients().len()];
+        let (mut earliest, mut latest) = (u64::MAX, 0);
+        let reading =
+            table.scan(&add_needs(Needs::new().optional("path"), &config.policy), |row| {
+                let decision =
+                    gateway.handle(&row.request()).inspect_err(|_| verdicts.push_skipped())?;
+                let client = log.table.client_index(verdicts.outcomes.len());
+                clients[client][verdicts.push(&decision, gateway.bill())] += 1;
+                (earliest, latest) =
+                    (earliest.min(row.timestamp_ms()), latest.max(row.timestamp_ms()));
+                Ok(())
+            })?;
+        Ok(Self {
+            log,
+            config,
+            verdicts,
+            clients,
+            times: (earliest <= latest).then(|| Span::between(earliest as f64, latest as f64)),
+            reading,
+            passes_pinned: None,
+            tallies: OnceCell::new(),
+            listing: None,
+            trace: None,
+        })
+    }
+
+    pub(crate) fn summary(&self) -> Summary {
+        let name =
+            |(rule, count): (usize, u32)| (self.config.policy.rules()[rule].name().into(), count);
+        let mut rules: Vec<_> = self.verdicts.objections_by_rule().into_iter().map(name).collect();
+        rules.sort_by_key(|&(_, count)| Reverse(count));
+        let skipped = Some(self.reading.skipped_rows).filter(|&rows| rows > 0);
+        let skipped = skipped.map(|rows| format!("skipped {}", counted(rows, "bad row")));
+        let notices = self.reading.notices.iter().map(|notice| notice.message.clone());
+        Summary {
+            totals: self.clients.iter().copied().sum(),
+            times: self.times,
+            clients: self.clients.iter().filter(|counts| counts.total() > 0).count(),
+            throttled_clients: self.clients.iter().filter(|c| c[Outcome::RateLimited] > 0).count(),
+            rules,
+            log: self.log_summary(),
+            notices: skipped.into_iter().chain(notices).collect(),
+            comparison: None,
+        }
+    }
+
+    /// Returns a row with its decision, unless it was skipped or the log has no such row.
+    pub(crate) fn row(&self, index: usize) -> Option<Row> {
+        let outcome = (*self.verdicts.outcomes.get(index)?)?;
+        let row = self.log.table.row(index);
+        let rules = self
+            .verdicts
+            .objectors(index)
+            .iter()
+            .map(|&rule| self.config.policy.rules()[rule].name());
+        Some(Row {
+            index,
+            time: row.timestamp_ms(),
+            client: row.client().into(),
+            method: row.method().to_uppercase(),
+            path: row.path().into(),
+            outcome,
+            rule: rules.collect::<Vec<_>>().join(", "),
+            remaining: self.verdicts.remaining.get(index),
+            wait_ms: self.verdicts.waits.get(index),
+        })
+    }
+
+    /// Returns, in order, all rows that can have a part in a client's decisions. Where no state is
+    /// shared between clients those are its own, and replaying them takes next to no time.
+    pub(crate) fn rows_that_bear_on(&self, client: usize) -> Box<dyn Iterator<Item = usize>> {
+        let policy = &self.config.policy;
+        let is_apart =
+            policy.rules().iter().all(|rule| rule.key_names().any(|name| name == "client"))
+                && policy.parameter_attributes().all(|name| name != "client");
+        match is_apart {
+            true => Box::new(self.log.rows_of(client).into_iter().map(|row| row as usize)),
+            false => Box::new(0..self.log.table.len()),
+        }
+    }
+
+    fn log_summary(&self) -> LogSummary {
+        let logs = &self.reading.logs;
+        let mut formats: Vec<_> = logs.iter().map(|log| log.format.name()).collect();
+        formats.dedup();
+        let columns = logs.first().into_iter().flat_map(|log| &log.columns);
+        let renamed = columns
+            .filter(|_| formats != ["gateway"])
+            .filter(|(attribute, column)| attribute != column);
+        let skipped = self.reading.first_skipped_rows.iter().map(|row| {
+            let problem = problems::of(Severity::Warning, &row.error);
+            if logs.len() == 1 { problem } else { problems::in_file(problem, &logs[row.log].name) }
+        });
+        LogSummary {
+            format: formats.join(", "),
+            columns: renamed
+                .map(|(attribute, column)| format!("{attribute} from {column}"))
+                .collect(),
+            skipped: skipped.collect(),
+        }
+    }
+}

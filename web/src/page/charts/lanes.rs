@@ -1,0 +1,154 @@
+use leptos::prelude::*;
+use tokenweir_web_model::protocol::{
+    Counts, Lane, Outcome, Pick, Request, Timeline, TimelineQuery,
+};
+use tokenweir_web_model::span::Span;
+use tokenweir_web_model::words::{compact, grouped};
+use web_sys::{KeyboardEvent, PointerEvent};
+
+use super::canvas::Canvas;
+use super::gestures::{Pointing, REACH, Role, Surface, position};
+use super::paint;
+use crate::state::App;
+use crate::widgets::{Mark, ROW_HEIGHT, Scroll, Scroller};
+
+/// How many lanes are on screen at most.
+const MAX_LANES: usize = 8;
+
+/// A lane for each client, the most throttled first.
+#[component]
+pub(super) fn Lanes() -> impl IntoView {
+    let app = App::get();
+    let App { viewing, results, .. } = app;
+    let timeline = results.timeline;
+    let total =
+        Memo::new(move |_| timeline.read().as_ref().map_or(0, |timeline| timeline.lane_count));
+    let scroll = Scroll::new(total, Memo::new(move |_| total.get().clamp(1, MAX_LANES)));
+    let height = Signal::derive(move || scroll.fitting.get() as f64 * ROW_HEIGHT);
+    app.keep_asking(move || {
+        let columns = viewing.width.get() as usize;
+        (columns > 0).then(|| {
+            Request::Timeline(TimelineQuery {
+                whole: viewing.whole.get(),
+                visible: viewing.visible.get(),
+                columns,
+                search: viewing.search.get(),
+                first_lane: scroll.first(),
+                lanes: MAX_LANES,
+                chosen: viewing.client.get(),
+            })
+        })
+    });
+    reveal_each_choice(timeline, scroll);
+
+    let lane_at =
+        move |y: f64| Some(timeline.read().as_ref()?.lanes.get((y / ROW_HEIGHT) as usize)?.clone());
+    let pick = move |(times, y): (Span, f64)| {
+        if let Some(Lane { client, .. }) = lane_at(y) {
+            viewing.choose_client(client.clone());
+            app.ask(Request::Explain(Pick::Near { client: Some(client), times }));
+        }
+    };
+    let remark = expect_context::<Pointing>().remark;
+    let describe = move |event: PointerEvent| {
+        let (across, y) = position(&event);
+        remark.set(lane_at(y).map(|lane| describe(&lane, across)).unwrap_or_default());
+    };
+    // The labels are fixed slots whose text changes, so that the focus stays put while they scroll.
+    let slots = move || 0..scroll.fitting.get();
+    view! {
+        <div class="chart-row lanes">
+            <div class="gutter" style:height=move || format!("{}px", height.get())>
+                <Scroller scroll>
+                    <For each=slots key=|slot| *slot let:slot>
+                        <LaneLabel place=slot scroll />
+                    </For>
+                </Scroller>
+            </div>
+            <div on:pointermove=describe on:pointerleave=move |_| remark.set(String::new())>
+                <Surface role=Role::Plot on_pick=pick>
+                    <Canvas label="Decisions of each client" height paint=paint::lanes />
+                </Surface>
+            </div>
+        </div>
+    }
+    .into_any()
+}
+
+/// Scrolls to a client's lane when it is chosen, and then leaves the scrolling to the user.
+fn reveal_each_choice(timeline: RwSignal<Option<Timeline>>, scroll: Scroll) {
+    let chosen = Memo::new(move |_| {
+        timeline.read().as_ref().map(|t| (t.query.chosen.clone(), t.query.search.clone()))
+    });
+    Effect::new(move || {
+        chosen.track();
+        scroll.reveal(timeline.read_untracked().as_ref().and_then(|t| t.chosen_lane).unwrap_or(0));
+    });
+}
+
+#[component]
+fn LaneLabel(place: usize, scroll: Scroll) -> impl IntoView {
+    let App { viewing, results, .. } = App::get();
+    let lane = Memo::new(move |_| {
+        let timeline = results.timeline.read();
+        timeline.as_ref()?.lanes.get(place).map(|lane| (lane.client.clone(), lane.totals))
+    });
+    let client = move || lane.get().map(|(client, _)| client);
+    let is_chosen =
+        move || results.levels.read().as_ref().map(|levels| &levels.client) == client().as_ref();
+    let count = move || {
+        let totals = lane.get()?.1;
+        let outcome = Outcome::ALL.into_iter().rfind(|&outcome| totals[outcome] > 0)?;
+        Some(view! {
+            <span class="unseen">" "</span>
+            <span class=format!("count {}", outcome.name())>
+                {compact(totals[outcome].into())}
+                <span class="unseen">" " {outcome.name()}</span>
+                <Mark outcome />
+            </span>
+        })
+    };
+    let on_key = move |event: KeyboardEvent| {
+        let button: web_sys::Element = event_target(&event);
+        let (neighbour, row) = match event.key().as_str() {
+            "ArrowDown" => (button.next_element_sibling(), scroll.first() + place + 1),
+            "ArrowUp" => {
+                (button.previous_element_sibling(), (scroll.first() + place).saturating_sub(1))
+            }
+            _ => return,
+        };
+        event.prevent_default();
+        scroll.reveal(row);
+        if let Some(neighbour) = neighbour {
+            _ = wasm_bindgen::JsCast::unchecked_into::<web_sys::HtmlElement>(neighbour).focus();
+        }
+    };
+    view! {
+        <button
+            class="lane"
+            disabled=move || lane.read().is_none()
+            title=move || lane.get().map(|(client, totals)| format!("{client}: {}", in_words(totals)))
+            aria-pressed=move || is_chosen().to_string()
+            on:click=move |_| client().into_iter().for_each(|client| viewing.choose_client(client))
+            on:keydown=on_key
+        >
+            <span class="name">{move || client().unwrap_or_else(|| "No such client".into())}</span>
+            {count}
+        </button>
+    }
+    .into_any()
+}
+
+/// Says what a lane holds around a fraction of its width.
+fn describe(lane: &Lane, across: f64) -> String {
+    let first = (across * lane.columns.len() as f64 - REACH) as usize;
+    in_words(lane.columns.iter().copied().skip(first).take(2 * REACH as usize).sum())
+}
+
+/// Lists the outcomes that occur: "12 allowed, 3 rate-limited".
+pub(super) fn in_words(counts: Counts) -> String {
+    let occurring = Outcome::ALL.into_iter().filter(|&outcome| counts[outcome] > 0);
+    let words =
+        occurring.map(|outcome| format!("{} {}", grouped(counts[outcome].into()), outcome.name()));
+    words.collect::<Vec<_>>().join(", ")
+}

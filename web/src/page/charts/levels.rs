@@ -1,0 +1,110 @@
+use leptos::prelude::*;
+use tokenweir_web_model::protocol::{LevelsQuery, Outcome, Pick, Request, Track};
+use tokenweir_web_model::span::Span;
+use tokenweir_web_model::words::{compact, counted};
+
+use super::canvas::Canvas;
+use super::gestures::{Pointing, Role, Surface};
+use super::lanes::in_words;
+use super::paint;
+use crate::state::App;
+
+/// Returns the height of each of `count` level charts.
+pub(super) fn track_height(count: usize) -> f64 {
+    if count > 1 { 76.0 } else { 112.0 }
+}
+
+/// The chosen client's level in each rule that it meets.
+#[component]
+pub(super) fn LevelCharts() -> impl IntoView {
+    let app = App::get();
+    let App { viewing, results, theme, .. } = app;
+    let levels = results.levels;
+    app.keep_asking(move || {
+        let columns = (viewing.width.get() * theme.density().clamp(1.0, 2.0)).round() as usize;
+        let query =
+            LevelsQuery { client: viewing.client.get(), visible: viewing.visible.get(), columns };
+        (columns > 0).then_some(Request::Levels(query))
+    });
+    let whose = Memo::new(move |_| {
+        levels
+            .read()
+            .as_ref()
+            .map(|levels| (levels.client.clone(), levels.totals))
+            .unwrap_or_default()
+    });
+    let count = Memo::new(move |_| levels.read().as_ref().map_or(0, |levels| levels.tracks.len()));
+    let remark = move || {
+        let levels = levels.read();
+        let levels = levels.as_ref()?;
+        let text = match (levels.tracks.len(), levels.omitted) {
+            (0, _) if levels.totals[Outcome::Unknown] > 0 => {
+                "The config does not list this client, so it has no tokens.".into()
+            }
+            (0, _) => "No rule applies to this client's requests.".into(),
+            (_, 0) => return None,
+            (_, more) => {
+                format!("It also meets {}, with fewer denials.", counted(more as u64, "other key"))
+            }
+        };
+        Some(view! { <p class="no-levels quiet">{text}</p> })
+    };
+    let was_denied = move || whose.read().1[Outcome::Allowed] < whose.read().1.total();
+    let explain = move |_| {
+        viewing.choose_client(whose.get().0);
+        viewing.tab.set(Default::default());
+        app.ask(Request::Explain(Pick::FirstDenial(whose.get().0)));
+    };
+    view! {
+        <div class="bar levels-bar">
+            <h2>"Token level"</h2>
+            <strong class="name">{move || whose.get().0}</strong>
+            <span class="quiet hint">{move || in_words(whose.read().1)}</span>
+            <button class="push" class:gone=move || !was_denied() on:click=explain>"Explain first denial"</button>
+        </div>
+        <For each=move || 0..count.get() key=|index| *index let:index>
+            <LevelChart index count />
+        </For>
+        {remark}
+    }
+    .into_any()
+}
+
+#[component]
+fn LevelChart(index: usize, count: Memo<usize>) -> impl IntoView {
+    let app = App::get();
+    let levels = app.results.levels;
+    let cursor = expect_context::<Pointing>().cursor;
+    let of_track = move |part: &dyn Fn(&Track) -> Option<String>| {
+        part(levels.read().as_ref()?.tracks.get(index)?)
+    };
+    let rule = move || of_track(&|track| Some(track.rule.clone())).unwrap_or_default();
+    let reading = move || {
+        of_track(&|track| {
+            let column =
+                track.columns.get((cursor.get()? * track.columns.len() as f64) as usize)?;
+            Some(format!("{} of {}", compact(column.last.into()), compact(column.limit.into())))
+        })
+    };
+    let pick = move |(times, _): (Span, f64)| {
+        let client = levels.read().as_ref().map(|levels| levels.client.clone());
+        app.ask(Request::Explain(Pick::Near { client, times }));
+    };
+    view! {
+        <div class="chart-row track">
+            <div class="gutter">
+                <strong class="name">{rule}</strong>
+                <span class="name quiet">{move || of_track(&|track| Some(track.about.clone()))}</span>
+                <span class="reading">{reading}</span>
+            </div>
+            <Surface role=Role::Plot on_pick=pick>
+                <Canvas
+                    label=move || format!("Token level of {}", rule())
+                    height=Signal::derive(move || track_height(count.get()))
+                    paint=move |pen, app| paint::level(pen, app, index)
+                />
+            </Surface>
+        </div>
+    }
+    .into_any()
+}

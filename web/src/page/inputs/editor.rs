@@ -1,0 +1,160 @@
+//! A real text area, under whose clear text the lines on screen are painted in colour.
+
+use leptos::html::{Div, Textarea};
+use leptos::prelude::*;
+use tokenweir_web_model::highlight::{Highlighter, Syntax, Token};
+use tokenweir_web_model::protocol::{Place, Problem, Severity};
+use web_sys::{Element, HtmlTextAreaElement};
+
+use crate::browser::measure;
+
+/// As in the style sheet.
+const LINE_HEIGHT: i32 = 18;
+
+/// Near enough to the width of a character to scroll one into view.
+const CHARACTER_WIDTH: i32 = 7;
+
+/// How much of a line is coloured. The rest is painted plain.
+const MAX_COLOURED_BYTES: usize = 2000;
+
+#[component]
+pub(super) fn Editor(
+    /// The id of the text area, for its label.
+    id: &'static str,
+    placeholder: &'static str,
+    /// The syntax of a text that is not JSON.
+    syntax: Syntax,
+    text: Signal<String>,
+    problems: Signal<Vec<Problem>>,
+    /// Set it to move the caret there.
+    go_to: RwSignal<Option<Place>>,
+    on_input: Callback<String>,
+) -> impl IntoView {
+    let (frame, area) = (NodeRef::<Div>::new(), NodeRef::<Textarea>::new());
+    let height = measure(frame, Element::client_height);
+    let scroll = RwSignal::new((0, 0));
+    let first_line = Memo::new(move |_| (scroll.get().1 / LINE_HEIGHT).max(0) as usize);
+
+    Effect::new(move || {
+        // Writing back what was just typed would cost the caret its place and the undo its history.
+        if let Some(area) = area.get()
+            && area.value() != *text.read()
+        {
+            area.set_value(&text.read());
+            scroll.set((area.scroll_left(), area.scroll_top()));
+        }
+    });
+    Effect::new(move || {
+        if let (Some(place), Some(area)) = (go_to.get(), area.get_untracked()) {
+            select(&area, &place);
+        }
+    });
+
+    let lines = move || {
+        let count = height.get() as usize / LINE_HEIGHT as usize + 2;
+        paint(&text.read(), syntax, first_line.get(), count, &problems.read())
+    };
+    view! {
+        <div class="editor" node_ref=frame>
+            <div
+                class="editor-paint"
+                aria-hidden="true"
+                style=move || {
+                    let (left, top) = scroll.get();
+                    format!("--left: {}px; --top: {}px", -left, -(top % LINE_HEIGHT))
+                }
+            >
+                {lines}
+            </div>
+            <textarea
+                id=id
+                node_ref=area
+                placeholder=placeholder
+                wrap="off"
+                spellcheck="false"
+                autocapitalize="off"
+                autocomplete="off"
+                aria-invalid=move || {
+                    problems.read().iter().any(|p| p.severity == Severity::Error).to_string()
+                }
+                on:input=move |event| on_input.run(event_target_value(&event))
+                on:scroll=move |event| {
+                    let area: Element = event_target(&event);
+                    scroll.set((area.scroll_left(), area.scroll_top()));
+                }
+            />
+        </div>
+    }
+    .into_any()
+}
+
+fn paint(
+    text: &str,
+    syntax: Syntax,
+    first: usize,
+    count: usize,
+    problems: &[Problem],
+) -> Vec<AnyView> {
+    let start = text.split_inclusive('\n').take(first).map(str::len).sum();
+    let mut highlighter = Highlighter::after(syntax.or_json(text), &text[..start]);
+    let lines = (first + 1..).zip(text[start..].split('\n').take(count));
+    lines.map(|(number, line)| paint_line(number, line, &mut highlighter, problems)).collect()
+}
+
+fn paint_line(
+    number: usize,
+    line: &str,
+    highlighter: &mut Highlighter,
+    problems: &[Problem],
+) -> AnyView {
+    let (coloured, plain) = line.split_at(line.floor_char_boundary(MAX_COLOURED_BYTES));
+    let tokens = highlighter.line(coloured).into_iter().map(|(bytes, token)| {
+        view! { <span class=class_of(token)>{coloured[bytes].to_owned()}</span> }
+    });
+    let here: Vec<_> = problems
+        .iter()
+        .filter_map(|problem| Some((problem.severity, problem.place.as_ref()?)))
+        .filter(|(_, place)| place.line == number)
+        .collect();
+    // Each mark lies over a clear copy of the line, which places it whatever the characters' widths.
+    let marks = here.iter().map(|(severity, place)| {
+        let before: String = line.chars().take(place.columns.start).collect();
+        let marked: String = line.chars().take(place.columns.end).skip(place.columns.start).collect();
+        view! { <span class="overlay" data-before=before><mark class=severity.name() data-text=marked /></span> }
+    });
+    let worst = here.iter().map(|(severity, _)| *severity).min();
+    view! {
+        <div class=format!("line {}", worst.map_or("", Severity::name)) data-number=number>
+            <span class="code">{tokens.collect_view()} {plain.to_owned()} {marks.collect_view()}</span>
+        </div>
+    }
+    .into_any()
+}
+
+fn class_of(token: Token) -> &'static str {
+    match token {
+        Token::Plain => "",
+        Token::Comment => "comment",
+        Token::Key => "key",
+        Token::Text => "text",
+        Token::Number => "number",
+        Token::Punctuation => "punctuation",
+    }
+}
+
+/// Selects a place, and scrolls it to the middle.
+fn select(area: &HtmlTextAreaElement, place: &Place) {
+    let text = area.value();
+    let mut lines = text.split_inclusive('\n');
+    let before =
+        lines.by_ref().take(place.line.saturating_sub(1)).flat_map(str::encode_utf16).count();
+    let line = lines.next().unwrap_or_default();
+    let offset =
+        |column| (before + line.chars().take(column).map(char::len_utf16).sum::<usize>()) as u32;
+    _ = area.focus();
+    _ = area.set_selection_range(offset(place.columns.start), offset(place.columns.end));
+    area.set_scroll_top(place.line as i32 * LINE_HEIGHT - area.client_height() / 2);
+    area.set_scroll_left(
+        place.columns.start as i32 * CHARACTER_WIDTH - area.client_width() * 2 / 3,
+    );
+}

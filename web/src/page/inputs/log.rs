@@ -1,0 +1,128 @@
+use leptos::prelude::*;
+use tokenweir_web_model::highlight::Syntax;
+use tokenweir_web_model::protocol::Problem;
+use tokenweir_web_model::words::{counted, size};
+use tokenweir_web_model::work::Log;
+use web_sys::{ClipboardEvent, HtmlInputElement};
+
+use super::editor::Editor;
+use super::opening::{MAX_TYPED_BYTES, files_of, open_logs, open_pasted};
+use super::options::ReadingOptions;
+use super::problems::Problems;
+use crate::state::App;
+
+#[component]
+pub(crate) fn LogPane() -> impl IntoView {
+    let app = App::get();
+    let results = app.results;
+    let go_to = RwSignal::new(None);
+    let text = Memo::new(move |_| app.log_text());
+    let problems = Memo::new(move |_| {
+        let skipped = || results.of_summary(|summary| summary.log.skipped.clone());
+        let mut problems: Vec<Problem> = match results.log_error.get() {
+            Some(error) => vec![error],
+            None => results.replay_error.get().into_iter().chain(skipped()).collect(),
+        };
+        if !app.inputs.log.read().is_file() {
+            problems.iter_mut().for_each(|problem| problem.excerpt = None);
+        }
+        problems
+    });
+    let on_input = move |text: String| {
+        if text.len() > MAX_TYPED_BYTES {
+            open_pasted(app, &text);
+        } else if app.inputs.log.read_untracked().is_file() {
+            app.replace_log("The log is now the text in the editor.".into(), Log::Text(text));
+        } else {
+            app.inputs.log.set(Log::Text(text));
+        }
+    };
+    // Laying out a huge paste would freeze the page before `input` could turn it into a file.
+    let on_paste = move |event: ClipboardEvent| {
+        let pasted = event.clipboard_data().and_then(|data| data.get_data("text").ok());
+        if let Some(pasted) = pasted.filter(|pasted| pasted.len() > MAX_TYPED_BYTES) {
+            event.prevent_default();
+            open_pasted(app, &pasted);
+        }
+    };
+    let on_pick = move |event| {
+        let input: HtmlInputElement = event_target(&event);
+        open_logs(app, files_of(input.files()));
+        // So that picking the same file again is a change.
+        input.set_value("");
+    };
+    view! {
+        <section class="card pane" on:paste=on_paste>
+            <div class="bar">
+                <h2><label for="log">"Request log"</label></h2>
+                <label class="button push">
+                    <input class="file" type="file" multiple on:change=on_pick />
+                    "Open log"
+                </label>
+            </div>
+            <FileBar />
+            <Editor
+                id="log"
+                placeholder="timestampMs,clientId,method,path\n1000,acme-shop,GET,/v1/items"
+                syntax=Syntax::Log
+                text=text.into()
+                problems=problems.into()
+                go_to
+                on_input=Callback::new(on_input)
+            />
+            <Problems problems=problems.into() go_to />
+            <Notices />
+            <ReadingOptions />
+        </section>
+    }
+    .into_any()
+}
+
+/// Names the file that the editor previews, and shows how far its reading has come.
+#[component]
+fn FileBar() -> impl IntoView {
+    let app = App::get();
+    let progress = app.results.progress;
+    let is_reading = Memo::new(move |_| progress.read().is_some());
+    let so_far = move || progress.get().unwrap_or_default();
+    let state = move || match is_reading.get() {
+        true => view! {
+            <progress aria-label="Reading" value=move || so_far().fraction />
+            <span class="quiet">{move || counted(so_far().rows as u64, "row")}</span>
+            <button on:click=move |_| app.cancel_reading()>"Cancel"</button>
+        }
+        .into_any(),
+        false => view! { <span class="quiet push">"Preview of the first lines"</span> }.into_any(),
+    };
+    move || {
+        let Log::File(file) = &*app.inputs.log.read() else { return None };
+        Some(view! {
+            <div class="bar file-bar">
+                <strong>{file.name()}</strong>
+                <span class="quiet">{size(file.size())}</span>
+                {state}
+            </div>
+        })
+    }
+}
+
+/// Says how the log was read, and what bends the result.
+#[component]
+fn Notices() -> impl IntoView {
+    let results = App::get().results;
+    let read_as = move || {
+        let (rows, log) =
+            results.of_summary(|summary| (summary.totals.total(), summary.log.clone()));
+        let columns = (!log.columns.is_empty()).then(|| format!(": {}", log.columns.join(", ")));
+        (rows > 0).then(|| view! { <li>{counted(rows.into(), "request")} ", read as " {log.format} {columns}</li> })
+    };
+    let notices = Memo::new(move |_| results.of_summary(|summary| summary.notices.clone()));
+    let notice = |notice: String| view! { <li class="notice">{notice}</li> };
+    view! {
+        <ul class="notices" aria-label="Notices" tabindex="0" class:gone=move || results.log_error.read().is_some()>
+            {read_as}
+            {move || notices.get().into_iter().map(notice).collect_view()}
+        </ul>
+    }
+    .into_any()
+}

@@ -1,0 +1,129 @@
+use leptos::html::Div;
+use leptos::prelude::*;
+use tokenweir_web_model::protocol::{Outcome, Pick, Request, Row, RowsQuery};
+use tokenweir_web_model::words::{duration, grouped};
+use web_sys::KeyboardEvent;
+
+use crate::browser::measure;
+use crate::state::App;
+use crate::widgets::{Mark, ROW_HEIGHT, Scroll, Scroller};
+
+const HEADINGS: [&str; 7] =
+    ["Time", "Client", "Request", "Decision", "Rule", "Remaining", "Retry in"];
+
+/// The table of decisions, of which only the rows on screen exist.
+#[component]
+pub(super) fn Decisions() -> impl IntoView {
+    let app = App::get();
+    let App { viewing, results, .. } = app;
+    let rows = results.rows;
+    let frame = NodeRef::<Div>::new();
+    let height = measure(frame, web_sys::Element::client_height);
+    let total = Memo::new(move |_| rows.read().total);
+    let fitting = Memo::new(move |_| ((height.get() / ROW_HEIGHT) as usize).saturating_sub(1));
+    let scroll = Scroll::new(total, fitting);
+    app.keep_asking(move || {
+        let is_bounded = viewing.is_zoomed() && !viewing.all_times.get();
+        Some(Request::Rows(RowsQuery {
+            filter: viewing.filter.get(),
+            times: is_bounded.then(|| viewing.visible.get()),
+            first: scroll.first(),
+            count: fitting.get(),
+            chosen: viewing.row.get(),
+        }))
+    });
+    let chosen = Memo::new(move |_| rows.read().chosen);
+    Effect::new(move || {
+        viewing.filter.track();
+        scroll.reveal(chosen.get_untracked().unwrap_or(0));
+    });
+    Effect::new(move |_| chosen.get().map(|position| scroll.reveal(position)));
+
+    let on_key = move |event: KeyboardEvent| {
+        let page = fitting.get().max(1);
+        let position = match (event.key().as_str(), chosen.get()) {
+            ("ArrowDown" | "ArrowUp" | "PageDown" | "PageUp", None) => scroll.first(),
+            ("ArrowDown", Some(at)) => at + 1,
+            ("ArrowUp", Some(at)) => at.saturating_sub(1),
+            ("PageDown", Some(at)) => at + page,
+            ("PageUp", Some(at)) => at.saturating_sub(page),
+            ("Home", _) => 0,
+            ("End", _) => total.get(),
+            ("Escape", _) => return viewing.row.set(None),
+            _ => return,
+        };
+        event.prevent_default();
+        app.ask(Request::Explain(Pick::Listed(position)));
+    };
+    let slots = Memo::new(move |_| rows.read().rows.len());
+    view! {
+        <div class="decisions" node_ref=frame>
+            <Scroller scroll>
+                <table
+                    role="grid"
+                    aria-label="Decisions"
+                    tabindex="0"
+                    aria-rowcount=move || total.get() + 1
+                    aria-activedescendant=move || {
+                        let rows = rows.read();
+                        let place = rows.chosen?.checked_sub(rows.first).filter(|&at| at < rows.rows.len())?;
+                        Some(format!("decision-{place}"))
+                    }
+                    on:keydown=on_key
+                >
+                    <thead>
+                        <tr aria-rowindex="1">{HEADINGS.map(|heading| view! { <th>{heading}</th> })}</tr>
+                    </thead>
+                    <tbody>
+                        <For each=move || 0..slots.get() key=|place| *place let:place>
+                            <DecisionRow place />
+                        </For>
+                    </tbody>
+                </table>
+                <Show when=move || total.get() == 0>
+                    <p class="nothing quiet">"No decision passes these filters."</p>
+                </Show>
+            </Scroller>
+        </div>
+    }
+    .into_any()
+}
+
+#[component]
+fn DecisionRow(place: usize) -> impl IntoView {
+    let App { viewing, results, .. } = App::get();
+    let row = Memo::new(move |_| results.rows.read().rows.get(place).cloned());
+    let cells = move || {
+        let row = row.get()?;
+        let (request, wait) = (format!("{} {}", row.method, row.path), wait(&row));
+        Some(view! {
+            <td>{viewing.clock.get().time(row.time as f64)}</td>
+            <td>{row.client}</td>
+            <td>{request}</td>
+            <td class=row.outcome.name()><Mark outcome=row.outcome /> <span>{row.outcome.name()}</span></td>
+            <td>{row.rule}</td>
+            <td>{row.remaining.map(grouped)}</td>
+            <td>{wait}</td>
+        })
+    };
+    view! {
+        <tr
+            id=format!("decision-{place}")
+            aria-rowindex=move || results.rows.read().first + place + 2
+            aria-selected=move || (row.read().as_ref().map(|row| row.index) == viewing.row.get()).to_string()
+            on:click=move |_| row.get().iter().for_each(|row| viewing.choose_row(row))
+        >
+            {cells}
+        </tr>
+    }
+    .into_any()
+}
+
+fn wait(row: &Row) -> String {
+    match (row.outcome, row.wait_ms) {
+        (Outcome::RateLimited, Some(ms)) => duration(ms),
+        (Outcome::RateLimited, None) => "never".into(),
+        (_, Some(ms @ 1..)) => format!("held {}", duration(ms)),
+        _ => String::new(),
+    }
+}

@@ -1,0 +1,44 @@
+use leptos::prelude::*;
+use tokenweir_web_model::protocol::{self, Step};
+
+use crate::state::App;
+use crate::widgets::Mark;
+
+/// The chosen decision, rule by rule.
+#[component]
+pub(super) fn Explanation() -> impl IntoView {
+    let app = App::get();
+    let step = |Step { rule, context, verdict, sentence }| {
+        view! {
+            <li class=verdict.name()>
+                <p>
+                    <Mark outcome=verdict />
+                    <strong>{rule}</strong>
+                    " "
+                    <span class="quiet">{context}</span>
+                </p>
+                <p>{sentence}</p>
+            </li>
+        }
+    };
+    let content = move || {
+        let Some(protocol::Explanation { row, remark, steps }) = app.chosen_decision() else {
+            let hint = "Choose a decision, in the table or on a chart, to see why it was made.";
+            return view! { <p class="nothing quiet">{hint}</p> }.into_any();
+        };
+        let time = app.viewing.clock.get().date_and_time(row.time as f64);
+        view! {
+            <h3>
+                <span class=format!("verdict {}", row.outcome.name())>{row.outcome.name()}</span>
+                " "
+                {row.client}
+            </h3>
+            <p class="quiet">{time}</p>
+            <ol class="steps">{steps.into_iter().map(step).collect_view()}</ol>
+            <p>{remark}</p>
+            <code>{format!("{} {}", row.method, row.path)}</code>
+        }
+        .into_any()
+    };
+    view! { <section class="side" aria-label="Explanation" aria-live="polite" tabindex="0">{content}</section> }.into_any()
+}

@@ -1,0 +1,106 @@
+//! The three totals, and what the user should know before trusting them.
+
+use leptos::prelude::*;
+use tokenweir_web_model::protocol::{Counts, Outcome, Summary};
+use tokenweir_web_model::words::{counted, grouped, thousands};
+
+use crate::state::App;
+use crate::widgets::Mark;
+
+#[component]
+pub(crate) fn Totals() -> impl IntoView {
+    let results = App::get().results;
+    let totals = Memo::new(move |_| results.summary.read().as_ref().map(|summary| summary.totals));
+    let badge = move || {
+        let stale = results.is_stale() && totals.read().is_some();
+        stale.then(|| view! { <span class="badge">"Stale: the last good result"</span> })
+    };
+    view! {
+        <div class="card totals">
+            <div role="status" aria-busy=move || results.busy.get().to_string()>
+                <Total totals outcome=Outcome::Allowed />
+                <span class="unseen">", "</span>
+                <Total totals outcome=Outcome::RateLimited />
+                <span class="unseen">", "</span>
+                <Total totals outcome=Outcome::Unknown />
+            </div>
+            <p class="gist">{badge} <span>{move || results.of_summary(gist)}</span></p>
+        </div>
+        <Failure />
+        <UnlistedClients />
+    }
+    .into_any()
+}
+
+#[component]
+fn Total(totals: Memo<Option<Counts>>, outcome: Outcome) -> impl IntoView {
+    // The thousands are set apart by margins, so that the number is copied and read out whole.
+    let digits = move || {
+        let count =
+            |totals: Counts| if outcome.passed() { totals.passed() } else { totals[outcome] };
+        let groups =
+            totals.get().map_or(vec!["–".into()], |totals| thousands(count(totals).into()));
+        groups.into_iter().map(|group| view! { <span>{group}</span> }).collect_view()
+    };
+    view! {
+        <span class="total">
+            <Mark outcome />
+            <strong>{digits}</strong>
+            " "
+            {outcome.name()}
+        </span>
+    }
+    .into_any()
+}
+
+fn gist(summary: &Summary) -> String {
+    let (totals, clients) = (summary.totals, counted(summary.clients as u64, "client"));
+    let share = f64::from(totals[Outcome::RateLimited]) / f64::from(totals.total()) * 100.0;
+    let share = if share < 0.1 { "under 0.1".into() } else { format!("{share:.1}") };
+    let throttled = match summary.throttled_clients {
+        _ if totals.total() == 0 => return String::new(),
+        0 => format!("None of {clients} throttled."),
+        some => format!("{} of {clients} throttled, {share}% of requests.", grouped(some as u64)),
+    };
+    match totals[Outcome::ShadowDenied] {
+        0 => throttled,
+        more => format!("{throttled} Shadow rules would deny {} more.", grouped(more.into())),
+    }
+}
+
+#[component]
+fn Failure() -> impl IntoView {
+    let app = App::get();
+    move || {
+        let cause = app.results.failure.get()?;
+        Some(view! {
+            <div class="banner error" role="alert">
+                <p>"The worker that replays has failed: " {cause} ". Your texts are kept."</p>
+                <button on:click=move |_| app.start_worker()>"Restart"</button>
+            </div>
+        })
+    }
+}
+
+/// Offers a plan for unlisted clients when they are most of the log, as with one just dropped in.
+#[component]
+fn UnlistedClients() -> impl IntoView {
+    let App { inputs, results, .. } = App::get();
+    let offered = Memo::new(move |_| {
+        let mostly = results.of_summary(|s| s.totals[Outcome::Unknown] > s.totals.total() / 2);
+        if mostly { results.plans.read().iter().take(3).cloned().collect() } else { Vec::new() }
+    });
+    let button = move |plan: String| {
+        let label = format!("Put them on {plan}");
+        view! { <button on:click=move |_| inputs.default_plan.set(plan.clone())>{label}</button> }
+    };
+    view! {
+        <Show when=move || !offered.read().is_empty()>
+            <div class="banner">
+                <p>"Most requests come from clients that the plan file does not list."</p>
+                {move || offered.get().into_iter().map(button).collect_view()}
+            </div>
+        </Show>
+    }
+    .into_any()
+}

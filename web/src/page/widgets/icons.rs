@@ -1,0 +1,25 @@
+use leptos::prelude::*;
+use tokenweir_web_model::protocol::Outcome;
+
+/// A line drawing on a grid of 16. It is decoration, so whatever holds it needs a name.
+#[component]
+pub(crate) fn Icon(path: &'static str, #[prop(default = "")] class: &'static str) -> impl IntoView {
+    view! {
+        <svg class=format!("icon {class}") viewBox="0 0 16 16" aria-hidden="true">
+            <path d=path />
+        </svg>
+    }
+    .into_any()
+}
+
+/// The shape that stands for an outcome, as in the charts.
+#[component]
+pub(crate) fn Mark(outcome: Outcome) -> impl IntoView {
+    let path = match outcome {
+        Outcome::Allowed => "M8 5a3 3 0 1 0 0 6a3 3 0 1 0 0-6",
+        Outcome::ShadowDenied => "M8 4l4.5 8h-9z",
+        Outcome::RateLimited => "M4 4l8 8M12 4l-8 8",
+        Outcome::Unknown => "M8 3.5L12.5 8L8 12.5L3.5 8z",
+    };
+    view! { <Icon path class=outcome.name() /> }
+}
