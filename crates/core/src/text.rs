@@ -34,7 +34,7 @@ pub fn did_you_mean<'a>(
 
     let fold = |text: &str| text.chars().flat_map(char::to_lowercase).collect::<Vec<_>>();
     let folded = fold(word);
-    let tolerance = (folded.len() / 3).clamp(1, 3);
+    let tolerance = (folded.len() / 3).clamp(1, 3).min(folded.len().saturating_sub(1));
     let (distance, nearest) = candidates
         .into_iter()
         .take(MOST_CANDIDATES)

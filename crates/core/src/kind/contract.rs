@@ -1,1 +1,205 @@
-//! The contract suite.
+//! The contract suite: the laws that the engine and its drivers rely on, for any kind.
+//!
+//! ```
+//! use tokenweir_core::kind::{Registry, contract};
+//!
+//! let rule = r#"{ "kind": "slidingWindow", "limit": 5, "window": "1s" }"#;
+//! contract::verify(&Registry::new(), rule)?;
+//! # Ok::<(), contract::Violation>(())
+//! ```
+
+use alloc::{
+    format,
+    string::{String, ToString},
+    vec::Vec,
+};
+
+use super::{Fields, Grant, LeaseToken, Registry, RuleKind, Taken, Verdict};
+use crate::ConfigReader;
+
+const STEPS: u64 = 3000;
+
+/// A law that a kind breaks, or a rule that cannot be read.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Violation(String);
+
+/// Takes one rule, written as in a policy, through a fixed sequence of requests, waits, releases
+/// and give-backs, and checks every law at each step. Its overrides take turns.
+///
+/// Call it for a few rules of a kind: a tight one, a generous one, and one with overrides.
+pub fn verify(registry: &Registry, rule_json: &str) -> Result<(), Violation> {
+    let config = format!("{{ \"rules\": {{ \"rule\": {rule_json}\n}} }}");
+    let policy = ConfigReader::new().registry(registry.clone()).parse(&config);
+    let policy = policy.map_err(|error| Violation(error.to_string()))?;
+    match policy.rules() {
+        [rule] => (rule.kind.verify)(&rule.variants),
+        _ => Err(Violation("the suite takes one rule that is not linked".into())),
+    }
+}
+
+pub(super) fn verify_kind<K: RuleKind>(variants: &[Fields]) -> Result<(), Violation> {
+    let kinds: Result<Vec<K>, _> = variants.iter().map(K::parse).collect();
+    let kinds = kinds.map_err(|error| Violation(error.to_string()))?;
+    let mut dice = Dice(0x9E37_79B9_7F4A_7C15);
+    let mut at = Probe { kind: &kinds[0], state: K::State::default(), now: 1_700_000_000_000 };
+    for step in 1..=STEPS {
+        if dice.below(20) == 0 {
+            at.kind = &kinds[dice.below(kinds.len() as u64) as usize];
+        }
+        let span = at.kind.fresh_after_ms(&at.state, at.now).saturating_add(2);
+        let elapsed = [0, 1, dice.below(span / 8 + 1), dice.below(span)][dice.below(4) as usize];
+        at = at.later(elapsed.min(1 << 36));
+        let limit = at.kind.level(&at.state, at.now).limit;
+        let cost =
+            1 + [0, dice.below(limit / 3 + 1), dice.below(limit + 2)][dice.below(3) as usize];
+        let lease = |step: u64| LeaseToken::from_bytes(u128::from(step).to_le_bytes());
+        let grant = Grant { lease: lease(step), ..Grant::plain(cost, at.now) };
+
+        let laws = at.time_laws(dice.below(span.min(1 << 36))).and(at.byte_laws());
+        laws.and(at.verdict_laws(cost))
+            .and(at.taking_laws(&grant))
+            .map_err(|law| Violation(format!("`{}`: {law} (step {step}, cost {cost})", K::NAME)))?;
+
+        match dice.below(10) {
+            0 => at.kind.give_back(&mut at.state, at.now, cost),
+            1 | 2 => _ = at.kind.release(&mut at.state, lease(step - dice.below(step.min(8)))),
+            _ if at.verdict(cost).allows() => at = at.taking(&grant),
+            _ => {}
+        }
+    }
+    Ok(())
+}
+
+/// A seeded xorshift, so that a violation repeats.
+struct Dice(u64);
+
+impl Dice {
+    fn below(&mut self, bound: u64) -> u64 {
+        self.0 ^= self.0 << 13;
+        self.0 ^= self.0 >> 7;
+        self.0 ^= self.0 << 17;
+        self.0 % bound
+    }
+}
+
+type Laws = Result<(), &'static str>;
+
+fn law(holds: bool, statement: &'static str) -> Laws {
+    if holds { Ok(()) } else { Err(statement) }
+}
+
+/// A state at an instant. Trying something on it gives another.
+struct Probe<'k, K: RuleKind> {
+    kind: &'k K,
+    state: K::State,
+    now: u64,
+}
+
+impl<K: RuleKind> Probe<'_, K> {
+    fn changed(&self, change: impl FnOnce(&mut K::State)) -> Self {
+        let mut state = self.state.clone();
+        change(&mut state);
+        Self { kind: self.kind, state, now: self.now }
+    }
+
+    fn later(&self, elapsed: u64) -> Self {
+        let now = self.now.saturating_add(elapsed);
+        Self { now, ..self.changed(|state| self.kind.advance(state, self.now, now)) }
+    }
+
+    fn taking(&self, grant: &Grant) -> Self {
+        self.changed(|state| self.kind.take(state, self.now, grant))
+    }
+
+    fn fresh(&self) -> Self {
+        self.changed(|state| *state = K::State::default())
+    }
+
+    fn verdict(&self, cost: u64) -> Verdict {
+        self.kind.check(&self.state, self.now, cost)
+    }
+
+    fn remaining(&self) -> u64 {
+        self.kind.level(&self.state, self.now).remaining
+    }
+
+    fn bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::new();
+        self.kind.encode(&self.state, &mut bytes);
+        bytes
+    }
+
+    fn time_laws(&self, elapsed: u64) -> Laws {
+        let (whole, halves) =
+            (self.later(elapsed), self.later(elapsed / 2).later(elapsed.div_ceil(2)));
+        law(whole.bytes() == halves.bytes(), "advancing in two steps equals advancing in one")?;
+        law(whole.remaining() >= self.remaining(), "waiting never lowers what is left")?;
+        let forgettable = self.later(self.kind.fresh_after_ms(&self.state, self.now));
+        law(
+            forgettable.bytes() == self.fresh().bytes(),
+            "after `fresh_after_ms`, a state is fresh",
+        )?;
+        let level = self.kind.level(&self.state, self.now);
+        law(level.remaining <= level.limit, "no more is left than the limit")?;
+        let reset = self.later(level.reset_after_ms).remaining();
+        law(reset == level.limit, "after `reset_after_ms`, the whole limit is left")
+    }
+
+    fn byte_laws(&self) -> Laws {
+        let bytes = self.bytes();
+        let state = self.kind.decode(K::STATE_VERSION, &bytes).ok_or("what is encoded decodes")?;
+        let copy = Self { kind: self.kind, state, now: self.now };
+        let level = |probe: &Self| self.kind.level(&probe.state, self.now);
+        law(copy.bytes() == bytes && level(&copy) == level(self), "a decoded state is the same")?;
+        let of_later_version = self.kind.decode(K::STATE_VERSION.wrapping_add(1), &bytes);
+        law(of_later_version.is_none(), "a later version is not decoded")?;
+        let cut_short =
+            bytes.split_last().and_then(|(_, most)| self.kind.decode(K::STATE_VERSION, most));
+        law(cut_short.is_none(), "bytes that are cut short are not decoded")
+    }
+
+    fn verdict_laws(&self, cost: u64) -> Laws {
+        let has_room = self.verdict(1).allows();
+        law(has_room == (self.remaining() > 0), "a cost of 1 passes just when something is left")?;
+        match self.verdict(cost) {
+            Verdict::Allow | Verdict::Delay(_) => Ok(()),
+            Verdict::Never => law(
+                self.fresh().verdict(cost) == Verdict::Never,
+                "`Never` holds for a fresh state too",
+            ),
+            Verdict::Wait(wait) => {
+                law(self.later(wait).verdict(cost).allows(), "a cost passes after its wait")?;
+                let sooner = self.later(wait.saturating_sub(1)).verdict(cost);
+                law(!sooner.allows(), "a cost does not pass a millisecond before its wait is over")
+            }
+        }
+    }
+
+    fn taking_laws(&self, grant: &Grant) -> Laws {
+        if !self.verdict(grant.cost).allows() {
+            return Ok(());
+        }
+        let (kind, taken) = (self.kind, self.taking(grant));
+        law(taken.remaining() < self.remaining(), "taking lowers what is left")?;
+        let given_back = taken.changed(|state| kind.give_back(state, self.now, u64::MAX));
+        law(given_back.remaining() >= taken.remaining(), "giving back never lowers what is left")?;
+        law(given_back.remaining() <= self.fresh().remaining(), "usage never goes below zero")?;
+        let record = Taken { grant: *grant, at: self.now, state: &taken.state };
+        let undone = taken.changed(|state| kind.undo(state, self.now, &record));
+        law(undone.remaining() == self.remaining(), "undoing at once restores what was left")?;
+
+        let released = taken.changed(|state| _ = kind.release(state, grant.lease));
+        let twice = released.changed(|state| _ = kind.release(state, grant.lease));
+        law(twice.bytes() == released.bytes(), "a second release does nothing")?;
+        if !K::HOLDS_LEASES {
+            return law(
+                released.bytes() == taken.bytes(),
+                "only a kind that holds leases releases",
+            );
+        }
+        law(released.remaining() == self.remaining(), "a release frees what was taken")?;
+        let ended = self.taking(&Grant { ends_at: Some(self.now), ..*grant }).later(0);
+        law(ended.remaining() == self.remaining(), "a lease is free at its `ends_at`")
+    }
+}

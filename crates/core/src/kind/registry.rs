@@ -1,7 +1,10 @@
 use alloc::{sync::Arc, vec::Vec};
 use core::any::TypeId;
 
-use super::{Field, FieldError, Fields, RuleKind};
+use super::{
+    Field, FieldError, Fields, RuleKind,
+    contract::{Violation, verify_kind},
+};
 use crate::{
     kinds::{Concurrency, FixedWindow, LeakyBucket, SlidingWindow, TokenBucketRule},
     state::{Parameters, parse_parameters},
@@ -18,6 +21,7 @@ pub(crate) struct KindEntry {
     pub(crate) fields: &'static [Field],
     pub(crate) holds_leases: bool,
     pub(crate) parse: Parse,
+    pub(super) verify: fn(&[Fields]) -> Result<(), Violation>,
 }
 
 /// The kinds that a policy may name. The default holds the built-in ones.
@@ -56,6 +60,7 @@ impl Registry {
             fields: K::FIELDS,
             holds_leases: K::HOLDS_LEASES,
             parse: parse_parameters::<K>,
+            verify: verify_kind::<K>,
         });
         self
     }

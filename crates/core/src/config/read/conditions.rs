@@ -79,12 +79,12 @@ impl Reader<'_> {
 
     /// Any name is an attribute, so `paths` is no error. But it would match no request.
     fn warn_if_misspelt(&mut self, entry: &Member<'_>) {
-        let meant = ["client", "method", "path", "target", "resource"];
+        let well_known = ["client", "method", "path", "target", "resource"];
+        let near = well_known.into_iter().filter(|name| name.len().abs_diff(entry.name.len()) <= 1);
         let attribute = self.attributes.read(&entry.name);
-        if !meant.contains(&&*entry.name)
+        if !well_known.contains(&&*entry.name)
             && !self.attributes.is_set_by_profiles(attribute)
-            && let Some(hint) =
-                did_you_mean(&entry.name, meant).filter(|_| entry.name != "clientId")
+            && let Some(hint) = did_you_mean(&entry.name, near)
         {
             let cause = format!(
                 "{} matches only requests with an attribute of that name",

@@ -1,0 +1,31 @@
+//! Small policies with the right answers, which every driver is held to.
+
+use serde_json::Value;
+use tokenweir_core::OwnedRequest;
+
+use crate::gateway;
+
+#[test]
+fn every_scenario_gets_its_answers() {
+    let scenarios: Vec<Value> = serde_json::from_str(include_str!("scenarios.json")).unwrap();
+    assert!(!scenarios.is_empty());
+    for scenario in scenarios {
+        let mut gateway = gateway(&scenario["policy"].to_string());
+        for (index, step) in scenario["steps"].as_array().unwrap().iter().enumerate() {
+            let attributes = step["request"].as_object().unwrap().iter();
+            let owned: OwnedRequest = attributes
+                .map(|(name, value)| (name, value.as_str().map_or(value.to_string(), Into::into)))
+                .collect();
+            let request = owned.as_request().time(step["request"]["timestampMs"].as_u64().unwrap());
+            let decision = serde_json::to_value(gateway.handle(&request).unwrap()).unwrap();
+            for (field, want) in step["want"].as_object().unwrap() {
+                assert_eq!(
+                    decision.get(field),
+                    Some(want),
+                    "{}: step {index}, {field}",
+                    scenario["name"]
+                );
+            }
+        }
+    }
+}

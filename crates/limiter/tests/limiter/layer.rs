@@ -1,0 +1,79 @@
+//! The tower layer, around an axum router.
+
+use axum::{Router, body::Body, http, routing::get};
+use http_body_util::BodyExt;
+use serde_json::json;
+use tokenweir::{Limiter, OwnedRequest, Policy, tower::RateLimitLayer};
+use tower_service::Service;
+
+use crate::{SECOND, bucket, limiter, poll};
+
+fn app(limiter: Limiter) -> Router {
+    let layer = RateLimitLayer::new(limiter, |request| {
+        let text = |value: &http::HeaderValue| value.to_str().unwrap().to_owned();
+        request
+            .headers
+            .iter()
+            .map(|(name, value)| (name.as_str(), text(value)))
+            .collect::<OwnedRequest>()
+    });
+    Router::new().route("/", get(|| async { "hello" })).layer(layer)
+}
+
+fn ask(
+    app: &Router,
+    name: &str,
+    value: &str,
+) -> impl Future<Output = http::Response<Body>> + Unpin + use<> {
+    let answer = app
+        .clone()
+        .call(http::Request::get("/?q").header(name, value).body(Body::empty()).unwrap());
+    Box::pin(async move { answer.await.unwrap() })
+}
+
+#[tokio::test]
+async fn a_denial_is_429_with_its_headers() {
+    let app = app(limiter(json!({ "burst": bucket(1, "1500ms") })).0);
+    let (allowed, denied) = (ask(&app, "client", "a").await, ask(&app, "client", "a").await);
+    assert_eq!([allowed.status(), denied.status()], [200, 429]);
+    assert_eq!(allowed.headers()["ratelimit"], r#""burst";r=0;t=2;a=0;w=2"#);
+    assert_eq!(denied.headers()["retry-after"], "2");
+    assert_eq!(ask(&app, "cost", "many").await.status(), 400);
+}
+
+#[tokio::test]
+async fn the_method_and_path_are_filled_in_and_a_stranger_is_403() {
+    let config = json!({
+        "clients": { "a": {} }, "unknownClients": "deny", "rules": { "burst": bucket(1, "1h") },
+        "resources": { "root": { "match": { "method": "GET", "path": "/" }, "rules": ["burst"] } },
+    });
+    let app = app(Limiter::new(Policy::parse(&config.to_string()).unwrap()));
+    for (client, status) in [("a", 200), ("a", 429), ("b", 403)] {
+        assert_eq!(ask(&app, "client", client).await.status(), status);
+    }
+}
+
+#[tokio::test]
+async fn a_lease_lasts_until_the_body_ends_or_is_dropped() {
+    let app = app(limiter(json!({ "held": { "kind": "concurrency", "limit": 1 } })).0);
+    let mut first = ask(&app, "client", "a").await;
+    assert_eq!(ask(&app, "client", "a").await.status(), 429);
+    while first.body_mut().frame().await.is_some() {}
+
+    let second = ask(&app, "client", "a").await;
+    assert_eq!([second.status(), ask(&app, "client", "a").await.status()], [200, 429]);
+    drop(second);
+    assert_eq!(ask(&app, "client", "a").await.status(), 200);
+}
+
+#[tokio::test]
+async fn a_request_is_held_for_its_delay() {
+    let (limiter, clock) =
+        limiter(json!({ "paced": { "kind": "leakyBucket", "rate": 1, "maxDelay": "5s" } }));
+    let app = app(limiter);
+    assert_eq!(ask(&app, "client", "a").await.status(), 200);
+    let mut held = ask(&app, "client", "a");
+    assert!(poll(&mut held).is_none());
+    clock.advance(SECOND);
+    assert_eq!(held.await.status(), 200);
+}
