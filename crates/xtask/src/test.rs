@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 
 use crate::shell::{Run, Shell, announce};
 use crate::tools::{self, WASM_TARGET, catalog};
-use crate::{no_std, npm, site};
+use crate::{api, no_std, npm, site};
 
 struct Step {
     name: &'static str,
@@ -21,7 +21,8 @@ const STEPS: &[Step] = &[
     Step { name: "fmt", about: "rustfmt", run: format },
     Step { name: "clippy", about: "clippy on all native targets", run: clippy },
     Step { name: "clippy-wasm", about: "clippy on what is built for wasm", run: clippy_wasm },
-    Step { name: "doc", about: "rustdoc", run: doc },
+    Step { name: "clippy-fuzz", about: "clippy on the fuzz targets", run: clippy_fuzz },
+    Step { name: "doc", about: "rustdoc, and the snapshot of the public API", run: api::check },
     Step { name: "no-std", about: "the proof that the core links no std", run: no_std::prove },
     Step { name: "lint-js", about: "oxlint and tsc", run: lint_js },
     Step { name: "rust", about: "the Rust tests, with real servers and proxies", run: rust },
@@ -62,7 +63,7 @@ pub(crate) fn run(shell: &Shell, names: &[&str]) -> Result<()> {
 
 /// Returns a cargo command on the native packages. Every step picks them and their features in the
 /// same way, so that each reuses what the last one compiled.
-fn native(shell: &Shell, words: &str) -> Command {
+pub(crate) fn native(shell: &Shell, words: &str) -> Command {
     let mut cargo = shell.cargo(words);
     cargo.args(["--locked", "--workspace", "--all-features"]);
     cargo.args(WASM_PACKAGES.iter().flat_map(|package| ["--exclude", package]));
@@ -91,9 +92,13 @@ fn clippy_wasm(shell: &Shell) -> Result<()> {
     })
 }
 
-fn doc(shell: &Shell) -> Result<()> {
-    let mut doc = native(shell, "doc --no-deps --lib --exclude tokenweir-bench --exclude xtask");
-    doc.env("RUSTDOCFLAGS", "--deny warnings").run()
+fn clippy_fuzz(shell: &Shell) -> Result<()> {
+    tools::component(shell, "clippy", "clippy")?;
+    // The same versions as the workspace's, and without libFuzzer itself, which is slow to build.
+    let fuzz = shell.root.join("crates/fuzz");
+    fs::copy(shell.root.join("Cargo.lock"), fuzz.join("Cargo.lock"))?;
+    shell.cargo("fmt --check").current_dir(&fuzz).run()?;
+    shell.cargo("clippy --no-default-features -- --deny warnings").current_dir(&fuzz).run()
 }
 
 fn lint_js(shell: &Shell) -> Result<()> {

@@ -1,0 +1,5 @@
+#![no_main]
+
+use tokenweir_logs::LogFormat;
+
+libfuzzer_sys::fuzz_target!(|log: &[u8]| tokenweir_fuzz::replay(LogFormat::Clf, log));
