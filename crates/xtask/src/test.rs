@@ -103,7 +103,10 @@ fn clippy_fuzz(shell: &Shell) -> Result<()> {
 
 fn lint_js(shell: &Shell) -> Result<()> {
     tools::node_program(shell, "oxlint")?.arg("--deny-warnings").run()?;
-    tools::node_program(shell, "tsc")?.args(["--project", "tests"]).run()
+    // The npm package is checked as it is built, since it imports what the build generates.
+    ["tests", "web"].into_iter().try_for_each(|project| {
+        tools::node_program(shell, "tsc")?.args(["--project", project]).run()
+    })
 }
 
 /// Builds the tests, and with them the `tokenweir` binary, whose path it returns.
