@@ -37,8 +37,7 @@ pub struct DecisionRow<'a> {
 impl<'a> DecisionRow<'a> {
     /// The row for `decision` on `request`.
     pub fn new(request: &Request<'a>, decision: &'a Decision) -> Self {
-        let [client_id, method, path] =
-            ["client", "method", "path"].map(|name| request.get(name).unwrap_or_default());
+        let [client_id, method, path] = request.client_method_path();
         let timestamp_ms = request.timestamp_ms();
         Self { version: VERSION, timestamp_ms, client_id, method, path, decision }
     }

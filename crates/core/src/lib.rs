@@ -81,5 +81,6 @@ pub mod driver {
         kinds::{Spent, TokenBucketRule},
         policy::{Amount, Rule},
         state::{DamagedState, States},
+        text::{is_trim, trim},
     };
 }

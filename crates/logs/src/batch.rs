@@ -50,20 +50,22 @@ impl Batch {
     /// The rows, in file order.
     #[inline]
     pub fn rows(&self) -> impl ExactSizeIterator<Item = Row<'_>> {
-        let (text, names) = (self.text.as_str(), &*self.other_names);
-        self.rows.records.iter().enumerate().map(move |(at, record)| Row {
+        (0..self.rows.records.len()).map(|index| self.row(index))
+    }
+
+    #[inline(always)]
+    pub(crate) fn row(&self, index: usize) -> Row<'_> {
+        let (text, names, record) =
+            (self.text.as_str(), &*self.other_names, &self.rows.records[index]);
+        Row {
             timestamp_ms: record.timestamp_ms,
             client: record.client.of(text),
             method: record.method.of(text),
             path: record.path.of(text),
-            others: Others {
-                names,
-                spans: &self.rows.others[at * names.len()..][..names.len()],
-                text,
-            },
+            others: Others { names, spans: &self.rows.others[index * names.len()..], text },
             log: self.log,
             line: record.line,
-        })
+        }
     }
 
     /// The text of the line on which `row` starts.

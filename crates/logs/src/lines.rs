@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tokenweir_core::ParseError;
+use tokenweir_core::{ParseError, driver::is_trim};
 
 /// A line of a log, without its line end.
 #[derive(Clone, Copy, Debug)]
@@ -14,10 +14,16 @@ pub(crate) struct Line<'a> {
 impl<'a> Line<'a> {
     /// The text without the white space around it. Nor has it the byte-order mark that joining
     /// files leaves in the middle of a log, or the NULs that rotating a log in place does.
+    #[inline]
     pub(crate) fn content(self) -> &'a str {
-        self.text.trim_start_matches(['\u{feff}', '\0']).trim()
+        if is_trim(self.text) {
+            self.text
+        } else {
+            self.text.trim_start_matches(['\u{feff}', '\0']).trim()
+        }
     }
 
+    #[inline]
     pub(crate) fn is_blank_or_comment(self) -> bool {
         matches!(self.content().as_bytes(), [] | [b'#', ..])
     }
@@ -28,6 +34,13 @@ impl<'a> Line<'a> {
         let span = range_of(part, self.text).unwrap_or(0..self.text.len());
         ParseError::new(self.number, self.text, span, message)
     }
+}
+
+/// Splits at the first `mark`. Unlike `str::split_once`, it compiles to one vector search.
+#[inline]
+pub(crate) fn split_at(text: &str, mark: u8) -> Option<(&str, &str)> {
+    let at = memchr::memchr(mark, text.as_bytes())?;
+    Some((&text[..at], &text[at + 1..]))
 }
 
 /// Where `part` lies in `whole`, if it is a slice of it.

@@ -164,7 +164,7 @@ impl<'a> LogReader<'a> {
             return;
         };
         let format = format.map_or(LogFormat::Gateway, |format| format.name());
-        self.progress.logs.push(LogSummary { name, format, rows, columns: mapper.used_columns() });
+        self.progress.logs.push(LogSummary { name, format, rows, columns: mapper.columns.used() });
         self.progress.has_replaced_bytes |= blocks.has_replaced_bytes;
         let findings = &mut self.progress.watch.findings;
         *findings = mapper.findings;

@@ -18,13 +18,13 @@ impl Span {
         Self { start: range.start as u32, end: range.end as u32 }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(self, text: &str) -> &str {
         &text[self.start as usize..self.end as usize]
     }
 }
 
-/// The values of a row's further attributes, in the order of their names.
+/// A row's further attributes. `spans` begins with their values, in the order of `names`.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Others<'a> {
     pub(crate) names: &'a [String],
@@ -34,7 +34,13 @@ pub(crate) struct Others<'a> {
 
 impl<'a> Others<'a> {
     pub(crate) fn values(self) -> impl Iterator<Item = &'a str> {
-        self.spans.iter().map(|span| span.of(self.text))
+        self.spans[..self.names.len()].iter().map(|span| span.of(self.text))
+    }
+    fn add_to<'r>(&'r self, request: &mut Request<'r>) {
+        for (name, value) in self.names.iter().zip(self.values()).filter(|it| !it.1.is_empty()) {
+            *request = request.well_known(name, value);
+        }
+        *request = request.other_attributes(self);
     }
 }
 
@@ -59,17 +65,14 @@ pub struct Row<'a> {
 
 impl<'a> Row<'a> {
     /// The request to decide.
-    #[inline]
+    #[inline(always)]
     pub fn request(&self) -> Request<'_> {
-        let request =
+        let mut request =
             Request::at(self.timestamp_ms).client(self.client).method(self.method).path(self.path);
-        if self.others.names.is_empty() {
-            return request;
+        if !self.others.names.is_empty() {
+            self.others.add_to(&mut request);
         }
-        let others = self.others.names.iter().zip(self.others.values());
-        others
-            .fold(request, |request, (name, value)| request.well_known(name, value))
-            .other_attributes(&self.others)
+        request
     }
 
     /// The time, in milliseconds since the Unix epoch.

@@ -135,7 +135,8 @@ impl RowSource for Logs<'_> {
         }
         let mut skipped = Skipped::default();
         let take = |batch: &mut Batch| {
-            for row in batch.rows() {
+            for index in 0..batch.rows.records.len() {
+                let row = batch.row(index);
                 if let Err(halt) = visit(&row) {
                     let name = &self.logs[row.log].name;
                     skipped.refused(

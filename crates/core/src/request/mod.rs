@@ -215,6 +215,13 @@ impl<'a> Request<'a> {
         self.timestamp_ms
     }
 
+    /// The three attributes of a gateway row, each empty if it is missing.
+    #[doc(hidden)]
+    #[inline]
+    pub fn client_method_path(&self) -> [&'a str; 3] {
+        [self.client, self.method, self.path]
+    }
+
     /// The attribute `name`, if it was given as text and is not empty.
     #[inline]
     pub fn get(&self, name: &str) -> Option<&'a str> {

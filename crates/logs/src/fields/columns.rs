@@ -1,18 +1,15 @@
-//! Which column of a log can fill which attribute.
+//! Which column of a log fills which attribute.
 
-use std::{borrow::Cow, collections::BTreeMap};
+use std::{cell::OnceCell, collections::BTreeMap};
 
-use smallvec::SmallVec;
 use tokenweir_core::{Quoted, did_you_mean};
 
 use super::{
+    Cells,
     names::{self, DURATION_UNIT_OF_WRITER, Role, fold},
     values::is_blank,
 };
 use crate::{Needs, TimeUnit};
-
-/// A [`Role`], or after those one of [`Needs::others`].
-pub(super) type Slot = usize;
 
 /// The rank of a column that the user chose, or whose name is the attribute's own.
 const EXACT: usize = 0;
@@ -20,11 +17,13 @@ const EXACT: usize = 0;
 /// How many columns a message lists.
 const LISTED_COLUMNS: usize = 60;
 
+const TIME: usize = Role::Time as usize;
+
 #[derive(Clone, Debug)]
 pub(super) struct Column {
     pub(super) name: String,
-    /// The slots that it can fill, each with its rank there. The least is the best.
-    claims: SmallVec<[(Slot, usize); 2]>,
+    is_candidate: bool,
+    pub(super) may_be_time: bool,
     /// The unit that its name states.
     pub(super) unit: Option<TimeUnit>,
     /// The unit that it has as a duration, if its name tells.
@@ -33,40 +32,24 @@ pub(super) struct Column {
     pub(super) is_always_ms: bool,
 }
 
-/// The best value for one slot in one row.
+/// An attribute to fill. There is one for each [`Role`], and then for each of [`Needs::others`].
 #[derive(Clone, Debug)]
-pub(super) struct Pick<'a> {
-    pub(super) value: Cow<'a, str>,
-    pub(super) column: usize,
-    rank: usize,
-}
-
-/// The values of one row, by slot.
-pub(crate) struct Picks<'a>(pub(super) SmallVec<[Option<Pick<'a>>; 12]>);
-
-impl Picks<'_> {
-    /// The value that has `role`, or the empty text. A client keeps its spaces, as a name may.
-    #[inline]
-    pub(crate) fn value(&self, role: Role) -> &str {
-        let value = self.0[role as Slot].as_ref().map_or("", |pick| &pick.value);
-        match value.trim_ascii() {
-            trimmed if is_blank(trimmed) => "",
-            _ if role == Role::Client => value,
-            trimmed => trimmed,
-        }
-    }
-
-    pub(crate) fn has(&self, role: Role) -> bool {
-        self.0[role as Slot].is_some()
-    }
+struct Slot {
+    /// It has no name if nobody needs it.
+    attribute: Option<String>,
+    /// The column that the user chose.
+    choice: Option<String>,
+    /// The rank and number of each column that can fill it, the best first.
+    candidates: Vec<(usize, usize)>,
+    /// The name of the first column that did.
+    used: OnceCell<String>,
 }
 
 /// The columns of a log, as far as they are known.
 #[derive(Clone, Debug)]
 pub(crate) struct Columns {
     list: Vec<Column>,
-    /// For each slot: its attribute, if anybody needs it, and the column that the user chose.
-    slots: Vec<(Option<String>, Option<String>)>,
+    slots: Vec<Slot>,
     /// `--column timestampMs=NAME` states the unit as well.
     is_chosen_time_in_ms: bool,
     /// The chosen columns that the log has not shown yet.
@@ -77,17 +60,19 @@ pub(crate) struct Columns {
 
 impl Columns {
     pub(super) fn new(chosen: &BTreeMap<String, String>, needs: &Needs) -> Self {
-        let choice = |is_it: &dyn Fn(&str) -> bool| {
-            chosen.iter().find(|(name, _)| is_it(name)).map(|(_, column)| column.clone())
+        let slot = |attribute: Option<&str>, is_it: &dyn Fn(&str) -> bool| Slot {
+            attribute: attribute.map(str::to_owned),
+            choice: chosen.iter().find(|(name, _)| is_it(name)).map(|(_, column)| column.clone()),
+            candidates: Vec::new(),
+            used: OnceCell::new(),
         };
         let roles = Role::ALL.into_iter().map(|role| {
             let is_needed = role != Role::Duration || needs.get(role.attribute()).is_some();
-            let choice = choice(&|name| Role::of_attribute(name) == Some(role));
-            (is_needed.then(|| role.attribute().to_owned()), choice)
+            slot(is_needed.then(|| role.attribute()), &|it| Role::of_attribute(it) == Some(role))
         });
         let others = needs.others().map(|need| {
             let has_role = matches!(need.name.as_str(), "ip" | "durationMs");
-            ((!has_role).then(|| need.name.clone()), choice(&|name| name == need.name))
+            slot((!has_role).then_some(&need.name), &|name| name == need.name)
         });
         Self {
             list: Vec::new(),
@@ -101,6 +86,7 @@ impl Columns {
     /// Replaces the columns. They are numbered in this order, from 0.
     pub(crate) fn set<S: AsRef<str>>(&mut self, names: impl IntoIterator<Item = S>) {
         self.list.clear();
+        self.slots.iter_mut().for_each(|slot| slot.candidates.clear());
         for name in names {
             self.add(name.as_ref());
         }
@@ -108,38 +94,44 @@ impl Columns {
 
     /// Adds a column, and gives its number.
     pub(crate) fn add(&mut self, name: &str) -> usize {
-        let claims: SmallVec<_> =
-            (0..self.slots.len()).filter_map(|slot| Some((slot, self.rank(slot, name)?))).collect();
-        let is_chosen_ms =
-            self.is_chosen_time_in_ms && claims.contains(&(Role::Time as Slot, EXACT));
+        let is_chosen_ms = self.is_chosen_time_in_ms && self.rank(TIME, name) == Some(EXACT);
         let unit = names::unit_in_name(name).or(is_chosen_ms.then_some(TimeUnit::Milliseconds));
         let writer = DURATION_UNIT_OF_WRITER.iter().position(|(sign, _)| *sign == name);
         self.writer = self.writer.min(writer.unwrap_or(usize::MAX));
         self.unseen.retain(|chosen| likeness(chosen, name).is_none());
+        let column = self.list.len();
         self.list.push(Column {
             name: name.to_owned(),
-            claims,
+            is_candidate: false,
+            may_be_time: self.knows_as_time(name),
             unit,
             duration_unit: unit.or_else(|| names::usual_duration_unit(name)),
             is_always_ms: fold(name) == "timestampms",
         });
-        self.list.len() - 1
+        for slot in 0..self.slots.len() {
+            if let Some(rank) = self.rank(slot, name) {
+                self.propose(slot, rank, column);
+            }
+        }
+        column
     }
 
-    fn rank(&self, slot: Slot, name: &str) -> Option<usize> {
-        let (attribute, choice) = &self.slots[slot];
-        match (choice, Role::ALL.get(slot), attribute.as_ref()?) {
+    fn propose(&mut self, slot: usize, rank: usize, column: usize) {
+        let candidates = &mut self.slots[slot].candidates;
+        candidates.insert(candidates.partition_point(|&(other, _)| other <= rank), (rank, column));
+        self.list[column].is_candidate = true;
+    }
+
+    fn rank(&self, slot: usize, name: &str) -> Option<usize> {
+        let Slot { attribute, choice, .. } = &self.slots[slot];
+        let mut choices = self.slots.iter().filter_map(|slot| slot.choice.as_deref());
+        match (choice, Role::ALL.get(slot), attribute.as_deref()?) {
             (Some(chosen), ..) => likeness(chosen, name).filter(|_| !chosen.is_empty()),
             (None, Some(role), _) => role.rank(name).map(|rank| rank + 1),
             // A column called `resource` that the user takes for the path names no resource.
-            (None, None, attribute) if attribute == "resource" && self.is_chosen(name) => None,
+            (None, None, "resource") if choices.any(|it| likeness(it, name).is_some()) => None,
             (None, None, attribute) => likeness(attribute, name),
         }
-    }
-
-    fn is_chosen(&self, name: &str) -> bool {
-        let mut choices = self.slots.iter().filter_map(|(_, choice)| choice.as_deref());
-        choices.any(|chosen| likeness(chosen, name).is_some())
     }
 
     /// Whether a column called `name` would fill any attribute.
@@ -149,19 +141,18 @@ impl Columns {
 
     /// Whether a column called `name` could be the time.
     pub(crate) fn knows_as_time(&self, name: &str) -> bool {
-        self.rank(Role::Time as Slot, name).is_some() || Role::Time.rank(name).is_some()
+        self.rank(TIME, name).is_some() || Role::Time.rank(name).is_some()
     }
 
     pub(crate) fn has_time(&self) -> bool {
-        let mut claims = self.list.iter().flat_map(|column| &column.claims);
-        claims.any(|&(slot, _)| slot == Role::Time as Slot)
+        !self.slots[TIME].candidates.is_empty()
     }
 
     /// Takes `column` for the time, since its value looks like one and no name says otherwise.
     pub(crate) fn guess_time(&mut self, column: usize) -> bool {
-        let is_open = !self.has_time() && self.slots[Role::Time as Slot].1.is_none();
+        let is_open = !self.has_time() && self.slots[TIME].choice.is_none();
         if is_open {
-            self.list[column].claims.push((Role::Time as Slot, usize::MAX / 2));
+            self.propose(TIME, usize::MAX, column);
         }
         is_open
     }
@@ -170,41 +161,60 @@ impl Columns {
         self.list.len()
     }
 
+    /// Whether anybody may ask for the value of `column`.
     #[inline]
     pub(crate) fn is_used(&self, column: usize) -> bool {
-        self.list.get(column).is_some_and(|column| !column.claims.is_empty())
-    }
-
-    pub(super) fn get(&self, column: usize) -> &Column {
-        &self.list[column]
-    }
-
-    pub(super) fn attribute(&self, slot: Slot) -> Option<&str> {
-        self.slots[slot].0.as_deref()
+        self.list[column].is_candidate
     }
 
     pub(super) fn duration_unit_of_writer(&self) -> Option<TimeUnit> {
         DURATION_UNIT_OF_WRITER.get(self.writer).map(|&(_, unit)| unit)
     }
 
-    /// A row with no values yet.
-    #[inline]
-    pub(crate) fn picks<'a>(&self) -> Picks<'a> {
-        Picks(self.slots.iter().map(|_| None).collect())
+    /// Whether the row has any column for `role`.
+    pub(crate) fn has(&self, role: Role, cells: &(impl Cells + ?Sized)) -> bool {
+        self.slots[role as usize].candidates.iter().any(|&(_, it)| cells.cell(it).is_some())
     }
 
-    /// Gives `value` to each slot for which `column` is the best so far.
-    #[inline]
-    pub(crate) fn offer<'a>(&self, picks: &mut Picks<'a>, column: usize, value: Cow<'a, str>) {
-        for &(slot, rank) in self.list.get(column).map_or(&[][..], |it| &it.claims) {
-            // Another column may stand in for a blank one, but not for the time or the user:
-            // that would be another moment, or another kind of name.
-            let is_firm = slot == Role::Time as Slot || slot == Role::Client as Slot;
-            let rank = if is_blank(&value) && !is_firm { usize::MAX } else { rank };
-            if picks.0[slot].as_ref().is_none_or(|best| rank < best.rank) {
-                picks.0[slot] = Some(Pick { value: value.clone(), column, rank });
+    /// The best column that the row has for `slot`, and its value.
+    #[inline(always)]
+    pub(super) fn pick<'c>(
+        &self,
+        slot: usize,
+        cells: &'c (impl Cells + ?Sized),
+    ) -> Option<(&Column, &'c str)> {
+        // Another column may stand in for a blank one, but not for the time or the user: that would
+        // be another moment, or another kind of name.
+        let is_firm = slot == TIME || slot == Role::Client as usize;
+        let (slot, mut blank) = (&self.slots[slot], None);
+        for &(_, column) in &slot.candidates {
+            let Some(value) = cells.cell(column) else { continue };
+            let column = &self.list[column];
+            if !is_blank(value) {
+                slot.used.get_or_init(|| column.name.clone());
+                return Some((column, value));
+            }
+            blank = blank.or(Some((column, value)));
+            if is_firm {
+                break;
             }
         }
+        blank
+    }
+
+    /// Names the column of a format that writes its rows itself.
+    pub(crate) fn set_used(&mut self, role: Role, name: &str) {
+        self.slots[role as usize].used = name.to_owned().into();
+    }
+
+    /// For each attribute that was read, its column.
+    pub(crate) fn used(&self) -> BTreeMap<String, String> {
+        let named = |slot: &Slot| slot.attribute.clone().zip(slot.used.get().cloned());
+        let mut used: BTreeMap<_, _> = self.slots.iter().filter_map(named).collect();
+        if let Some(ip) = used.get("ip").cloned() {
+            used.entry("client".to_owned()).or_insert(ip);
+        }
+        used
     }
 
     /// The cause and the fix, if the user chose a column that the log does not have.

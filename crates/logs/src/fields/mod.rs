@@ -4,16 +4,16 @@ mod columns;
 mod names;
 mod values;
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
 
 use smallvec::SmallVec;
-use tokenweir_core::Quoted;
+use tokenweir_core::{Quoted, driver::trim};
 
-use self::columns::{Pick, Slot};
+use self::columns::Column;
 pub(crate) use self::{
-    columns::{Columns, Picks},
+    columns::Columns,
     names::{Role, fold},
-    values::{address, is_blank, without_port},
+    values::{address, is_blank, is_plain_ipv4, without_port},
 };
 use crate::{
     Needs, ReadOptions, TimeUnit,
@@ -27,15 +27,35 @@ use crate::{
 /// The client of a row that has neither a user nor an address.
 const EVERYONE: &str = "all";
 
-/// Turns the fields of one log into rows, and remembers which it used.
+/// The values of one row.
+pub(crate) trait Cells {
+    /// The value in the column with this number, if the row has that column.
+    fn cell(&self, column: usize) -> Option<&str>;
+}
+
+impl Cells for [&str] {
+    #[inline]
+    fn cell(&self, column: usize) -> Option<&str> {
+        self.get(column).copied()
+    }
+}
+
+impl Cells for [Cow<'_, str>] {
+    #[inline]
+    fn cell(&self, column: usize) -> Option<&str> {
+        self.get(column).map(|value| &**value)
+    }
+}
+
+/// Turns the cells of one log into rows.
 #[derive(Clone, Debug)]
 pub(crate) struct Mapper {
     pub(crate) columns: Columns,
     pub(crate) times: TimeReader,
     pub(crate) findings: Findings,
     duration_unit: Option<TimeUnit>,
-    /// For each slot, the name of the first column that gave it a value.
-    used: Vec<Option<String>>,
+    /// The last date and time of day that were joined. It is kept for its allocation.
+    joined: String,
 }
 
 impl Mapper {
@@ -45,35 +65,37 @@ impl Mapper {
             times,
             findings: Findings::default(),
             duration_unit: options.duration_unit,
-            used: vec![None; Role::ALL.len() + needs.others().count()],
+            joined: String::new(),
         }
     }
 
-    /// Adds the row that `picks` describes.
+    /// Adds the row that has `cells`.
     pub(crate) fn write(
         &mut self,
         line: Line<'_>,
-        picks: &Picks<'_>,
+        cells: &(impl Cells + ?Sized),
         rows: &mut RowWriter<'_>,
     ) -> Result<(), Fault> {
-        let timestamp_ms = self.time(line, picks)?;
-        let ip = address(self.value(picks, Role::Ip));
-        let mut method = self.value(picks, Role::Method);
-        let mut path = values::path(self.value(picks, Role::Path));
+        let timestamp_ms = self.time(line, cells)?;
+        let ip = address(self.value(Role::Ip, cells));
+        let mut method = self.value(Role::Method, cells);
+        let mut path = values::path(self.value(Role::Path, cells));
         if method.is_empty() || path.is_empty() {
-            let from_line = values::request_line(self.value(picks, Role::RequestLine));
+            let from_line = values::request_line(self.value(Role::RequestLine, cells));
             method = if method.is_empty() { from_line.0 } else { method };
             path = if path.is_empty() { from_line.1 } else { path };
         }
-        let client = [self.value(picks, Role::Client), ip].into_iter().find(|it| !it.is_empty());
+        let client = match self.as_written(Role::Client as usize, cells) {
+            user if !is_blank(trim(user)) => Some(user),
+            _ => Some(ip).filter(|ip| !ip.is_empty()),
+        };
 
         let mut others = SmallVec::<[Value<'_>; 8]>::new();
         for (need, slot) in rows.needs.others().zip(Role::ALL.len()..) {
-            let text =
-                self.note_use(picks, slot, picks.0[slot].as_ref().map_or("", |it| &it.value));
+            let text = self.as_written(slot, cells);
             others.push(match need.name.as_str() {
                 "ip" => Value::Text(ip),
-                "durationMs" => self.duration(line, picks)?.map_or(Value::Text(""), Value::Number),
+                "durationMs" => self.duration(line, cells)?.map_or(Value::Text(""), Value::Number),
                 "resource" | "cost" if is_blank(text) => Value::Text(""),
                 _ if need.is_number => values::amount(text),
                 _ => Value::Text(text),
@@ -84,40 +106,39 @@ impl Mapper {
         Ok(())
     }
 
-    #[inline]
-    fn value<'p>(&mut self, picks: &'p Picks<'_>, role: Role) -> &'p str {
-        self.note_use(picks, role as Slot, picks.value(role))
+    #[inline(always)]
+    fn as_written<'c>(&self, slot: usize, cells: &'c (impl Cells + ?Sized)) -> &'c str {
+        self.columns.pick(slot, cells).map_or("", |(_, value)| value)
     }
 
-    /// Passes on `value`, and remembers the column if it is the first to fill its slot.
-    #[inline]
-    fn note_use<'p>(&mut self, picks: &Picks<'_>, slot: Slot, value: &'p str) -> &'p str {
-        if self.used[slot].is_none() && !value.is_empty() {
-            let name = |pick: &Pick<'_>| self.columns.get(pick.column).name.clone();
-            self.used[slot] = picks.0[slot].as_ref().map(name);
-        }
-        value
+    /// The value that has `role`, or the empty text.
+    #[inline(always)]
+    fn value<'c>(&self, role: Role, cells: &'c (impl Cells + ?Sized)) -> &'c str {
+        let value = trim(self.as_written(role as usize, cells));
+        if is_blank(value) { "" } else { value }
     }
 
-    fn time(&mut self, line: Line<'_>, picks: &Picks<'_>) -> Result<u64, Fault> {
-        let Some(pick) = &picks.0[Role::Time as Slot] else {
+    #[inline]
+    fn time(&mut self, line: Line<'_>, cells: &(impl Cells + ?Sized)) -> Result<u64, Fault> {
+        let Some((column, text)) = self.columns.pick(Role::Time as usize, cells) else {
             return Err(self.no_time_column(line));
         };
-        let text = self.value(picks, Role::Time);
-        let column = self.columns.get(pick.column);
-        if text.is_empty() {
+        let text = trim(text);
+        if is_blank(text) {
             let cause = format!("the time in {} is empty", Quoted(&column.name));
-            return Err(line.error(&pick.value, cause).into());
+            return Err(line.error(text, cause).into());
         }
+        // Only a time of day alone has a colon so early.
+        let may_lack_date = text.bytes().take(3).any(|byte| byte == b':');
         let unit = self.times.unit().filter(|_| !column.is_always_ms).or(column.unit);
-        match self.times.read(text, unit) {
-            Err(TimeFault::NoDate) if !["", text].contains(&picks.value(Role::Date)) => {
-                let both = [self.value(picks, Role::Date), text].join(" ");
-                let time = self.times.read(&both, None);
-                time.map_err(|fault| self.bad_time(line, picks.value(Role::Date), &both, fault))
-            }
-            time => time.map_err(|fault| self.bad_time(line, text, text, fault)),
+        let date = if may_lack_date { self.value(Role::Date, cells) } else { "" };
+        if date.is_empty() || date == text {
+            return self.times.read(text, unit).map_err(|it| self.bad_time(line, text, text, it));
         }
+        self.joined.clear();
+        self.joined.extend([date, " ", text]);
+        let time = self.times.read(&self.joined, None);
+        time.map_err(|fault| self.bad_time(line, date, &self.joined, fault))
     }
 
     #[cold]
@@ -133,7 +154,7 @@ impl Mapper {
 
     /// The fault of a header, or of a row that names its own fields, with no time among them.
     #[cold]
-    pub(crate) fn no_time_column(&self, line: Line<'_>) -> Fault {
+    fn no_time_column(&self, line: Line<'_>) -> Fault {
         if self.columns.has_time() {
             return line.error(line.text, "the row has no time").into();
         }
@@ -154,17 +175,19 @@ impl Mapper {
         }
     }
 
-    fn duration(&mut self, line: Line<'_>, picks: &Picks<'_>) -> Result<Option<u64>, Fault> {
-        let column_of = |role: Role| picks.0[role as Slot].as_ref().map(|pick| pick.column);
-        let text = picks.value(Role::Duration);
+    fn duration(
+        &mut self,
+        line: Line<'_>,
+        cells: &(impl Cells + ?Sized),
+    ) -> Result<Option<u64>, Fault> {
         // nginx's `request_time` is a duration, and API Gateway's `requestTime` a date.
-        let is_time = || column_of(Role::Duration) == column_of(Role::Time) || text.contains(':');
-        let Some(column) = column_of(Role::Duration).filter(|_| !text.is_empty() && !is_time())
+        let picked = self.columns.pick(Role::Duration as usize, cells);
+        let is_date = |column: &Column, text| column.may_be_time && time::looks_like_time(text);
+        let Some((column, text)) =
+            picked.filter(|&(it, text)| !is_blank(text) && !is_date(it, text))
         else {
             return Ok(None);
         };
-        self.value(picks, Role::Duration);
-        let column = self.columns.get(column);
         let unit = self.duration_unit.or(column.duration_unit);
         let unit = unit.or(self.columns.duration_unit_of_writer()).unwrap_or_else(|| {
             if !text.ends_with('s') {
@@ -172,30 +195,9 @@ impl Mapper {
             }
             TimeUnit::Milliseconds
         });
-        time::duration_ms(text, unit).ok_or_else(|| {
-            let cause = format!("the duration {} is not a number", Quoted(text));
-            line.error(text, cause)
-                .with_hint("choose another with `--column durationMs=NAME`")
-                .into()
+        time::duration_ms(trim(text), unit).ok_or_else(|| {
+            let error = line.error(text, format!("the duration {} is not a number", Quoted(text)));
+            error.with_hint("choose another with `--column durationMs=NAME`").into()
         })
-    }
-
-    /// Names the columns of a format that writes its rows itself.
-    pub(crate) fn set_used(&mut self, names: [&str; 4]) {
-        for (role, name) in [Role::Time, Role::Client, Role::Method, Role::Path].iter().zip(names) {
-            self.used[*role as Slot] = Some(name.to_owned());
-        }
-    }
-
-    /// For each attribute that was read, its column.
-    pub(crate) fn used_columns(&self) -> BTreeMap<String, String> {
-        let named = |(slot, column): (Slot, &Option<String>)| {
-            Some((self.columns.attribute(slot)?.to_owned(), column.clone()?))
-        };
-        let mut used: BTreeMap<_, _> = self.used.iter().enumerate().filter_map(named).collect();
-        if let Some(ip) = used.get("ip").cloned() {
-            used.entry("client".to_owned()).or_insert(ip);
-        }
-        used
     }
 }

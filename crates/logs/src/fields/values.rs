@@ -2,18 +2,32 @@
 
 use std::net::Ipv6Addr;
 
+use tokenweir_core::driver::trim;
+
 use crate::{
     batch::Value,
     decimal::{Decimal, without_thousands_marks},
 };
 
 /// Logs write `-` for what they do not know.
+#[inline]
 pub(crate) fn is_blank(value: &str) -> bool {
     value.is_empty() || value == "-"
 }
 
 /// The address without its port. Of a list it is the first, which is the original client's.
+#[inline]
 pub(crate) fn address(value: &str) -> &str {
+    if is_plain_ipv4(value) { value } else { first_host(value) }
+}
+
+/// Whether `text` has digits and dots alone, as most addresses do.
+#[inline]
+pub(crate) fn is_plain_ipv4(text: &str) -> bool {
+    text.bytes().all(|byte| matches!(byte, b'.' | b'0'..=b'9'))
+}
+
+fn first_host(value: &str) -> &str {
     let is_known = |entry: &&str| !is_blank(entry) && *entry != "unknown";
     let entry = value.split([',', ' ']).find(is_known).unwrap_or_default();
     if let Some((inside, _)) = entry.strip_prefix('[').and_then(|rest| rest.split_once(']')) {
@@ -34,6 +48,7 @@ pub(crate) fn without_port(value: &str) -> &str {
 }
 
 /// The path and query of a request target, which may be an absolute URL.
+#[inline]
 pub(super) fn path(target: &str) -> &str {
     match after_scheme(target) {
         Some(rest) => match rest.find(['/', '?', '#']).map(|at| &rest[at..]) {
@@ -44,6 +59,7 @@ pub(super) fn path(target: &str) -> &str {
     }
 }
 
+#[inline]
 fn after_scheme(target: &str) -> Option<&str> {
     let length = target.bytes().take_while(u8::is_ascii_alphanumeric).count();
     target[length..].strip_prefix("://").filter(|_| length > 0)
@@ -52,15 +68,17 @@ fn after_scheme(target: &str) -> Option<&str> {
 /// The method and path of a line such as `GET /items HTTP/1.1`. Junk has neither.
 pub(super) fn request_line(line: &str) -> (&str, &str) {
     let is_path = |target: &str| target.starts_with('/') || after_scheme(target).is_some();
-    let Some((method, rest)) = line.split_once(' ').filter(|_| !line.starts_with('/')) else {
+    let length =
+        line.bytes().take_while(|it| it.is_ascii_alphabetic() || b"-_".contains(it)).count();
+    let Some((method, rest)) = line[length..].strip_prefix(' ').map(|rest| (&line[..length], rest))
+    else {
         return ("", if is_path(line) { path(line) } else { "" });
     };
-    let (target, has_protocol) = match rest.rsplit_once(' ') {
-        Some((target, protocol)) if protocol.starts_with("HTTP/") => (target.trim(), true),
-        _ => (rest.trim(), false),
+    let (target, has_protocol) = match rest.bytes().rposition(|byte| byte == b' ') {
+        Some(end) if rest[end..].starts_with(" HTTP/") => (trim(&rest[..end]), true),
+        _ => (trim(rest), false),
     };
-    let is_method = method.starts_with(|c: char| c.is_ascii_alphabetic())
-        && method.bytes().all(|byte| byte.is_ascii_alphabetic() || matches!(byte, b'-' | b'_'));
+    let is_method = method.bytes().next().is_some_and(|byte| byte.is_ascii_alphabetic());
     match (is_method, is_path(target)) {
         (true, true) => (method, path(target)),
         // `OPTIONS *` and `CONNECT host:443` are requests, though not for a path.

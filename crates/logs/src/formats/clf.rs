@@ -3,6 +3,7 @@
 
 use std::{borrow::Cow, net::IpAddr};
 
+use memchr::memchr;
 use smallvec::SmallVec;
 use tokenweir_core::{ParseError, Quoted};
 
@@ -13,8 +14,8 @@ use super::{
 use crate::{
     LogFormat,
     error::Fault,
-    fields::{Mapper, address},
-    lines::{Line, range_of},
+    fields::{Mapper, address, is_plain_ipv4},
+    lines::{Line, range_of, split_at},
     time::looks_like_time,
 };
 
@@ -61,20 +62,16 @@ impl Format for Clf {
             return Ok(());
         }
         let (head, tail) = split(line)?;
-        let columns = &context.mapper.columns;
-        let mut picks = columns.picks();
-        for (column, value) in head.into_iter().enumerate() {
-            columns.offer(&mut picks, column, unescape(value));
+        let has_escapes =
+            memchr(b'\\', &line.text.as_bytes()[..line.text.len() - tail.len()]).is_some();
+        if !has_escapes && !self.reads_tail {
+            return context.mapper.write(line, &head[..], &mut context.rows);
         }
-        if self.reads_tail {
-            for (word, column) in Words(tail).zip(HEAD.len() + 1..) {
-                columns.offer(&mut picks, column, unescape(word));
-                if let Some(duration) = labelled_duration(word) {
-                    columns.offer(&mut picks, HEAD.len(), duration);
-                }
-            }
-        }
-        context.mapper.write(line, &picks, &mut context.rows)
+        let duration = Words(tail).find_map(labelled_duration).unwrap_or_default();
+        let tail = Words(tail).take(TAIL.len()).map(unescape);
+        let cells: SmallVec<[_; 16]> =
+            head.map(unescape).into_iter().chain([duration]).chain(tail).collect();
+        context.mapper.write(line, &cells[..], &mut context.rows)
     }
 }
 
@@ -97,12 +94,18 @@ fn split(line: Line<'_>) -> Result<([&str; 5], &str), ParseError> {
             r#"a row is like `203.0.113.9 - - [31/Jan/2026:10:00:00 +0000] "GET / HTTP/1.1" ...`"#;
         return Err(line.error(text, "the row has no time in square brackets").with_hint(fix));
     };
-    let Some((between, quoted)) = after.split_once('"') else {
+    let Some((between, quoted)) = split_at(after, b'"') else {
         return Err(line.error(after, "the row has no request line in quotes"));
     };
     let Some((request, tail)) = split_at_closing_quote(quoted) else {
         return Err(line.error(quoted, "the request line is cut off: it has no closing quote"));
     };
+    // Most rows have an address and no user, and need no search.
+    if let Some(address) =
+        before.strip_suffix(" - - ").filter(|it| is_plain_ipv4(it) && !it.is_empty())
+    {
+        return Ok((["", address, "", time, request], tail));
+    }
     let [host, mut addresses, user] = who(before);
     // Apache's SSL log and Amazon S3 put the address after the time.
     if let Some(word) = Words(between).next().filter(|it| is_ip(it) && !is_ip(addresses)) {
@@ -125,9 +128,10 @@ fn is_ip(text: &str) -> bool {
 /// Finds the time among the bracketed parts, which may also be addresses or part of a user's name.
 fn split_at_time(text: &str) -> Option<(&str, &str, &str)> {
     memchr::memchr_iter(b'[', text.as_bytes()).take(8).find_map(|open| {
-        let (inside, after) = text[open + 1..].split_once(']')?;
+        let (inside, after) = split_at(&text[open + 1..], b']')?;
         let is_last = after.trim_ascii_start().starts_with('"');
-        let is_time = (is_last || looks_like_time(inside)) && !inside.contains('[');
+        let is_time =
+            (is_last || looks_like_time(inside)) && memchr(b'[', inside.as_bytes()).is_none();
         is_time.then_some((&text[..open], inside, after))
     })
 }

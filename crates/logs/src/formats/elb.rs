@@ -1,6 +1,8 @@
 //! AWS Classic and Application Load Balancers. An ALB row is a Classic one with its type in front
 //! and more fields behind.
 
+use std::{borrow::Cow, ops::Range};
+
 use smallvec::SmallVec;
 use tokenweir_core::ParseError;
 
@@ -12,7 +14,7 @@ use crate::{
     LogFormat,
     decimal::Decimal,
     error::Fault,
-    fields::{Mapper, is_blank, without_port},
+    fields::{Cells, Mapper, is_blank, without_port},
     lines::Line,
     time::looks_like_time,
 };
@@ -53,7 +55,7 @@ const COLUMNS: [&str; 31] = [
 ];
 const TIME: usize = 1;
 const CLIENT: usize = 3;
-const PROCESSING_TIMES: std::ops::Range<usize> = 5..8;
+const PROCESSING_TIMES: Range<usize> = 5..8;
 const REQUEST: usize = 12;
 const CREATION_TIME: usize = 21;
 const DURATION: usize = COLUMNS.len() - 1;
@@ -80,22 +82,30 @@ impl Format for Elb {
         if line.is_blank_or_comment() {
             return Ok(());
         }
-        let fields = split(line)?;
-        let columns = &context.mapper.columns;
-        let mut picks = columns.picks();
-        for (column, &field) in fields.iter().enumerate().filter(|it| columns.is_used(it.0)) {
-            match column {
-                CLIENT => columns.offer(&mut picks, column, without_port(field).into()),
-                CREATION_TIME if is_blank(field) => {}
-                _ => columns.offer(&mut picks, column, unescape(field)),
-            }
+        let mut fields = split(line)?;
+        fields[CLIENT] = without_port(fields[CLIENT]);
+        let request = unescape(fields[REQUEST]);
+        let is_timed = context.mapper.columns.is_used(DURATION);
+        let duration = is_timed.then(|| total_ms(&fields[PROCESSING_TIMES])).flatten();
+        let row = ElbRow { fields, request, duration: duration.map(|ms| ms.to_string()) };
+        context.mapper.write(line, &row, &mut context.rows)
+    }
+}
+
+struct ElbRow<'a> {
+    fields: SmallVec<[&'a str; 32]>,
+    request: Cow<'a, str>,
+    duration: Option<String>,
+}
+
+impl Cells for ElbRow<'_> {
+    fn cell(&self, column: usize) -> Option<&str> {
+        match column {
+            REQUEST => Some(&self.request),
+            DURATION => self.duration.as_deref(),
+            CREATION_TIME => self.fields.cell(column).filter(|time| !is_blank(time)),
+            _ => self.fields.cell(column),
         }
-        if columns.is_used(DURATION)
-            && let Some(duration) = total_ms(&fields[PROCESSING_TIMES])
-        {
-            columns.offer(&mut picks, DURATION, duration.to_string().into());
-        }
-        context.mapper.write(line, &picks, &mut context.rows)
     }
 }
 

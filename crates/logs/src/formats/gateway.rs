@@ -14,6 +14,8 @@ use crate::{
 /// The columns, as the header usually names them.
 pub(super) const COLUMNS: [&str; 4] = ["timestampMs", "clientId", "method", "path"];
 
+const ROLES: [Role; 4] = [Role::Time, Role::Client, Role::Method, Role::Path];
+
 pub(super) struct Gateway {
     parser: RowParser,
     /// The attributes that this format never has.
@@ -25,7 +27,7 @@ pub(super) struct Gateway {
 
 impl Gateway {
     pub(super) fn new(first_line: Option<Line<'_>>, mapper: &mut Mapper, needs: &Needs) -> Self {
-        mapper.set_used(COLUMNS);
+        ROLES.into_iter().zip(COLUMNS).for_each(|(role, name)| mapper.columns.set_used(role, name));
         Self {
             parser: RowParser::new(),
             others: needs.others().map(|_| Value::Text("")).collect(),
@@ -88,7 +90,7 @@ impl Format for Gateway {
     fn read<'a>(&mut self, line: Line<'a>, context: &mut Context<'a>) -> Result<(), Fault> {
         match self.parser.parse_line(line.number, line.text) {
             Ok(Some(request)) => {
-                let basics = ["client", "method", "path"].map(|it| request.get(it).unwrap_or(""));
+                let basics = request.client_method_path();
                 Ok(context.rows.push(line, request.timestamp_ms(), basics, &self.others)?)
             }
             Ok(None) => Ok(()),
@@ -107,8 +109,7 @@ fn is_row(line: Line<'_>) -> bool {
 
 /// Whether a header such as `timestamp,ip,method,path` says that a column holds something else.
 fn names_another_attribute(header: &str) -> bool {
-    let usual = [Role::Time, Role::Client, Role::Method, Role::Path];
-    header.split(',').zip(usual).any(|(name, usual)| {
+    header.split(',').zip(ROLES).any(|(name, usual)| {
         let is_known =
             Role::ALL.iter().any(|it| *it != Role::RequestLine && it.rank(name).is_some())
                 || Request::WELL_KNOWN.contains(&fold(name).as_str());

@@ -8,13 +8,14 @@ use serde::{
     de::{MapAccess, Visitor},
 };
 use serde_json::value::RawValue;
+use smallvec::SmallVec;
 use tokenweir_core::ParseError;
 
 use super::{Context, Format};
 use crate::{
     LogFormat,
     error::Fault,
-    fields::{Columns, Picks, Role},
+    fields::{Cells, Columns, Role},
     lines::Line,
     time::looks_like_time,
 };
@@ -46,7 +47,7 @@ impl Jsonl {
         columns: &mut Columns,
     ) -> Result<Found<'a>, ParseError> {
         let mut found = Found {
-            picks: columns.picks(),
+            values: SmallVec::new(),
             has_level: false,
             has_message: false,
             is_of_other_logger: false,
@@ -72,14 +73,14 @@ impl Format for Jsonl {
         }
         let mapper = &mut *context.mapper;
         let mut found = self.fields(line, &mut mapper.columns)?;
-        if found.is_server_message() {
+        if found.is_server_message(&mapper.columns) {
             mapper.findings.server_messages += 1;
             return Ok(());
         }
         if found.time_like.is_some_and(|column| mapper.columns.guess_time(column)) {
             found = self.fields(line, &mut mapper.columns)?;
         }
-        mapper.write(line, &found.picks, &mut context.rows)
+        mapper.write(line, &found, &mut context.rows)
     }
 }
 
@@ -105,7 +106,8 @@ fn invalid(line: Line<'_>, text: &str, error: &serde_json::Error) -> ParseError 
 
 /// What one line holds.
 struct Found<'a> {
-    picks: Picks<'a>,
+    /// The fields that are in use, each with its column.
+    values: SmallVec<[(usize, Cow<'a, str>); 12]>,
     has_level: bool,
     has_message: bool,
     is_of_other_logger: bool,
@@ -113,16 +115,22 @@ struct Found<'a> {
     time_like: Option<usize>,
 }
 
-impl Found<'_> {
-    /// Caddy and Traefik write their own messages to the same stream as their requests.
-    fn is_server_message(&self) -> bool {
-        let roles = [Role::Client, Role::Ip, Role::Method, Role::Path, Role::RequestLine];
-        let has_request = roles.into_iter().any(|role| self.picks.has(role));
-        self.has_level && self.has_message && (self.is_of_other_logger || !has_request)
+impl Cells for Found<'_> {
+    fn cell(&self, column: usize) -> Option<&str> {
+        self.values.iter().find(|(it, _)| *it == column).map(|(_, value)| &**value)
     }
 }
 
-/// Offers the fields of an object to the columns, without building it.
+impl Found<'_> {
+    /// Caddy and Traefik write their own messages to the same stream as their requests.
+    fn is_server_message(&self, columns: &Columns) -> bool {
+        let roles = [Role::Client, Role::Ip, Role::Method, Role::Path, Role::RequestLine];
+        let has_request = || roles.into_iter().any(|role| columns.has(role, self));
+        self.has_level && self.has_message && (self.is_of_other_logger || !has_request())
+    }
+}
+
+/// Takes the fields that are in use from an object, without building it.
 struct Object<'r, 'a> {
     format: &'r mut Jsonl,
     columns: &'r mut Columns,
@@ -167,7 +175,7 @@ impl<'a> Object<'_, 'a> {
             }
         };
         if self.columns.is_used(column) {
-            self.columns.offer(&mut self.found.picks, column, scalar(json));
+            self.found.values.push((column, scalar(json)));
         }
     }
 }
@@ -200,6 +208,7 @@ impl<'a> Visitor<'a> for Object<'_, 'a> {
 /// A value as text. A number keeps its spelling, which a float would not.
 fn scalar(json: &str) -> Cow<'_, str> {
     match json.as_bytes() {
+        [b'"', inside @ .., _] if !inside.contains(&b'\\') => json[1..json.len() - 1].into(),
         [b'"', ..] => match serde_json::from_str(json) {
             Ok(Text(text)) => text,
             // Half of a surrogate pair has no text, so its escape stands for it.

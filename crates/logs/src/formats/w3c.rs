@@ -51,7 +51,7 @@ impl Format for W3c {
 
         // Only tabs leave no doubt that a surplus is at the end, and not a space inside a field.
         let has_tabs = line.content().contains('\t');
-        let fields: SmallVec<[&str; 36]> = if has_tabs {
+        let mut fields: SmallVec<[&str; 36]> = if has_tabs {
             line.text.split('\t').map(str::trim).take(self.width).collect()
         } else if line.content().split(' ').count() == self.width {
             // IIS writes `+` for a space and quotes nothing, so a quote of its own opens no field.
@@ -63,11 +63,7 @@ impl Format for W3c {
             let cause = format!("`#Fields` names {}, and the row has {}", self.width, fields.len());
             return Err(line.error(line.text, cause).into());
         }
-        let mut picks = columns.picks();
-        let implied = self.is_date_implied.then_some(self.date.as_str());
-        for (column, field) in fields.into_iter().chain(implied).enumerate() {
-            columns.offer(&mut picks, column, field.into());
-        }
-        context.mapper.write(line, &picks, &mut context.rows)
+        fields.extend(self.is_date_implied.then_some(self.date.as_str()));
+        context.mapper.write(line, &fields[..], &mut context.rows)
     }
 }

@@ -89,7 +89,7 @@ impl Table {
             client: self.clients.get(record.client),
             method: self.values.get(record.method),
             path: self.values.get(record.path),
-            others: Others { names, spans: &spans[..names.len()], text: &self.values.text },
+            others: Others { names, spans, text: &self.values.text },
             log: self.log_starts.partition_point(|&start| start <= at) - 1,
             line: record.line as usize,
         }

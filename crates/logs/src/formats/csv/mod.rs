@@ -3,6 +3,8 @@
 mod header;
 mod record;
 
+use std::borrow::Cow;
+
 use tokenweir_core::limits::MAX_LINE_BYTES;
 
 pub(super) use self::header::Header;
@@ -58,7 +60,7 @@ impl Format for Csv {
             if cells.iter().all(|cell| cell.is_empty()) || is_header() {
                 return Ok(());
             }
-            read_row(header, line, cells, context)
+            read_row(header, line, &cells, context)
         });
         match result {
             Err(Fault::Row(_)) if may_be_comment => context.mapper.findings.comments += 1,
@@ -81,7 +83,11 @@ fn cells<'a>(line: Line<'a>, separator: u8, lines: &mut Lines<'a>) -> Result<Cel
     let rest = lines.starting_at(line);
     let limit = rest.floor_char_boundary(MAX_LINE_BYTES.max(line.text.len()) + 2);
     // Whole lines only, so that a record is never taken to end at the limit.
-    let end = if limit == rest.len() { limit } else { rest[..limit].rfind('\n').unwrap_or(limit) };
+    let end = if limit == rest.len() {
+        limit
+    } else {
+        memchr::memrchr(b'\n', &rest.as_bytes()[..limit]).unwrap_or(limit)
+    };
     match record::split(&rest[..end], separator) {
         Ok((cells, line_ends)) => {
             lines.by_ref().take(line_ends).for_each(drop);
@@ -98,7 +104,7 @@ fn cells<'a>(line: Line<'a>, separator: u8, lines: &mut Lines<'a>) -> Result<Cel
 fn read_row<'a>(
     header: &Header,
     line: Line<'a>,
-    cells: Cells<'a>,
+    cells: &[Cow<'a, str>],
     context: &mut Context<'a>,
 ) -> Result<(), Fault> {
     let (width, count) = (header.names.len(), cells.len());
@@ -115,10 +121,5 @@ fn read_row<'a>(
         }
         .into());
     }
-    let columns = &context.mapper.columns;
-    let mut picks = columns.picks();
-    for (column, cell) in cells.into_iter().enumerate() {
-        columns.offer(&mut picks, column, cell);
-    }
-    context.mapper.write(line, &picks, &mut context.rows)
+    context.mapper.write(line, cells, &mut context.rows)
 }

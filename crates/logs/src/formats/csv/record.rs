@@ -7,6 +7,7 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2};
 use smallvec::SmallVec;
+use tokenweir_core::driver::trim;
 
 pub(super) type Cells<'a> = SmallVec<[Cow<'a, str>; 16]>;
 
@@ -27,7 +28,9 @@ pub(super) fn split(text: &str, separator: u8) -> Result<(Cells<'_>, usize), Unc
     let (mut cells, mut line_ends) = (Cells::new(), 0);
     let mut rest = text.trim_start_matches('\u{feff}');
     loop {
-        rest = rest.trim_start_matches(is_padding);
+        if !rest.bytes().next().is_some_and(|byte| byte.is_ascii_graphic()) {
+            rest = rest.trim_start_matches(is_padding);
+        }
         // `="007"` is how exports keep Excel from reading text as a number.
         let inside = rest.strip_prefix('"').or_else(|| rest.strip_prefix("=\""));
         let mut quoted = None;
@@ -43,7 +46,7 @@ pub(super) fn split(text: &str, separator: u8) -> Result<(Cells<'_>, usize), Unc
         }
         let (cell, after) = quoted.unwrap_or_else(|| {
             let end = memchr2(separator, b'\n', rest.as_bytes()).unwrap_or(rest.len());
-            (rest[..end].trim_end().into(), &rest[end..])
+            (trim(&rest[..end]).into(), &rest[end..])
         });
         cells.push(cell);
         match after.strip_prefix(char::from(separator)) {
