@@ -3,6 +3,7 @@
 mod access_log;
 mod diff_tune;
 mod npm;
+mod page;
 mod plan_file;
 mod replay;
 
@@ -10,7 +11,7 @@ use anyhow::Result;
 use tokenweir_bench::Settings;
 
 pub(crate) const ROWS: &[Row] =
-    &[replay::ROW, access_log::ROW, diff_tune::ROW, plan_file::ROW, npm::ROW];
+    &[replay::ROW, access_log::ROW, diff_tune::ROW, plan_file::ROW, npm::ROW, page::ROW];
 
 pub(crate) struct Row {
     pub(crate) name: &'static str,
@@ -26,4 +27,6 @@ pub(crate) enum Need {
     Binary,
     /// The npm package, whose tarball is named in `TOKENWEIR_TARBALL`.
     Package,
+    /// The built playground and a Chromium, named in `TOKENWEIR_SITE` and `CHROMIUM`.
+    Site,
 }

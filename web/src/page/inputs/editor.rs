@@ -4,7 +4,7 @@ use leptos::html::{Div, Textarea};
 use leptos::prelude::*;
 use tokenweir_web_model::highlight::{Highlighter, Syntax, Token};
 use tokenweir_web_model::protocol::{Place, Problem, Severity};
-use web_sys::{Element, HtmlTextAreaElement};
+use web_sys::{Element, HtmlTextAreaElement, InputEvent};
 
 use crate::browser::measure;
 
@@ -50,6 +50,21 @@ pub(super) fn Editor(
         }
     });
 
+    // Chromium types inserted text a line at a time, with an event and a layout for each. That takes
+    // minutes for a log, which is how dictation, text expanders and automation bring one.
+    let on_before_input = move |event: InputEvent| {
+        let lines =
+            event.data().filter(|text| event.input_type() == "insertText" && text.contains('\n'));
+        if let (Some(lines), Some(area)) = (lines, area.get())
+            && let Ok(Some(start)) = area.selection_start()
+            && area.set_range_text(&lines).is_ok()
+        {
+            event.prevent_default();
+            let end = start + lines.encode_utf16().count() as u32;
+            _ = area.set_selection_range(end, end);
+            on_input.run(area.value());
+        }
+    };
     let lines = move || {
         let count = height.get() as usize / LINE_HEIGHT as usize + 2;
         paint(&text.read(), syntax, first_line.get(), count, &problems.read())
@@ -77,6 +92,7 @@ pub(super) fn Editor(
                 aria-invalid=move || {
                     problems.read().iter().any(|p| p.severity == Severity::Error).to_string()
                 }
+                on:beforeinput=on_before_input
                 on:input=move |event| on_input.run(event_target_value(&event))
                 on:scroll=move |event| {
                     let area: Element = event_target(&event);
