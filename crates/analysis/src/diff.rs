@@ -111,6 +111,10 @@ pub fn diff(old: &Policy, new: &Policy, rows: &mut impl RowSource) -> Result<Dif
 /// A row that either config cannot decide is charged under neither, so that both see the same rows.
 #[inline]
 fn settle_both([old, new]: &mut [Gateway; 2], row: &Row<'_>) -> Result<[Reason; 2], RequestError> {
+    if row.is_recorded() {
+        let [before, after] = [old, new].map(|gateway| row.settle(gateway, Detail::Verdicts));
+        return Ok([before?, after?]);
+    }
     let (request, moment) = (row.request(), Moment::at(row.timestamp_ms()));
     let mut after = Ok(Reason::Ok);
     let before = old.settle_adjusted(&request, moment, Detail::Verdicts, |bill, _| {

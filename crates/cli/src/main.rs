@@ -14,7 +14,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tokenweir_core::ConfigReader;
 
 use crate::{
-    commands::{check, convert, diff, replay, tune},
+    commands::{check, convert, diff, replay, serve, tune},
     failure::Failure,
 };
 
@@ -44,6 +44,7 @@ enum Command {
     Replay(replay::Args),
     Diff(diff::Args),
     Tune(tune::Args),
+    Serve(serve::Args),
     /// Print the JSON Schema of a policy, with which editors complete and check one
     #[command(after_help = "Example:\n  tokenweir schema > policy.schema.json")]
     Schema,
@@ -62,6 +63,7 @@ fn main() -> ExitCode {
         Command::Replay(args) => replay::run(&args),
         Command::Diff(args) => diff::run(&args),
         Command::Tune(args) => tune::run(&args),
+        Command::Serve(args) => serve::run(args),
         Command::Schema => print::result(&ConfigReader::new().json_schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();

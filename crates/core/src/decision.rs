@@ -11,6 +11,7 @@ use crate::{LeaseId, RuleExplanation, headers::Quota};
 
 /// Why a request was allowed or denied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "SCREAMING_SNAKE_CASE")]
 #[non_exhaustive]
@@ -52,6 +53,7 @@ impl fmt::Display for Reason {
 
 /// The answer to one request. Verdicts are exact, and numbers are at most 2^53 − 1.
 #[derive(Clone, Debug, PartialEq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 pub struct Decision {
@@ -77,6 +79,7 @@ pub struct Decision {
     pub(crate) degraded: bool,
     /// What to release when the request ends, if it holds something.
     #[serde(skip_serializing_if = "Option::is_none")]
+    #[cfg_attr(feature = "schemas", schemars(with = "Option<SmolStr>"))]
     pub(crate) lease_id: Option<LeaseId>,
     /// Each rule's part, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -153,10 +156,22 @@ impl Decision {
         self.explanation.as_deref().unwrap_or_default()
     }
 
+    /// The name of the tightest rule, and its window in seconds, which is 0 if it has none.
+    #[doc(hidden)]
+    pub fn quota(&self) -> (&str, u32) {
+        (&self.quota.name, self.quota.window_s)
+    }
+
     /// The answer of a live driver that has no store to ask: it lets in, or refuses.
     #[doc(hidden)]
     pub fn without_store(allowed: bool) -> Self {
         Self::bare(if allowed { Reason::Ok } else { Reason::StoreUnavailable })
+    }
+
+    /// What a decision log says of a request that a replay does not decide.
+    #[doc(hidden)]
+    pub fn undecided(reason: Reason, degraded: bool) -> Self {
+        Self { degraded, ..Self::bare(reason) }
     }
 
     /// Marks the decision as made without the shared store.

@@ -33,6 +33,8 @@ pub struct Gateway {
     states: States,
     listed_stats: Vec<ClientStats>,
     bill: Bill,
+    /// Bills that were settled together with `bill` and are yet to be shown, the next one last.
+    group: Vec<Bill>,
     moment: Moment,
     leases_named: u64,
     client_index: Option<usize>,
@@ -46,6 +48,7 @@ impl Gateway {
             listed_stats: vec![ClientStats::default(); policy.client_count()],
             policy,
             bill: Bill::new(),
+            group: Vec::new(),
             moment: Moment::default(),
             leases_named: 0,
             client_index: None,
@@ -206,20 +209,42 @@ impl Gateway {
     fn name_lease(&mut self, request: &Request<'_>) -> Result<(), RequestError> {
         let rules = self.policy.rules();
         if self.bill.charges().iter().any(|charge| rules[charge.rule()].holds_leases()) {
-            self.leases_named += 1;
-            let token = LeaseToken::from_bytes(u128::from(self.leases_named).to_le_bytes());
-            self.moment = self.moment.lease(token).lasting(request.whole_duration_ms()?);
+            self.moment =
+                self.moment.lease(self.next_lease()).lasting(request.whole_duration_ms()?);
         }
         Ok(())
     }
 
-    /// Decides bills of this gateway's policy as one, all or nothing.
-    pub fn settle_together(&mut self, bills: &mut [Bill], moment: &Moment) -> bool {
-        let passed = settle_together(bills, &mut self.states, moment);
-        for bill in bills {
-            count(bill, &mut self.states, &mut self.listed_stats, moment);
+    fn next_lease(&mut self) -> LeaseToken {
+        self.leases_named += 1;
+        LeaseToken::from_bytes(u128::from(self.leases_named).to_le_bytes())
+    }
+
+    /// Decides bills of this gateway's policy as one, all or nothing, and leaves the first in
+    /// [`Self::bill`]. A moment with no lease is given one.
+    pub fn settle_group(&mut self, bills: Vec<Bill>, moment: Moment, detail: Detail) -> Reason {
+        self.group = bills;
+        self.moment = if moment.has_lease() { moment } else { moment.lease(self.next_lease()) };
+        match &mut self.group[..] {
+            [only] => _ = only.settle(&mut self.states, &self.moment, detail),
+            bills => _ = settle_together(bills, &mut self.states, &self.moment),
         }
-        passed
+        self.group.reverse();
+        self.next_of_group().unwrap_or_default()
+    }
+
+    /// Leaves the group's next bill in [`Self::bill`], if there is one.
+    pub fn next_of_group(&mut self) -> Option<Reason> {
+        self.bill = self.group.pop()?;
+        self.client_index =
+            count(&self.bill, &mut self.states, &mut self.listed_stats, &self.moment);
+        Some(self.bill.reason())
+    }
+
+    /// Leaves an empty bill, for a request that cannot be decided again.
+    pub fn pass_over_request(&mut self) -> Reason {
+        (self.bill, self.client_index) = (Bill::new(), None);
+        Reason::StoreUnavailable
     }
 
     /// The bill of the last request.

@@ -13,9 +13,9 @@ const MAX_FIELD_INTEGER: u64 = 999_999_999_999_999;
 /// What the headers say of the tightest rule, beyond its level.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Quota {
-    name: SmolStr,
+    pub(crate) name: SmolStr,
     /// 0 for a rule with no window.
-    window_s: u32,
+    pub(crate) window_s: u32,
     is_concurrent: bool,
 }
 

@@ -6,6 +6,7 @@ use crate::Reason;
 
 /// How many of one client's requests were allowed and denied.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 pub struct ClientStats {
     /// The requests that were allowed.

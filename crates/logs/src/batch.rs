@@ -7,6 +7,7 @@ use tokenweir_core::{ParseError, Quoted};
 use crate::{
     Needs, Row,
     lines::{Line, range_of},
+    recorded::Recorded,
     row::{Others, Span},
 };
 
@@ -30,6 +31,8 @@ pub(crate) struct Rows {
     others: Vec<Span>,
     /// Values that had to be unescaped or converted.
     pub(crate) derived: String,
+    /// In a decision log, what more it says of each record. Otherwise it is empty.
+    pub(crate) recorded: Vec<Option<Arc<Recorded>>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -63,6 +66,7 @@ impl Batch {
             method: record.method.of(text),
             path: record.path.of(text),
             others: Others { names, spans: &self.rows.others[index * names.len()..], text },
+            recorded: self.rows.recorded.get(index).and_then(Option::as_ref),
             log: self.log,
             line: record.line,
         }
@@ -91,6 +95,7 @@ impl Rows {
         self.records.clear();
         self.others.clear();
         self.derived.clear();
+        self.recorded.clear();
     }
 }
 

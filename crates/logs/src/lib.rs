@@ -31,6 +31,7 @@ mod notices;
 mod options;
 mod reader;
 mod reading;
+mod recorded;
 mod row;
 mod source;
 mod table;
@@ -43,6 +44,8 @@ pub use needs::Needs;
 pub use options::{DateOrder, LogFormat, ReadOptions, TimeUnit};
 pub use reader::LogReader;
 pub use reading::{BadRow, LogSummary, Notice, NoticeKind, Reading};
+#[doc(hidden)]
+pub use recorded::Undecided;
 pub use row::Row;
 pub use source::{Log, Logs, RowSource};
 pub use table::{Table, TableBuilder};

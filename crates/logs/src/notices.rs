@@ -4,7 +4,10 @@ use std::collections::BTreeSet;
 
 use tokenweir_core::Quoted;
 
-use crate::{Batch, Needs, Notice, NoticeKind, ReadOptions, fields::Role, time::PLAUSIBLE_SECONDS};
+use crate::{
+    Batch, Needs, Notice, NoticeKind, ReadOptions, fields::Role, recorded::Event,
+    time::PLAUSIBLE_SECONDS,
+};
 
 /// The steps that times may be rounded to, the coarsest first.
 const STEPS: [(u64, &str); 3] = [(86_400_000, "days"), (60_000, "minutes"), (1000, "seconds")];
@@ -19,6 +22,31 @@ pub(crate) struct Findings {
     pub(crate) duration_without_unit: Option<String>,
     /// The columns of the first log that had rows without a client.
     pub(crate) columns: Option<String>,
+    pub(crate) decision_log: OfDecisionLog,
+}
+
+/// What the lines of decision logs have shown.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct OfDecisionLog {
+    pub(crate) rows: u64,
+    pub(crate) lost_rows: u64,
+    /// Reloads and restarts.
+    pub(crate) breaks: u64,
+    /// Those since the last request. The next may be in the file that the log was rotated to.
+    pub(crate) events: Vec<Event>,
+}
+
+impl OfDecisionLog {
+    fn notices(&self) -> impl Iterator<Item = Notice> {
+        let gap = format!("the service lost {}", counted(self.lost_rows, "row"));
+        let breaks =
+            format!("the service was reloaded or restarted {}", counted(self.breaks, "time"));
+        let causes = [(self.lost_rows, gap), (self.breaks, breaks)];
+        causes.into_iter().filter(|(count, _)| *count > 0).map(|(_, cause)| {
+            let message = format!("{cause}, so later decisions may differ from those in its log");
+            Notice::new(NoticeKind::BrokenRun, message)
+        })
+    }
 }
 
 /// What all rows so far have shown.
@@ -60,19 +88,25 @@ impl Watch {
     /// The notices for somebody with `needs`.
     pub(crate) fn notices(&self, needs: &Needs, options: &ReadOptions) -> Vec<Notice> {
         let mut notices = self.passed_over();
+        notices.extend(self.findings.decision_log.notices());
+        // Its order is that of the decisions, and it tells when each lease was released.
+        let is_decision_log = self.findings.decision_log.rows == self.rows;
         if self.rows == 0 {
             notices.push(Notice::new(NoticeKind::NoRequests, "the log has no requests"));
             return notices;
         }
         notices.extend(self.no_client());
         let missing = needs.iter().filter(|it| !it.is_optional && self.unseen.contains(&it.name));
+        let missing = missing.filter(|it| !(is_decision_log && it.name == "durationMs"));
         notices.extend(missing.map(|need| missing_attribute(&need.name)));
         let has_use = |name: &str| Role::of_attribute(name).is_some() || needs.get(name).is_some();
         notices.extend(options.columns.keys().filter(|name| !has_use(name)).map(|name| {
             let message = format!("`--column` sets {}, which nothing here uses", Quoted(name));
             Notice::new(NoticeKind::PassedOver, message)
         }));
-        notices.extend(self.about_times(options));
+        if !is_decision_log {
+            notices.extend(self.about_times(options));
+        }
         notices
     }
 

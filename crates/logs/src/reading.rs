@@ -99,6 +99,8 @@ pub enum NoticeKind {
     UnknownClients,
     /// An answer cannot be written into a config as it is.
     Tuning,
+    /// A decision log has a gap, a reload or a restart in it.
+    BrokenRun,
 }
 
 /// The bad rows that were skipped.

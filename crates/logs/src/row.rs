@@ -1,8 +1,12 @@
 //! One request of a log.
 
-use std::ops::Range;
+use std::{ops::Range, sync::Arc};
 
-use tokenweir_core::{Attributes, Request};
+use tokenweir_core::{
+    Attributes, Decision, Gateway, Reason, Request, RequestError, driver::Detail,
+};
+
+use crate::recorded::{Recorded, Undecided};
 
 /// A slice of a batch's or a table's text.
 #[derive(Clone, Copy, Debug, Default)]
@@ -59,6 +63,7 @@ pub struct Row<'a> {
     pub(crate) method: &'a str,
     pub(crate) path: &'a str,
     pub(crate) others: Others<'a>,
+    pub(crate) recorded: Option<&'a Arc<Recorded>>,
     pub(crate) log: usize,
     pub(crate) line: usize,
 }
@@ -107,5 +112,40 @@ impl<'a> Row<'a> {
     /// The line on which it starts, counted from 1.
     pub fn line(&self) -> usize {
         self.line
+    }
+}
+
+/// For the workspace's reports, which read the gateway's bill.
+#[doc(hidden)]
+impl Row<'_> {
+    /// Decides the request. A row of a decision log is decided as the service decided it, after
+    /// the releases and give-backs before it. One that is [undecided](Self::undecided) leaves an
+    /// empty bill, and gives `StoreUnavailable`.
+    #[inline]
+    pub fn settle(&self, gateway: &mut Gateway, detail: Detail) -> Result<Reason, RequestError> {
+        match self.recorded {
+            None => gateway.settle(&self.request(), detail),
+            Some(recorded) => recorded.settle(&self.request(), gateway, detail),
+        }
+    }
+
+    /// The decision on the row, which was the last that `gateway` settled, with `detail`.
+    pub fn decision(&self, gateway: &Gateway, detail: Detail) -> Decision {
+        match self.undecided() {
+            None => gateway.decision(detail),
+            Some(answer) => Decision::undecided(answer.reason, answer.degraded),
+        }
+    }
+
+    /// Whether [`Self::settle`] does more than to decide [`Self::request`].
+    #[inline]
+    pub fn is_recorded(&self) -> bool {
+        self.recorded.is_some()
+    }
+
+    /// What the service answered, if it did so without its states.
+    #[inline]
+    pub fn undecided(&self) -> Option<Undecided> {
+        self.recorded?.undecided
     }
 }

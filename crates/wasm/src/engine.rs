@@ -115,9 +115,9 @@ impl Engine {
         let table = Options::parse(options)?.into_logs(logs)?.load(&needs).map_err(log_error)?;
         let mut totals = Totals::default();
         let reading = (&table).scan(&needs, |row| {
-            let decision = self.0.handle(&row.request())?;
-            totals.count(decision.reason());
+            totals.count(row.settle(&mut self.0, Detail::Levels)?);
             if let Some(decisions) = &decisions {
+                let decision = row.decision(&self.0, Detail::Levels);
                 decisions.push(&plain(&decision).expect("a decision's numbers are safe integers"));
             }
             Ok(())

@@ -71,7 +71,7 @@ impl Replay {
     #[inline]
     pub fn decide(&mut self, row: &Row<'_>) -> Result<Decision, RequestError> {
         self.settle(row, Detail::Levels)?;
-        Ok(self.gateway.decision(Detail::Levels))
+        Ok(row.decision(&self.gateway, Detail::Levels))
     }
 
     /// The report on the rows so far, which were read as `reading` says.
@@ -86,7 +86,11 @@ impl Replay {
     /// Decides and counts a row, and works out no more than `detail`.
     #[inline]
     pub fn settle(&mut self, row: &Row<'_>, detail: Detail) -> Result<Reason, RequestError> {
-        let reason = self.gateway.settle(&row.request(), detail)?;
+        let reason = row.settle(&mut self.gateway, detail)?;
+        if let Some(answer) = row.undecided() {
+            self.tally.count_undecided(answer.reason);
+            return Ok(reason);
+        }
         let client_index = self.gateway.client_index();
         self.tally.count(self.gateway.bill(), row.client(), client_index, row.timestamp_ms());
         Ok(reason)

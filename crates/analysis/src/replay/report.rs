@@ -17,6 +17,10 @@ pub struct ReplayReport {
     pub rate_limited: u64,
     /// The requests of clients that the config refuses.
     pub unknown_client: u64,
+    /// The rows of a decision log that say `STORE_UNAVAILABLE`. They are not decided again.
+    pub store_unavailable: u64,
+    /// Its other rows that say `degraded`. Nor are they.
+    pub degraded: u64,
     /// The minute of the clock with the most rate-limited requests, and the earliest among equals.
     pub worst_minute: Option<WorstMinute>,
     /// Each client that sent a request and that the config lets in.

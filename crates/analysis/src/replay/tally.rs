@@ -13,6 +13,8 @@ const MINUTE_MS: u64 = 60_000;
 #[derive(Debug)]
 pub(super) struct Tally {
     totals: Totals,
+    store_unavailable: u64,
+    degraded: u64,
     bills: u64,
     clients: Clients,
     unknown_clients: HashMap<String, u64>,
@@ -33,6 +35,8 @@ impl Tally {
     pub(super) fn new(policy: &Policy) -> Self {
         Self {
             totals: Totals::default(),
+            store_unavailable: 0,
+            degraded: 0,
             bills: 0,
             clients: Clients::default(),
             unknown_clients: HashMap::new(),
@@ -80,6 +84,14 @@ impl Tally {
         }
     }
 
+    /// Counts a row that a service answered without its states.
+    pub(super) fn count_undecided(&mut self, answer: Reason) {
+        match answer {
+            Reason::StoreUnavailable => self.store_unavailable += 1,
+            _ => self.degraded += 1,
+        }
+    }
+
     pub(super) fn into_report(self, policy: &Policy, mut reading: Reading) -> ReplayReport {
         let (mut rules, mut shadow_rules) = (BTreeMap::new(), BTreeMap::new());
         for (rule, RuleTally { report, .. }) in policy.rules().iter().zip(self.rules) {
@@ -100,6 +112,8 @@ impl Tally {
             allowed: self.totals.allowed(),
             rate_limited: self.totals.rate_limited(),
             unknown_client: self.totals.unknown_client(),
+            store_unavailable: self.store_unavailable,
+            degraded: self.degraded,
             worst_minute: self.minutes.worst(),
             clients: self.clients.into_report(),
             unknown_clients: self.unknown_clients.into_iter().collect(),

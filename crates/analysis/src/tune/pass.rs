@@ -60,7 +60,7 @@ pub(super) fn run<'a>(
         if seen == most_rows {
             return Ok(());
         }
-        let reason = gateway.settle(&row.request(), Detail::Verdicts)?;
+        let reason = row.settle(&mut gateway, Detail::Verdicts)?;
         seen += 1;
         unknown_rows += u64::from(reason == Reason::UnknownClient);
         for charge in gateway.bill().charges() {

@@ -4,4 +4,5 @@ pub(crate) mod check;
 pub(crate) mod convert;
 pub(crate) mod diff;
 pub(crate) mod replay;
+pub(crate) mod serve;
 pub(crate) mod tune;

@@ -104,6 +104,12 @@ fn totals(report: &ReplayReport) -> String {
         text::counted(all, "request"),
         text::percent(rate_limited, all),
     )];
+    if report.store_unavailable + report.degraded > 0 {
+        lines.push(format!(
+            "Not decided again, since the service had no store: {} refused, {} degraded",
+            report.store_unavailable, report.degraded
+        ));
+    }
     if report.reading.skipped_rows > 0 {
         lines.push(format!("{} skipped", text::counted(report.reading.skipped_rows, "bad row")));
     }

@@ -68,6 +68,10 @@ impl Moment {
         Self { duration_ms, ..self }
     }
 
+    pub(crate) fn has_lease(&self) -> bool {
+        self.lease != LeaseToken::default()
+    }
+
     /// The time of the decision.
     #[inline]
     pub fn now(&self) -> u64 {

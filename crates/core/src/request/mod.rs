@@ -16,6 +16,10 @@ use crate::text::whole_number;
 pub trait Attributes: Sync {
     /// The value of the attribute `name`, if the request has it.
     fn attribute(&self, name: &str) -> Option<&str>;
+
+    /// Shows each name and value to `visit`. Only the service's own source has them all to show.
+    #[doc(hidden)]
+    fn visit(&self, _visit: &mut dyn FnMut(&str, &str)) {}
 }
 
 impl<K: AsRef<str> + Sync, V: AsRef<str> + Sync> Attributes for [(K, V)] {
@@ -207,6 +211,12 @@ impl<'a> Request<'a> {
             "durationMs" => Self { duration_ms: Number::from_text(value), ..self },
             _ => self,
         }
+    }
+
+    /// Shows `visit` what the source of attributes lists, for a decision log.
+    #[doc(hidden)]
+    pub fn visit_attributes(&self, visit: &mut dyn FnMut(&str, &str)) {
+        self.others.into_iter().for_each(|source| source.visit(visit));
     }
 
     /// The request's time, in milliseconds.

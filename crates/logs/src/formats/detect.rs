@@ -6,6 +6,7 @@ use super::{
     Format,
     clf::Clf,
     csv::{Csv, Header},
+    decision_log::DecisionLog,
     elb::Elb,
     gateway::Gateway,
     jsonl::Jsonl,
@@ -50,6 +51,15 @@ pub(crate) fn detect(
         LogFormat::Auto => recognise(lines, &sample, options, mapper)?,
         chosen => chosen,
     };
+    if format == LogFormat::Jsonl
+        && let Some(line) = sample.iter().take(2).find(|line| DecisionLog::recognises(**line))
+    {
+        if !options.columns.is_empty() {
+            let error = line.error(line.text, "a decision log names each attribute itself");
+            return Err(error.with_hint("leave `--column` out"));
+        }
+        return Ok(Box::new(DecisionLog::new(mapper)));
+    }
     let create = |mapper: &mut Mapper| -> Box<dyn Format> {
         match format {
             LogFormat::Auto | LogFormat::Gateway => {

@@ -14,7 +14,7 @@ use crate::{
 /// The columns, as the header usually names them.
 pub(super) const COLUMNS: [&str; 4] = ["timestampMs", "clientId", "method", "path"];
 
-const ROLES: [Role; 4] = [Role::Time, Role::Client, Role::Method, Role::Path];
+pub(super) const ROLES: [Role; 4] = [Role::Time, Role::Client, Role::Method, Role::Path];
 
 pub(super) struct Gateway {
     parser: RowParser,

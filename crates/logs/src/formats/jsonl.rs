@@ -85,7 +85,7 @@ impl Format for Jsonl {
 }
 
 #[cold]
-fn invalid(line: Line<'_>, text: &str, error: &serde_json::Error) -> ParseError {
+pub(super) fn invalid(line: Line<'_>, text: &str, error: &serde_json::Error) -> ParseError {
     if !text.starts_with('{') {
         return line.error(text, "the row is not a JSON object");
     }

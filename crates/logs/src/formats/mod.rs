@@ -2,6 +2,7 @@
 
 mod clf;
 mod csv;
+mod decision_log;
 mod detect;
 mod elb;
 mod gateway;

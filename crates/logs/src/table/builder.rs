@@ -44,6 +44,7 @@ impl<'a> TableBuilder<'a> {
                 path: table.values.number(if keeps_paths { row.path } else { "" }),
             });
             page.others.extend(row.others.values().map(|value| table.values.span(value)));
+            table.recorded.extend(row.recorded.map(|recorded| (table.len, recorded.clone())));
             table.len += 1;
         }
         let text_bytes = table.clients.text.len() + table.values.text.len();

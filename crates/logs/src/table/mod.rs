@@ -3,12 +3,15 @@
 mod builder;
 mod dictionary;
 
+use std::{collections::BTreeMap, sync::Arc};
+
 pub use self::builder::TableBuilder;
 use self::dictionary::Dictionary;
 use crate::{
     Halt, LogError, Needs, Reading, Row, RowSource,
     reader::Progress,
     reading::Skipped,
+    recorded::Recorded,
     row::{Others, Span},
 };
 
@@ -40,6 +43,8 @@ pub struct Table {
     clients: Dictionary,
     values: Dictionary,
     other_names: Vec<String>,
+    /// What a decision log says of some of its rows, by their place in file order.
+    recorded: BTreeMap<usize, Arc<Recorded>>,
     progress: Progress,
 }
 
@@ -90,6 +95,7 @@ impl Table {
             method: self.values.get(record.method),
             path: self.values.get(record.path),
             others: Others { names, spans, text: &self.values.text },
+            recorded: self.recorded.get(&at),
             log: self.log_starts.partition_point(|&start| start <= at) - 1,
             line: record.line as usize,
         }

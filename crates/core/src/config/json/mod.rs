@@ -7,7 +7,8 @@ mod render;
 use alloc::{borrow::Cow, string::ToString, vec::Vec};
 use core::ops::Range;
 
-pub(super) use parse::{is_json, parse_into};
+pub(super) use parse::parse_into;
+pub use parse::{after_trivia, is_json};
 
 use super::{ConfigError, Findings};
 

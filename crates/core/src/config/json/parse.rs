@@ -11,7 +11,7 @@ use crate::{
 };
 
 /// Whether the first character, after white space and comments of either form, is `{`.
-pub(crate) fn is_json(text: &str) -> bool {
+pub fn is_json(text: &str) -> bool {
     after_preamble(text).starts_with('{')
 }
 
@@ -28,7 +28,7 @@ fn after_line(text: &str) -> &str {
 }
 
 /// Passes white space and comments. It stops at a comment that is never closed.
-fn after_trivia(mut text: &str) -> &str {
+pub fn after_trivia(mut text: &str) -> &str {
     loop {
         text = text.trim_start();
         if text.starts_with("//") {

@@ -1,0 +1,191 @@
+use std::{
+    env,
+    io::{self, IsTerminal},
+    net::{SocketAddr, ToSocketAddrs},
+    num::NonZeroUsize,
+    path::PathBuf,
+    thread::available_parallelism,
+    time::Duration,
+};
+
+use clap::ValueEnum;
+use tokenweir::{LimiterBuilder, OnStoreFailure};
+use tokenweir_core::parse_duration_ms;
+use tokenweir_server::{ConfigSource, Reloader, Server, ServerBuilder, StartError};
+use tokio::runtime;
+use tracing::level_filters::LevelFilter;
+use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+
+use crate::failure::Failure;
+
+const DEFAULT_MAX_KEYS: NonZeroUsize = NonZeroUsize::new(LimiterBuilder::DEFAULT_MAX_KEYS).unwrap();
+
+/// Enforce a config: HTTP, forward-auth and Envoy's gRPC on one port
+#[derive(clap::Args)]
+#[command(
+    group = clap::ArgGroup::new("source").required(true),
+    after_help = "\
+Example:
+  tokenweir serve --config policy.json
+  curl localhost:8700/v1/check -d '{\"client\": \"acme\", \"path\": \"/v1/items\"}'
+
+Tokens come from the environment alone:
+  TOKENWEIR_ADMIN_TOKEN   Turns the admin routes on, for `Authorization: Bearer TOKEN`
+  TOKENWEIR_API_TOKEN     Guards the deciding routes and gRPC, as `X-Tokenweir-Token: TOKEN`"
+)]
+pub(crate) struct Args {
+    /// A plan file or a JSON policy. It is read again when it changes, and on SIGHUP
+    #[arg(long, value_name = "FILE", env = "TOKENWEIR_CONFIG", group = "source")]
+    config: Option<PathBuf>,
+
+    /// Keep the config in a database: sqlite://PATH or postgres://...
+    #[arg(long, value_name = "URL", env = "TOKENWEIR_CONFIG_DB", group = "source")]
+    #[arg(hide_env_values = true)]
+    config_db: Option<String>,
+
+    /// The address and port
+    #[arg(long, value_name = "ADDRESS", env = "TOKENWEIR_LISTEN", value_parser = address)]
+    #[arg(default_value = "127.0.0.1:8700")]
+    listen: SocketAddr,
+
+    /// Where state is kept: memory, redis://, rediss://, redis+cluster:// or redis+sentinel://
+    #[arg(long, value_name = "URL", env = "TOKENWEIR_STORE", hide_env_values = true)]
+    #[arg(default_value = "memory")]
+    store: String,
+
+    /// What the keys in Redis begin with
+    #[arg(long, value_name = "TEXT", env = "TOKENWEIR_STORE_PREFIX")]
+    store_prefix: Option<String>,
+
+    /// How long a decision waits for Redis
+    #[arg(long, value_name = "DURATION", env = "TOKENWEIR_STORE_TIMEOUT", value_parser = duration)]
+    #[arg(default_value = "250ms")]
+    store_timeout: Duration,
+
+    /// What decides when Redis is not reached, or there is no room for a new key
+    #[arg(long, value_name = "MODE", env = "TOKENWEIR_ON_STORE_FAILURE", default_value = "local")]
+    on_store_failure: Fallback,
+
+    /// The most states to keep in memory
+    #[arg(long, value_name = "N", env = "TOKENWEIR_MAX_KEYS")]
+    #[arg(default_value_t = DEFAULT_MAX_KEYS)]
+    max_keys: NonZeroUsize,
+
+    /// Append each decision to this file, as JSON Lines that `replay` reads
+    #[arg(long, value_name = "FILE", env = "TOKENWEIR_DECISION_LOG")]
+    decision_log: Option<PathBuf>,
+
+    /// The least severe messages to log: error, warn, info, debug or off
+    #[arg(long, value_name = "LEVEL", env = "TOKENWEIR_LOG_LEVEL", default_value = "info")]
+    log_level: LevelFilter,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Fallback {
+    /// Limit on this node alone
+    Local,
+    /// Let the request in
+    Allow,
+    /// Refuse it, with STORE_UNAVAILABLE
+    Deny,
+}
+
+fn address(text: &str) -> Result<SocketAddr, String> {
+    let addresses = text.to_socket_addrs().map_err(|error| error.to_string());
+    let first = addresses.and_then(|all| all.min().ok_or_else(|| "no address".into()));
+    first.map_err(|cause| format!("{cause} (write an address and a port, as in 127.0.0.1:8700)"))
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let ms = parse_duration_ms(text).filter(|ms| (1..=60_000).contains(ms));
+    ms.map(Duration::from_millis).ok_or("write a duration from 1ms to 60s, with its unit")
+}
+
+pub(crate) fn run(args: Args) -> Result<(), Failure> {
+    start_logging(args.log_level);
+    let builder = builder(args)?;
+    // On one core, a scheduler that shares work out only costs time.
+    let mut runtime = match available_parallelism().map_or(1, NonZeroUsize::get) {
+        1 => runtime::Builder::new_current_thread(),
+        _ => runtime::Builder::new_multi_thread(),
+    };
+    let runtime = runtime.enable_all().build().map_err(|cause| Failure::io("start", &cause))?;
+    let outcome = runtime.block_on(async {
+        let server = builder.bind().await.map_err(|error| match error {
+            StartError::InvalidConfig { name, error, .. } => Failure::Config(name, error),
+            other => Failure::Message(other.to_string()),
+        })?;
+        let stop = signals(server.reloader()).map_err(|cause| Failure::io("start", &cause))?;
+        server.run_until(stop).await;
+        Ok(())
+    });
+    // A read of a file system that hangs must not keep the process from ending.
+    runtime.shutdown_timeout(Duration::from_secs(1));
+    outcome
+}
+
+fn builder(args: Args) -> Result<ServerBuilder, Failure> {
+    let source = args.config.map(ConfigSource::file).or(args.config_db.map(ConfigSource::database));
+    let mut builder = Server::builder(source.expect("one of the group is required"))
+        .listen(args.listen)
+        .store(args.store)
+        .store_timeout(args.store_timeout)
+        .on_store_failure(match args.on_store_failure {
+            Fallback::Local => OnStoreFailure::Local,
+            Fallback::Allow => OnStoreFailure::Allow,
+            Fallback::Deny => OnStoreFailure::Deny,
+        })
+        .max_keys(args.max_keys.get())
+        .admin_token(&token("TOKENWEIR_ADMIN_TOKEN")?)
+        .api_token(&token("TOKENWEIR_API_TOKEN")?);
+    if let Some(prefix) = args.store_prefix {
+        builder = builder.store_prefix(prefix);
+    }
+    if let Some(path) = args.decision_log {
+        builder = builder.decision_log(path);
+    }
+    Ok(builder)
+}
+
+fn token(name: &str) -> Result<String, Failure> {
+    let token = env::var_os(name).unwrap_or_default().into_string();
+    token.map_err(|_| Failure::Message(format!("{name} is not UTF-8")))
+}
+
+/// Lines for people on a terminal, and JSON Lines anywhere else.
+fn start_logging(level: LevelFilter) {
+    // Drivers log URLs and the lines of password files, so only this project's messages are shown.
+    let registry =
+        tracing_subscriber::registry().with(Targets::new().with_target("tokenweir", level));
+    // A message that cannot be written is dropped, where reporting that would panic.
+    let layer = fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
+    if io::stderr().is_terminal() {
+        registry.with(layer).init();
+    } else {
+        registry.with(layer.json().flatten_event(true)).init();
+    }
+}
+
+/// Listens from now on. The future reloads on SIGHUP, and ends on SIGTERM or SIGINT.
+#[cfg(unix)]
+fn signals(reloader: Reloader) -> io::Result<impl Future<Output = ()>> {
+    use tokio::signal::unix::{SignalKind, signal};
+
+    let mut hangup = signal(SignalKind::hangup())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    Ok(async move {
+        loop {
+            tokio::select! {
+                _ = hangup.recv() => reloader.reload(),
+                _ = terminate.recv() => break,
+                _ = interrupt.recv() => break,
+            }
+        }
+    })
+}
+
+#[cfg(not(unix))]
+fn signals(_: Reloader) -> io::Result<impl Future<Output = ()>> {
+    Ok(async { drop(tokio::signal::ctrl_c().await) })
+}

@@ -1,0 +1,109 @@
+//! How a server is set up.
+
+use std::{
+    fmt,
+    net::{Ipv4Addr, SocketAddr},
+    path::PathBuf,
+    time::Duration,
+};
+
+use tokenweir::{LimiterBuilder, OnStoreFailure, kind::Registry};
+
+use crate::{ConfigSource, Server, StartError, store::StoreSettings, token::Token};
+
+/// Sets up a [`Server`]. It comes from [`Server::builder`].
+#[must_use]
+pub struct ServerBuilder {
+    pub(crate) config: ConfigSource,
+    pub(crate) registry: Registry,
+    pub(crate) address: SocketAddr,
+    pub(crate) store: StoreSettings,
+    pub(crate) on_store_failure: OnStoreFailure,
+    pub(crate) max_keys: usize,
+    pub(crate) decision_log: Option<PathBuf>,
+    pub(crate) admin_token: Option<Token>,
+    pub(crate) api_token: Option<Token>,
+}
+
+impl ServerBuilder {
+    pub(crate) fn new(config: ConfigSource) -> Self {
+        Self {
+            config,
+            registry: Registry::new(),
+            address: (Ipv4Addr::LOCALHOST, 8700).into(),
+            store: StoreSettings::default(),
+            on_store_failure: OnStoreFailure::default(),
+            max_keys: LimiterBuilder::DEFAULT_MAX_KEYS,
+            decision_log: None,
+            admin_token: None,
+            api_token: None,
+        }
+    }
+
+    /// Sets the rule kinds that a config may use. The default is the built-in ones.
+    pub fn registry(self, registry: Registry) -> Self {
+        Self { registry, ..self }
+    }
+
+    /// Sets the address for HTTP and gRPC. The default is `127.0.0.1:8700`.
+    pub fn listen(self, address: SocketAddr) -> Self {
+        Self { address, ..self }
+    }
+
+    /// Sets where state is kept: `memory` (the default) or, with the `redis` feature, a
+    /// `redis://`, `rediss://`, `redis+cluster://` or `redis+sentinel://` URL.
+    pub fn store(mut self, url: impl Into<String>) -> Self {
+        self.store.url = Some(url.into());
+        self
+    }
+
+    /// Sets what the keys in a shared store begin with.
+    pub fn store_prefix(mut self, prefix: impl Into<String>) -> Self {
+        self.store.prefix = Some(prefix.into());
+        self
+    }
+
+    /// Sets how long a decision waits for a shared store. The default is 250 ms.
+    pub fn store_timeout(mut self, timeout: Duration) -> Self {
+        self.store.timeout = Some(timeout);
+        self
+    }
+
+    /// Chooses what decides when the store is not reached, or has no room for a new key.
+    pub fn on_store_failure(self, on_store_failure: OnStoreFailure) -> Self {
+        Self { on_store_failure, ..self }
+    }
+
+    /// Caps the states in this node's memory, as [`LimiterBuilder::max_keys`] does.
+    pub fn max_keys(self, max_keys: usize) -> Self {
+        Self { max_keys, ..self }
+    }
+
+    /// Appends each decision to a file, as JSON Lines that can be replayed.
+    pub fn decision_log(self, path: impl Into<PathBuf>) -> Self {
+        Self { decision_log: Some(path.into()), ..self }
+    }
+
+    /// Turns the admin routes on, for callers with this bearer token. A blank one is none.
+    pub fn admin_token(self, token: &str) -> Self {
+        Self { admin_token: Token::new(token), ..self }
+    }
+
+    /// Has callers of the deciding routes and of gRPC send this as `X-Tokenweir-Token`. A blank
+    /// one is none.
+    pub fn api_token(self, token: &str) -> Self {
+        Self { api_token: Token::new(token), ..self }
+    }
+
+    /// Loads the config and opens the port. A shared store need not be up yet.
+    pub async fn bind(self) -> Result<Server, StartError> {
+        Server::start(self).await
+    }
+}
+
+impl fmt::Debug for ServerBuilder {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("ServerBuilder");
+        fields.field("config", &self.config).field("address", &self.address).finish_non_exhaustive()
+    }
+}

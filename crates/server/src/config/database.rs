@@ -1,0 +1,198 @@
+//! A config in SQLite or PostgreSQL, as numbered versions that are only ever added.
+
+use std::time::{Duration, UNIX_EPOCH};
+
+use sqlx::{
+    AnyConnection, ConnectOptions, Connection, any::AnyConnectOptions, query, query_as,
+    query_scalar, raw_sql,
+};
+use tokio::{sync::Mutex, time::timeout};
+
+use super::{Unreachable, Version};
+
+/// For one exchange with the database, with connecting and with waiting for its turn.
+const TIMEOUT: Duration = Duration::from_secs(4);
+
+const VERSIONS_IN_A_PAGE: i64 = 1000;
+
+/// The number of each is its place, from 1. A released one never changes.
+const MIGRATIONS: &[&str] = &["CREATE TABLE tokenweir_config (
+    version BIGINT PRIMARY KEY,
+    created_ms BIGINT NOT NULL,
+    summary TEXT NOT NULL,
+    config TEXT NOT NULL
+)"];
+
+/// Begins a transaction that other nodes' migrations wait for. The number spells "tokenwei".
+const POSTGRES_LOCK: &str = "BEGIN; SELECT pg_advisory_xact_lock(8390042714203710825)";
+const SQLITE_LOCK: &str = "BEGIN IMMEDIATE";
+
+pub(super) struct Database {
+    options: AnyConnectOptions,
+    /// One is enough for a poll and an edit. Unlike a pool, it fails at once on a server that is down.
+    connection: Mutex<Option<AnyConnection>>,
+}
+
+impl Database {
+    /// Connects, and brings the schema up to date.
+    pub(super) async fn open(url: &str) -> Result<Self, Unreachable> {
+        sqlx::any::install_default_drivers();
+        let (url, lock) = match url.split_once(':') {
+            Some(("sqlite", path)) if cfg!(feature = "sqlite") => (sqlite_url(path)?, SQLITE_LOCK),
+            Some(("postgres" | "postgresql", _)) if cfg!(feature = "postgres") => {
+                (url.to_owned(), POSTGRES_LOCK)
+            }
+            _ => return Err(failure("its URL must begin with `sqlite://` or `postgres://`")),
+        };
+        let options: AnyConnectOptions = url.parse().map_err(|error| {
+            failure(format!("{error} (in a password, write `/`, `?` and `#` as %2F, %3F and %23)"))
+        })?;
+        // An `@` after the host ends a password that was cut short, parts of which errors would show.
+        if lock == POSTGRES_LOCK && has_stray_at(&options) {
+            return Err(failure(
+                "in its URL's password, write `/`, `?` and `#` as %2F, %3F and %23",
+            ));
+        }
+        let database =
+            Self { options: options.disable_statement_logging(), connection: None.into() };
+        let mut session = within_time(database.session()).await?;
+        let schema = within_time(migrate(&mut session.connection, lock)).await?;
+        if schema > MIGRATIONS.len() {
+            return Err(failure(format!(
+                "its schema {schema} is from a later release of tokenweir"
+            )));
+        }
+        session.keep();
+        Ok(database)
+    }
+
+    /// The number of the latest version, and 0 if there is none.
+    pub(super) async fn latest(&self) -> Result<i64, Unreachable> {
+        within_time(async {
+            let mut session = self.session().await?;
+            let latest = query_scalar("SELECT COALESCE(MAX(version), 0) FROM tokenweir_config");
+            let latest = latest.fetch_one(&mut session.connection).await?;
+            session.keep();
+            Ok(latest)
+        })
+        .await
+    }
+
+    pub(super) async fn text(&self, version: i64) -> Result<Option<String>, Unreachable> {
+        within_time(async {
+            let mut session = self.session().await?;
+            let text = query_scalar("SELECT config FROM tokenweir_config WHERE version = $1");
+            let text = text.bind(version).fetch_optional(&mut session.connection).await?;
+            session.keep();
+            Ok(text)
+        })
+        .await
+    }
+
+    /// A page of the versions below `before`, the newest first.
+    pub(super) async fn versions(&self, before: i64) -> Result<Vec<Version>, Unreachable> {
+        within_time(async {
+            let mut session = self.session().await?;
+            let rows = query_as(
+                "SELECT version, created_ms, summary FROM tokenweir_config
+                 WHERE version < $1 ORDER BY version DESC LIMIT $2",
+            );
+            let rows = rows
+                .bind(before)
+                .bind(VERSIONS_IN_A_PAGE)
+                .fetch_all(&mut session.connection)
+                .await?;
+            session.keep();
+            let version = |(version, created_ms, summary)| Version { version, created_ms, summary };
+            Ok(rows.into_iter().map(version).collect())
+        })
+        .await
+    }
+
+    /// Adds a version, and says whether its number was still free.
+    pub(super) async fn add(
+        &self,
+        version: i64,
+        summary: &str,
+        text: &str,
+    ) -> Result<bool, Unreachable> {
+        let now_ms = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
+        within_time(async {
+            let mut session = self.session().await?;
+            let insert = query(
+                "INSERT INTO tokenweir_config (version, created_ms, summary, config)
+                 VALUES ($1, $2, $3, $4) ON CONFLICT (version) DO NOTHING",
+            );
+            let insert = insert.bind(version).bind(now_ms).bind(summary).bind(text);
+            let is_added = insert.execute(&mut session.connection).await?.rows_affected() == 1;
+            session.keep();
+            Ok(is_added)
+        })
+        .await
+    }
+
+    async fn session(&self) -> sqlx::Result<Session<'_>> {
+        let mut home = self.connection.lock().await;
+        if let Some(mut connection) = home.take()
+            && connection.ping().await.is_ok()
+        {
+            return Ok(Session { home, connection });
+        }
+        Ok(Session { home, connection: self.options.connect().await? })
+    }
+}
+
+/// The connection, on loan. After an error or a timeout it is dropped, and the next is a new one.
+struct Session<'a> {
+    home: tokio::sync::MutexGuard<'a, Option<AnyConnection>>,
+    connection: AnyConnection,
+}
+
+impl Session<'_> {
+    fn keep(mut self) {
+        *self.home = Some(self.connection);
+    }
+}
+
+/// Returns the number of the schema that it found.
+async fn migrate(connection: &mut AnyConnection, lock: &'static str) -> sqlx::Result<usize> {
+    raw_sql(lock).execute(&mut *connection).await?;
+    let ledger = "CREATE TABLE IF NOT EXISTS tokenweir_migrations (number BIGINT PRIMARY KEY)";
+    raw_sql(ledger).execute(&mut *connection).await?;
+    let found = query_scalar("SELECT COUNT(*) FROM tokenweir_migrations");
+    let found: i64 = found.fetch_one(&mut *connection).await?;
+    for (number, migration) in (1_i64..).zip(MIGRATIONS).skip(found as usize) {
+        raw_sql(*migration).execute(&mut *connection).await?;
+        let note = query("INSERT INTO tokenweir_migrations (number) VALUES ($1)");
+        note.bind(number).execute(&mut *connection).await?;
+    }
+    raw_sql("COMMIT").execute(connection).await?;
+    Ok(found as usize)
+}
+
+/// All after `sqlite://` is a path, which is made if it is missing.
+fn sqlite_url(rest: &str) -> Result<String, Unreachable> {
+    let path = rest.strip_prefix("//").unwrap_or(rest);
+    // Other programs need `?mode=rwc` to make the file, so people add it.
+    let path = path.strip_suffix("?mode=rwc").unwrap_or(path);
+    if matches!(path, "" | ":memory:") {
+        return Err(failure("its URL must name a file, as in `sqlite://config.db`"));
+    }
+    let path = percent_encoding::utf8_percent_encode(path, percent_encoding::NON_ALPHANUMERIC);
+    Ok(format!("sqlite:{path}?mode=rwc"))
+}
+
+fn has_stray_at(options: &AnyConnectOptions) -> bool {
+    let url = &options.database_url;
+    let names = url.query_pairs().any(|(name, _)| name.contains('@'));
+    names || url.path().contains('@') || url.fragment().is_some()
+}
+
+async fn within_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T, Unreachable> {
+    let late = |_| failure(format!("it gave no answer within {TIMEOUT:?}"));
+    timeout(TIMEOUT, work).await.map_err(late)?.map_err(failure)
+}
+
+fn failure(cause: impl std::fmt::Display) -> Unreachable {
+    Unreachable(format!("cannot use the config database: {cause}"))
+}

@@ -1,0 +1,197 @@
+//! Changes over HTTP: each is validated, then stored, then put into force.
+
+use std::{sync::Arc, time::Duration};
+
+use tokenweir::{ConfigError, Diagnostic};
+use tokenweir_core::{Quoted, driver::json::is_json};
+use tokio::time::timeout;
+
+use super::{
+    Config, Entry, Unreachable, Version, joined,
+    live::{BLANK, Live, Seen},
+    off_thread,
+    source::{Source, Valid},
+};
+
+/// How long an edit waits for those before it.
+const TURN_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// How often an edit starts again because another writer came first.
+const MAX_ATTEMPTS: usize = 100;
+
+#[derive(Clone)]
+pub(crate) enum Change {
+    Replace(String),
+    Put(Entry, String),
+    Delete(Entry),
+}
+
+/// The tags of `If-Match`. With none, any config may be edited.
+pub(crate) struct Precondition(Vec<String>);
+
+pub(crate) struct Edited {
+    pub(crate) etag: String,
+    pub(crate) version: Option<i64>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// Why the config was not changed, or a part of it not found.
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum EditError {
+    #[error("the config would not be valid: {}", .0.first())]
+    Invalid(#[from] ConfigError),
+    #[error("{0}")]
+    Unfit(String),
+    #[error("{0}")]
+    Missing(String),
+    #[error("{0}")]
+    Conflict(String),
+    #[error(
+        "the config has changed since the `ETag` in `If-Match` (get it again, and redo the edit)"
+    )]
+    Outdated,
+    #[error(transparent)]
+    Unreachable(#[from] Unreachable),
+}
+
+impl Precondition {
+    /// A tag counts without its quotes, which shells eat, and when a proxy has marked it as weak.
+    pub(crate) fn new<'a>(headers: impl Iterator<Item = &'a str>) -> Self {
+        let tags = headers.flat_map(|tags| tags.split(','));
+        Self(tags.map(|tag| tag.trim().trim_start_matches("W/").trim_matches('"').into()).collect())
+    }
+
+    fn holds_for(&self, etag: &str) -> bool {
+        self.0.is_empty() || self.0.iter().any(|tag| tag == etag || tag == "*")
+    }
+}
+
+impl Change {
+    fn apply(self, text: &str) -> Result<String, EditError> {
+        let edited = match self {
+            Self::Replace(text) => text,
+            Self::Put(entry, value) => entry.put(policy_text(text)?, &value)?,
+            Self::Delete(entry) => {
+                entry.delete(policy_text(text)?)?.ok_or_else(|| missing(&entry))?
+            }
+        };
+        if edited.trim().is_empty() {
+            return Err(EditError::Unfit(BLANK.into()));
+        }
+        if edited.contains('\0') {
+            return Err(EditError::Unfit(
+                "the config has a NUL character (save it as UTF-8)".into(),
+            ));
+        }
+        Ok(edited)
+    }
+
+    fn summary(&self) -> String {
+        match self {
+            Self::Replace(_) => "put the whole config".into(),
+            Self::Put(entry, _) => format!("put {} in {}", Quoted(&entry.name), entry.section),
+            Self::Delete(entry) => {
+                format!("deleted {} from {}", Quoted(&entry.name), entry.section)
+            }
+        }
+    }
+}
+
+fn policy_text(text: &str) -> Result<&str, EditError> {
+    let cause = "the config is a plan file, which has no entries (put it whole, or turn it into a \
+                 JSON policy with `tokenweir convert`)";
+    is_json(text).then_some(text).ok_or_else(|| EditError::Conflict(cause.into()))
+}
+
+fn missing(entry: &Entry) -> EditError {
+    EditError::Missing(format!("there is no {} in `{}`", Quoted(&entry.name), entry.section))
+}
+
+impl Live {
+    /// One entry's value, as it is written.
+    pub(crate) async fn entry(self: &Arc<Self>, entry: Entry) -> Result<String, EditError> {
+        let live = self.clone();
+        off_thread(move || {
+            Ok(entry.get(policy_text(&live.text)?)?.ok_or_else(|| missing(&entry))?.to_owned())
+        })
+        .await
+    }
+}
+
+impl Config {
+    /// Makes a change. Once begun it runs to its end, even if its caller goes away.
+    pub(crate) async fn edit(
+        self: &Arc<Self>,
+        change: Change,
+        precondition: Precondition,
+    ) -> Result<Edited, EditError> {
+        let config = self.clone();
+        joined(tokio::spawn(async move {
+            let busy = || Unreachable("the config is busy with other edits (try again)".into());
+            let mut seen = timeout(TURN_TIMEOUT, config.seen.lock()).await.map_err(|_| busy())?;
+            for _ in 0..MAX_ATTEMPTS {
+                if let Some(edited) = config.try_edit(&mut seen, &change, &precondition).await? {
+                    return Ok(edited);
+                }
+            }
+            Err(busy().into())
+        }))
+        .await
+    }
+
+    /// `None` if another writer came first.
+    async fn try_edit(
+        &self,
+        seen: &mut Seen,
+        change: &Change,
+        precondition: &Precondition,
+    ) -> Result<Option<Edited>, EditError> {
+        self.refresh(seen).await?;
+        let live = self.live();
+        if !precondition.holds_for(&live.etag) {
+            return Err(EditError::Outdated);
+        }
+        if let (Some(fault), Change::Put(..) | Change::Delete(_)) = (&seen.fault, change) {
+            let cause =
+                format!("this would overwrite a config that is not in force, since {fault}");
+            return Err(EditError::Conflict(cause));
+        }
+        let (own, base) = (change.clone(), live.clone());
+        let text = off_thread(move || own.apply(&base.text)).await?;
+        let valid = Valid::check(&self.reader, text.into()).await?;
+
+        if valid.text != live.text || seen.fault.is_some() {
+            let written = self.source.write(&seen.stamp, valid.text.clone(), change.summary());
+            let Some(stamp) = written.await? else { return Ok(None) };
+            tracing::info!(edit = change.summary(), "the config was edited");
+            self.adopt(seen, stamp, &valid).await;
+        }
+        let (etag, version) = (self.live().etag.clone(), seen.stamp.version);
+        Ok(Some(Edited { etag, version, warnings: valid.warnings }))
+    }
+
+    /// A page of the versions below `before`, the newest first.
+    #[cfg_attr(not(feature = "database"), expect(unused_variables))]
+    pub(crate) async fn versions(&self, before: i64) -> Result<Vec<Version>, EditError> {
+        match &self.source {
+            Source::File(_) => Err(no_versions()),
+            #[cfg(feature = "database")]
+            Source::Database(database) => Ok(database.versions(before).await?),
+        }
+    }
+
+    /// The text of a version.
+    #[cfg_attr(not(feature = "database"), expect(unused_variables))]
+    pub(crate) async fn version(&self, version: i64) -> Result<String, EditError> {
+        match &self.source {
+            Source::File(_) => Err(no_versions()),
+            #[cfg(feature = "database")]
+            Source::Database(database) => (database.text(version).await?)
+                .ok_or_else(|| EditError::Missing(format!("there is no version {version}"))),
+        }
+    }
+}
+
+fn no_versions() -> EditError {
+    EditError::Missing("a file has no versions (they are kept with `--config-db`)".into())
+}

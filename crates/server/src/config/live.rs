@@ -1,0 +1,184 @@
+//! Keeps the limiter on the latest valid config.
+
+use std::{sync::Arc, time::Duration};
+
+use tokenweir::{ConfigReader, Limiter, Shared};
+use tokio::{
+    sync::{Mutex, Notify, watch},
+    time::{sleep, timeout},
+};
+
+use super::{
+    Unreachable, joined, off_thread,
+    source::{Opened, Source, Stamp, Valid},
+};
+use crate::metrics::Metrics;
+
+/// Between two looks at the source.
+const POLL_PAUSE: Duration = Duration::from_millis(250);
+
+/// How long a changed file must stay as it is, so that one that is half written is not taken up.
+const SETTLE_PAUSE: Duration = Duration::from_millis(200);
+
+/// How long a reader waits for news from the source before it gets the config in force.
+const READER_PATIENCE: Duration = Duration::from_secs(1);
+
+/// As a plan file it would be valid, and refuse every client.
+pub(super) const BLANK: &str = "the config is empty (`{}` is a policy that allows everything)";
+
+pub(crate) struct Config {
+    pub(super) source: Source,
+    pub(super) reader: ConfigReader,
+    limiter: Limiter<Shared>,
+    metrics: Arc<Metrics>,
+    live: watch::Sender<Arc<Live>>,
+    /// Whoever holds it may change the config in force.
+    pub(super) seen: Mutex<Seen>,
+}
+
+/// The config in force.
+pub(crate) struct Live {
+    pub(crate) text: String,
+    /// The version in a database, and for a file a digest of its text.
+    pub(crate) etag: String,
+}
+
+/// What the source held at the last look.
+#[derive(Default)]
+pub(super) struct Seen {
+    pub(super) stamp: Stamp,
+    /// Why that is not in force, if it is not.
+    pub(super) fault: Option<String>,
+    is_unreachable: bool,
+}
+
+impl Live {
+    fn new(valid: &Valid, stamp: &Stamp) -> Arc<Self> {
+        let etag =
+            stamp.version.map_or_else(|| valid.digest.clone(), |version| version.to_string());
+        Arc::new(Self { text: valid.text.clone(), etag })
+    }
+}
+
+impl Config {
+    /// Takes charge of a limiter that is under the first config.
+    pub(crate) fn enforce(
+        first: Opened,
+        limiter: Limiter<Shared>,
+        metrics: Arc<Metrics>,
+    ) -> Arc<Self> {
+        let Opened { source, reader, stamp, valid } = first;
+        announce(&source, &stamp, &valid, &metrics);
+        metrics.config_is_current.set(1);
+        let live = watch::Sender::new(Live::new(&valid, &stamp));
+        let seen = Mutex::new(Seen { stamp, ..Seen::default() });
+        Arc::new(Self { source, reader, limiter, metrics, live, seen })
+    }
+
+    pub(super) fn live(&self) -> Arc<Live> {
+        self.live.borrow().clone()
+    }
+
+    /// The config in force, with any edit that another node has just made.
+    pub(crate) async fn latest(self: &Arc<Self>) -> Arc<Live> {
+        let config = self.clone();
+        let refresh = tokio::spawn(async move {
+            if let Ok(mut seen) = timeout(READER_PATIENCE, config.seen.lock()).await {
+                // A failure has been logged, and the config in force is still the answer.
+                _ = config.refresh(&mut seen).await;
+            }
+        });
+        _ = timeout(READER_PATIENCE, joined(refresh)).await;
+        self.live()
+    }
+
+    /// Follows the source for good. `reload` has it read whether or not it seems to have changed.
+    pub(crate) async fn watch(self: Arc<Self>, reload: Arc<Notify>) {
+        loop {
+            let is_asked = timeout(POLL_PAUSE, reload.notified()).await.is_ok();
+            let mut seen = self.seen.lock().await;
+            if is_asked {
+                tracing::info!("reading the config again");
+                seen.stamp = Stamp::default();
+            }
+            _ = self.refresh(&mut seen).await;
+        }
+    }
+
+    /// Takes up what the source holds, if that is new and valid. Each fault is logged once.
+    pub(super) async fn refresh(&self, seen: &mut Seen) -> Result<(), Unreachable> {
+        let outcome = self.look(seen).await;
+        match (&outcome, std::mem::replace(&mut seen.is_unreachable, outcome.is_err())) {
+            (Err(error), false) => self.report(&error.to_string()),
+            (Ok(()), true) => tracing::info!("the config can be read again"),
+            _ => {}
+        }
+        self.metrics.config_is_current.set((outcome.is_ok() && seen.fault.is_none()).into());
+        outcome
+    }
+
+    async fn look(&self, seen: &mut Seen) -> Result<(), Unreachable> {
+        let stamp = self.source.stamp().await?;
+        if stamp == seen.stamp {
+            return Ok(());
+        }
+        let bytes = self.source.read(&stamp).await?;
+        if stamp.file.is_some() {
+            if bytes == self.live().text.as_bytes() {
+                (seen.stamp, seen.fault) = (stamp, None);
+                return Ok(());
+            }
+            sleep(SETTLE_PAUSE).await;
+            if self.source.stamp().await? != stamp {
+                return Ok(());
+            }
+        }
+        let checked = match bytes.trim_ascii().is_empty() {
+            true => Err(BLANK.to_owned()),
+            false => Valid::check(&self.reader, bytes).await.map_err(|error| error.to_string()),
+        };
+        match checked {
+            Ok(valid) => self.adopt(seen, stamp, &valid).await,
+            Err(errors) => {
+                let fault = format!("{} is not valid: {errors}", self.source.name(&stamp));
+                self.report(&fault);
+                (seen.stamp, seen.fault) = (stamp, Some(fault));
+            }
+        }
+        Ok(())
+    }
+
+    /// Puts a config that the source holds into force.
+    pub(super) async fn adopt(&self, seen: &mut Seen, stamp: Stamp, valid: &Valid) {
+        if valid.text != self.live().text {
+            let (limiter, policy) = (self.limiter.clone(), valid.policy.clone());
+            off_thread(move || limiter.set_policy(policy)).await;
+            self.metrics.config_changes.inc();
+        }
+        self.live.send_replace(Live::new(valid, &stamp));
+        announce(&self.source, &stamp, valid, &self.metrics);
+        (seen.stamp, seen.fault) = (stamp, None);
+    }
+
+    fn report(&self, error: &str) {
+        self.metrics.config_errors.inc();
+        tracing::error!(error, "the config in force stays");
+    }
+}
+
+fn announce(source: &Source, stamp: &Stamp, valid: &Valid, metrics: &Metrics) {
+    let (config, policy) = (source.name(stamp), &valid.policy);
+    metrics.config_version.set(stamp.version.unwrap_or_default());
+    if stamp.version == Some(0) {
+        return tracing::warn!(
+            "the config database is empty, so every request is allowed. To fill it, set \
+             TOKENWEIR_ADMIN_TOKEN and PUT a config to /v1/config: curl -T policy.json \
+             --oauth2-bearer $TOKENWEIR_ADMIN_TOKEN http://ADDRESS/v1/config"
+        );
+    }
+    for warning in &valid.warnings {
+        tracing::warn!(config, %warning, "the config has a warning");
+    }
+    let (rules, clients) = (policy.rule_names().len(), policy.client_count());
+    tracing::info!(config, rules, clients, "the config is in force");
+}

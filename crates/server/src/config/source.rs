@@ -1,0 +1,189 @@
+//! A file and a database, behind the same few operations.
+
+use std::{fmt, path::PathBuf};
+
+use sha2::{Digest, Sha256};
+use tokenweir::{ConfigError, ConfigReader, Diagnostic, Policy};
+use tokenweir_core::config_text;
+
+#[cfg(feature = "database")]
+use super::database::Database;
+use super::{
+    Unreachable,
+    file::{self, Fingerprint},
+    off_thread,
+};
+use crate::StartError;
+
+/// Where a server's config is kept.
+#[derive(Clone)]
+pub struct ConfigSource(Place);
+
+#[derive(Clone)]
+enum Place {
+    File(PathBuf),
+    Database(#[cfg_attr(not(feature = "database"), expect(dead_code))] String),
+}
+
+impl ConfigSource {
+    /// A plan file or a JSON policy. The server follows changes to it, and writes edits to it.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self(Place::File(path.into()))
+    }
+
+    /// Numbered versions in `sqlite://PATH` or `postgres://...`, which need the feature of that name.
+    pub fn database(url: impl Into<String>) -> Self {
+        Self(Place::Database(url.into()))
+    }
+
+    /// Opens the source, and reads the config to start with.
+    pub(crate) async fn load(self, reader: ConfigReader) -> Result<Opened, StartError> {
+        let source = match self.0 {
+            Place::File(path) => Source::File(path),
+            #[cfg(feature = "database")]
+            Place::Database(url) => {
+                Source::Database(Database::open(&url).await.map_err(StartError::unusable)?.into())
+            }
+            #[cfg(not(feature = "database"))]
+            Place::Database(_) => {
+                return Err(StartError::unusable(
+                    "this build has no `sqlite` or `postgres` feature",
+                ));
+            }
+        };
+        let stamp = source.stamp().await.map_err(StartError::unusable)?;
+        let bytes = source.read(&stamp).await.map_err(StartError::unusable)?;
+        let invalid = |error| StartError::InvalidConfig { name: source.name(&stamp), error };
+        let valid = Valid::check(&reader, bytes).await.map_err(invalid)?;
+        Ok(Opened { source, reader, stamp, valid })
+    }
+}
+
+impl fmt::Debug for ConfigSource {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.0 {
+            Place::File(path) => f.debug_tuple("File").field(path).finish(),
+            Place::Database(_) => f.debug_tuple("Database").finish_non_exhaustive(),
+        }
+    }
+}
+
+/// A source, and the config that it held at the start.
+pub(crate) struct Opened {
+    pub(super) source: Source,
+    pub(super) reader: ConfigReader,
+    pub(super) stamp: Stamp,
+    pub(super) valid: Valid,
+}
+
+impl Opened {
+    pub(crate) fn policy(&self) -> &Policy {
+        &self.valid.policy
+    }
+}
+
+pub(super) enum Source {
+    File(PathBuf),
+    #[cfg(feature = "database")]
+    Database(Box<Database>),
+}
+
+/// Tells one stored config from the next, and is cheap to get.
+#[derive(Debug, Default, PartialEq, Eq)]
+pub(super) struct Stamp {
+    pub(super) file: Option<Fingerprint>,
+    /// 0 for an empty database.
+    pub(super) version: Option<i64>,
+}
+
+impl Source {
+    pub(super) fn name(&self, stamp: &Stamp) -> String {
+        match (self, stamp.version.unwrap_or_default()) {
+            (Self::File(path), _) => path.display().to_string(),
+            #[cfg(feature = "database")]
+            (Self::Database(_), version) => format!("version {version} in the config database"),
+        }
+    }
+
+    pub(super) async fn stamp(&self) -> Result<Stamp, Unreachable> {
+        Ok(match self {
+            Self::File(path) => {
+                let file = on_file("read", path, Fingerprint::of).await?;
+                Stamp { file: Some(file), version: None }
+            }
+            #[cfg(feature = "database")]
+            Self::Database(database) => {
+                Stamp { file: None, version: Some(database.latest().await?) }
+            }
+        })
+    }
+
+    pub(super) async fn read(&self, stamp: &Stamp) -> Result<Vec<u8>, Unreachable> {
+        match (self, stamp.version.unwrap_or_default()) {
+            (Self::File(path), _) => on_file("read", path, file::read).await,
+            #[cfg(feature = "database")]
+            (Self::Database(_), 0) => Ok(b"{}\n".into()),
+            #[cfg(feature = "database")]
+            (Self::Database(database), version) => {
+                let gone = || Unreachable(format!("{} is gone", self.name(stamp)));
+                Ok(database.text(version).await?.ok_or_else(gone)?.into())
+            }
+        }
+    }
+
+    /// Stores `text` as the config after `last`. `None` if another writer came first.
+    #[cfg_attr(not(feature = "database"), expect(unused_variables))]
+    pub(super) async fn write(
+        &self,
+        last: &Stamp,
+        text: String,
+        summary: String,
+    ) -> Result<Option<Stamp>, Unreachable> {
+        match self {
+            Self::File(_) if self.stamp().await.unwrap_or_default() != *last => Ok(None),
+            Self::File(path) => {
+                on_file("write", path, move |path| file::write(path, &text)).await?;
+                // A fingerprint taken now might be that of a later writer, whose text would be missed.
+                Ok(Some(Stamp::default()))
+            }
+            #[cfg(feature = "database")]
+            Self::Database(database) => {
+                let version = last.version.unwrap_or_default() + 1;
+                let is_added = database.add(version, &summary, &text).await?;
+                Ok(is_added.then_some(Stamp { file: None, version: Some(version) }))
+            }
+        }
+    }
+}
+
+async fn on_file<T: Send + 'static>(
+    verb: &str,
+    path: &std::path::Path,
+    work: impl FnOnce(&std::path::Path) -> std::io::Result<T> + Send + 'static,
+) -> Result<T, Unreachable> {
+    let own = path.to_owned();
+    let outcome = off_thread(move || work(&own)).await;
+    outcome.map_err(|error| Unreachable(format!("cannot {verb} {}: {error}", path.display())))
+}
+
+/// A text with no error in it.
+pub(super) struct Valid {
+    pub(super) text: String,
+    pub(super) digest: String,
+    pub(super) policy: Policy,
+    pub(super) warnings: Vec<Diagnostic>,
+}
+
+impl Valid {
+    pub(super) async fn check(reader: &ConfigReader, bytes: Vec<u8>) -> Result<Self, ConfigError> {
+        let reader = reader.clone();
+        off_thread(move || {
+            let text = config_text(&bytes)?.to_owned();
+            let digest = Sha256::digest(&text)[..16].iter().map(|b| format!("{b:02x}")).collect();
+            let checked = reader.check(&text);
+            let warnings = checked.warnings().to_vec();
+            Ok(Self { text, digest, policy: checked.into_policy()?, warnings })
+        })
+        .await
+    }
+}

@@ -1,0 +1,147 @@
+//! Accepts connections, and closes those that are slow or idle.
+
+use std::{
+    convert::Infallible,
+    net::IpAddr,
+    pin::pin,
+    sync::{
+        Arc,
+        atomic::{AtomicUsize, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use hyper::service::service_fn;
+use hyper_util::{
+    rt::{TokioExecutor, TokioIo},
+    server::conn::auto::Builder,
+};
+use tokio::{
+    net::{TcpListener, TcpStream},
+    sync::{Semaphore, oneshot},
+    time::{Instant, sleep, timeout},
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    http::Routes,
+    limits::{
+        FIRST_REQUEST_TIMEOUT, IDLE_TIMEOUT, MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_STREAMS,
+        SHUTDOWN_TIMEOUT,
+    },
+};
+
+/// How often a connection is looked at. A timer for each request would cost more than its decision.
+const PATROL: Duration = Duration::from_secs(1);
+
+/// Lets a shortage of file descriptors pass.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
+
+/// Serves until `stopping`, and then until the requests in flight are answered.
+pub(crate) async fn serve(listener: TcpListener, routes: Routes, stopping: CancellationToken) {
+    let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
+    let accept = async {
+        while let Ok(place) = places.clone().acquire_owned().await {
+            match listener.accept().await {
+                Ok((stream, peer)) => {
+                    let connection = Connection::new(routes.clone(), peer.ip());
+                    let stopping = stopping.clone();
+                    tokio::spawn(async move {
+                        connection.serve(stream, stopping).await;
+                        drop(place);
+                    });
+                }
+                Err(error) => {
+                    tracing::warn!(%error, "cannot accept a connection");
+                    sleep(ACCEPT_PAUSE).await;
+                }
+            }
+        }
+    };
+    stopping.run_until_cancelled(accept).await;
+    drop(listener);
+    if timeout(SHUTDOWN_TIMEOUT, places.acquire_many(MAX_CONNECTIONS as u32)).await.is_err() {
+        let connections = MAX_CONNECTIONS - places.available_permits();
+        tracing::warn!(connections, "gave up waiting for requests in flight");
+    }
+}
+
+struct Connection {
+    routes: Routes,
+    peer: String,
+    begun: AtomicUsize,
+    answered: AtomicUsize,
+}
+
+/// Counts a request as answered when it ends, even if its caller went away.
+struct InFlight(Arc<Connection>);
+
+impl Drop for InFlight {
+    fn drop(&mut self) {
+        self.0.answered.fetch_add(1, Relaxed);
+    }
+}
+
+impl Connection {
+    fn new(routes: Routes, peer: IpAddr) -> Arc<Self> {
+        let peer = peer.to_canonical().to_string();
+        Arc::new(Self { routes, peer, begun: 0.into(), answered: 0.into() })
+    }
+
+    async fn serve(self: Arc<Self>, stream: TcpStream, stopping: CancellationToken) {
+        // Without it an answer is only later.
+        let _ = stream.set_nodelay(true);
+        let service = service_fn(|request| {
+            self.begun.fetch_add(1, Relaxed);
+            let in_flight = InFlight(self.clone());
+            async move {
+                let Self { routes, peer, .. } = &*in_flight.0;
+                let response = routes.answer(request, peer).await;
+                drop(in_flight);
+                Ok::<_, Infallible>(response)
+            }
+        });
+        let mut protocols = Builder::new(TokioExecutor::new());
+        protocols.http1().max_buf_size(MAX_HEAD_BYTES).writev(false);
+        protocols.http2().max_header_list_size(MAX_HEAD_BYTES as u32);
+        protocols.http2().max_concurrent_streams(MAX_STREAMS);
+        let mut exchange = pin!(protocols.serve_connection(TokioIo::new(stream), service));
+
+        // The watch is a task of its own, so that a request polls nothing but this channel.
+        let (close, closing) = oneshot::channel();
+        tokio::spawn(self.clone().watch(close, stopping));
+        tokio::select! {
+            biased;
+            _ = &mut exchange => return,
+            _ = closing => exchange.as_mut().graceful_shutdown(),
+        }
+        // What is left after the last answer is a stream that never ends, or a peer that does not read.
+        tokio::select! {
+            _ = exchange => {}
+            () = self.quiet_for(|| 3 * PATROL) => {}
+        }
+    }
+
+    async fn watch(self: Arc<Self>, mut close: oneshot::Sender<()>, stopping: CancellationToken) {
+        let patience = || match self.begun.load(Relaxed) {
+            0 => FIRST_REQUEST_TIMEOUT,
+            _ => IDLE_TIMEOUT,
+        };
+        tokio::select! {
+            () = close.closed() => {}
+            () = stopping.cancelled() => {}
+            () = self.quiet_for(patience) => {}
+        }
+    }
+
+    /// Returns once no request has been in flight for as long as `patience` says.
+    async fn quiet_for(&self, patience: impl Fn() -> Duration) {
+        let (mut since, mut answered) = (Instant::now(), self.answered.load(Relaxed));
+        while since.elapsed() < patience() {
+            sleep(PATROL).await;
+            if self.begun.load(Relaxed) != answered {
+                (since, answered) = (Instant::now(), self.answered.load(Relaxed));
+            }
+        }
+    }
+}

@@ -1,0 +1,85 @@
+//! The decision log. A decision only adds its row to a bounded queue, and a thread writes.
+
+mod queue;
+mod row;
+mod writer;
+
+use std::{cell::RefCell, path::PathBuf, sync::Arc, time::Duration};
+
+use tokenweir::driver::{Event, Recorder, Time};
+use tokenweir_core::limits::MAX_LINE_BYTES;
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use self::{queue::Queue, writer::Writer};
+use crate::{StartError, metrics::Metrics};
+
+/// How long a stopping server waits for the disk.
+const FLUSH_TIMEOUT: Duration = Duration::from_secs(5);
+
+#[derive(Clone)]
+pub(crate) struct DecisionLog(Arc<Handle>);
+
+struct Handle {
+    queue: Arc<Queue>,
+    written: CancellationToken,
+}
+
+impl DecisionLog {
+    pub(crate) fn open(path: PathBuf, metrics: &Metrics) -> Result<Self, StartError> {
+        let name = path.display().to_string();
+        let failed = |error| StartError::unusable(format!("cannot open {name}: {error}"));
+        let queue = Arc::new(Queue::new(metrics.lost_rows.clone()));
+        let writer = Writer::open(path, queue.clone()).map_err(failed)?;
+        let written = CancellationToken::new();
+        let ended = written.clone().drop_guard();
+        let thread = std::thread::Builder::new().name("decision-log".into());
+        let run = move || {
+            writer.run();
+            drop(ended);
+        };
+        thread.spawn(run).map_err(failed)?;
+        Ok(Self(Arc::new(Handle { queue, written })))
+    }
+
+    /// Has the file opened again by its name.
+    pub(crate) fn reopen(&self) {
+        self.0.queue.ask_to_reopen();
+    }
+
+    /// Writes what is queued.
+    pub(crate) async fn close(&self) {
+        self.0.queue.close();
+        if timeout(FLUSH_TIMEOUT, self.0.written.cancelled()).await.is_err() {
+            tracing::error!(
+                "gave up waiting for the disk, so the decision log lacks its last rows"
+            );
+        }
+    }
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        self.queue.close();
+    }
+}
+
+impl Recorder for DecisionLog {
+    fn record(&self, time: Time, event: Event<'_>) {
+        thread_local!(static LINES: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
+        LINES.with_borrow_mut(|lines| {
+            lines.clear();
+            row::write(lines, time, event);
+            // Replay could not read such a line, as one of thousands of escapes would be.
+            if lines.len() > MAX_LINE_BYTES
+                && lines.split(|&byte| byte == b'\n').any(|line| line.len() > MAX_LINE_BYTES)
+            {
+                let rows = queue::count_lines(lines);
+                self.0.queue.lost_rows.inc_by(rows);
+                lines.clear();
+                row::write_gap(lines, time.now_ms, rows);
+            }
+            self.0.queue.push(lines, time.now_ms);
+        });
+    }
+}

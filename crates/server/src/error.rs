@@ -1,0 +1,29 @@
+//! Why a service cannot start.
+
+use std::fmt;
+
+use tokenweir_core::ConfigError;
+
+/// Why a [`Server`](crate::Server) cannot start. Its message holds no password or token.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum StartError {
+    /// The config has errors.
+    #[error("{name} is not a valid config:\n{error}")]
+    #[non_exhaustive]
+    InvalidConfig {
+        /// The file, or the version in the database.
+        name: String,
+        /// What is wrong with it.
+        error: ConfigError,
+    },
+    /// A setting is wrong, or a file, an address or a database cannot be used.
+    #[error("{0}")]
+    Unusable(String),
+}
+
+impl StartError {
+    pub(crate) fn unusable(cause: impl fmt::Display) -> Self {
+        Self::Unusable(cause.to_string())
+    }
+}

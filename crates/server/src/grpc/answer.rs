@@ -1,0 +1,74 @@
+//! Decisions in Envoy's terms.
+
+use tokenweir::{Decision, RuleLevel};
+
+use super::{
+    proto::envoy::config::core::v3::HeaderValue,
+    rate_limit::{
+        RateLimitResponse,
+        rate_limit_response::{Code, DescriptorStatus, RateLimit, rate_limit::Unit},
+    },
+};
+
+/// A response with no statuses yet. Its headers are those of the denial with the longest wait, or
+/// else of the decision with the least left.
+pub(super) fn overall(decisions: &[Decision]) -> RateLimitResponse {
+    let denials = decisions.iter().filter(|decision| !decision.allowed());
+    let denial = denials.max_by_key(|denial| denial.retry_after_ms().unwrap_or(u64::MAX));
+    let tightest = || decisions.iter().min_by_key(|it| it.remaining().unwrap_or(u64::MAX));
+    let headers = denial.or_else(tightest).map(Decision::headers).unwrap_or_default();
+    let header = |(key, value): (&str, _)| HeaderValue { key: key.into(), value };
+    RateLimitResponse {
+        overall_code: code(denial.is_none()),
+        statuses: Vec::new(),
+        response_headers_to_add: headers.into_iter().map(header).collect(),
+    }
+}
+
+pub(super) fn of_decision(decision: &Decision) -> DescriptorStatus {
+    let (name, window_s) = decision.quota();
+    let unit = match window_s {
+        1 => Unit::Second,
+        60 => Unit::Minute,
+        3600 => Unit::Hour,
+        86_400 => Unit::Day,
+        _ => Unit::Unknown,
+    };
+    let limit = |limit| RateLimit {
+        requests_per_unit: narrow(limit),
+        unit: unit.into(),
+        name: name.into(),
+    };
+    DescriptorStatus {
+        code: code(decision.allowed()),
+        current_limit: decision.limit().map(limit),
+        limit_remaining: decision.remaining().map_or(0, narrow),
+        duration_until_reset: decision.retry_after_ms().or(decision.reset_after_ms()).map(seconds),
+    }
+}
+
+/// For a descriptor that gives back, and so is never denied.
+pub(super) fn of_levels(levels: &[RuleLevel]) -> DescriptorStatus {
+    let enforced = levels.iter().filter(|level| !level.state().is_shadow());
+    let tightest = enforced.min_by_key(|level| level.remaining());
+    DescriptorStatus {
+        code: code(true),
+        current_limit: None,
+        limit_remaining: tightest.map_or(0, |level| narrow(level.remaining())),
+        duration_until_reset: tightest.map(|level| seconds(level.reset_after_ms())),
+    }
+}
+
+/// Every denial is `OVER_LIMIT`, since Envoy lets a request in after an error.
+fn code(allowed: bool) -> i32 {
+    if allowed { Code::Ok } else { Code::OverLimit }.into()
+}
+
+fn narrow(count: u64) -> u32 {
+    count.try_into().unwrap_or(u32::MAX)
+}
+
+/// Envoy reads only the whole seconds, and protobuf allows 10,000 years of them.
+fn seconds(ms: u64) -> prost_types::Duration {
+    prost_types::Duration { seconds: ms.div_ceil(1000).min(315_576_000_000) as i64, nanos: 0 }
+}

@@ -1,0 +1,43 @@
+//! What one client has used, and what it has left.
+
+use std::sync::Arc;
+
+use axum::{
+    extract::{Path, State, rejection::PathRejection},
+    response::Response,
+};
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokenweir::{ClientStats, RuleLevel};
+use tokenweir_core::{
+    Quoted,
+    driver::{Bill, Standing},
+};
+
+use super::{Problem, body::json};
+use crate::node::Node;
+
+/// A client's counts and levels.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Client {
+    /// The client's id.
+    client: String,
+    /// Its counts on this node. Those of a client that is not listed last while it is active.
+    stats: ClientStats,
+    /// What it has left in each rule whose key follows from the client and its profile.
+    levels: Vec<RuleLevel>,
+}
+
+pub(super) async fn show(
+    State(node): State<Arc<Node>>,
+    id: Result<Path<String>, PathRejection>,
+) -> Result<Response, Problem> {
+    let Path(client) = id?;
+    let mut bill = Bill::new();
+    bill.resolve_client(&node.limiter.policy(), &client);
+    if bill.standing() == Standing::Unknown {
+        return Err(Problem::not_found(format!("the config does not list {}", Quoted(&client))));
+    }
+    let levels = node.limiter.client_levels(&client).await?;
+    Ok(json(&Client { stats: node.limiter.stats(&client).unwrap_or_default(), levels, client }))
+}

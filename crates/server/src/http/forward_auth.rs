@@ -1,0 +1,120 @@
+//! `GET /v1/auth`: a proxy asks whether to pass a request on.
+
+use std::{
+    borrow::Cow,
+    net::SocketAddr,
+    time::{Duration, Instant},
+};
+
+use axum::{
+    http::{HeaderMap, HeaderName, HeaderValue, Method, StatusCode, request::Parts},
+    response::Response,
+};
+use percent_encoding::{CONTROLS, percent_encode};
+use tokenweir::{Decision, Reason, driver::Asking};
+use tokenweir_core::Quoted;
+
+use super::{Problem, wrong_method};
+use crate::{metrics::Interface, node::Node, question::Question};
+
+pub(super) async fn answer(node: &Node, head: &Parts, peer: &str) -> Result<Response, Problem> {
+    let start = Instant::now();
+    node.admit(&head.headers)?;
+    if head.method != Method::GET && head.method != Method::HEAD {
+        return Err(wrong_method(head.method.clone()).await);
+    }
+    let mut question = Question::default();
+    read_headers(&head.headers, peer, &mut question)?;
+    let denied = read_query(head.uri.query().unwrap_or_default(), &mut question)?;
+
+    let asking = Asking::default().passing_over_leases();
+    let decision = node.limiter.decide(&question.request(), asking).await?;
+    node.metrics.decided(Interface::Auth, start, [&decision]);
+    if decision.delay_ms() > 0 {
+        tokio::time::sleep(Duration::from_millis(decision.delay_ms())).await;
+    }
+    Ok(response(&decision, denied))
+}
+
+/// Of a header that is given twice the last counts, since a proxy adds to what the client sent.
+fn read_headers<'a>(
+    headers: &'a HeaderMap,
+    peer: &'a str,
+    question: &mut Question<'a>,
+) -> Result<(), Problem> {
+    let [mut client, mut forwarded_for, mut method, mut uri]: [&[u8]; 4] = Default::default();
+    // One pass over a few headers costs less than hashing four names.
+    for (name, value) in headers {
+        match name.as_str() {
+            "x-client-id" => client = value.as_bytes(),
+            "x-forwarded-for" => forwarded_for = value.as_bytes(),
+            "x-forwarded-method" => method = value.as_bytes(),
+            "x-forwarded-uri" => uri = value.as_bytes(),
+            _ => {}
+        }
+    }
+    let last_hop = forwarded_for.rsplit(|&byte| byte == b',').next().unwrap_or_default();
+    let address = without_port(text("X-Forwarded-For", last_hop)?);
+    let client = text("X-Client-Id", client)?;
+    question.add("client", if client.is_empty() { address } else { client })?;
+    question.add("ip", if address.is_empty() { peer } else { address })?;
+    question.add("method", text("X-Forwarded-Method", method)?)?;
+    let escaped = |_| percent_encode(uri, CONTROLS).into();
+    Ok(question.add("path", str::from_utf8(uri).map_or_else(escaped, Cow::Borrowed))?)
+}
+
+fn text<'a>(header: &str, value: &'a [u8]) -> Result<&'a str, Problem> {
+    let not_text = |_| Problem::bad_request(format!("the header `{header}` is not UTF-8"));
+    str::from_utf8(value.trim_ascii()).map_err(not_text)
+}
+
+/// Some load balancers add the port, which would make each connection another client.
+fn without_port(address: &str) -> &str {
+    let host = match address.rsplit_once(':') {
+        Some((host, _)) if address.parse::<SocketAddr>().is_ok() => host,
+        _ => address,
+    };
+    host.strip_prefix('[').and_then(|host| host.strip_suffix(']')).unwrap_or(host)
+}
+
+/// Returns the status for a rate-limited request. Other names than its own are passed over, since
+/// Caddy hands on the end user's query unless it is told not to.
+fn read_query<'a>(query: &'a str, question: &mut Question<'a>) -> Result<StatusCode, Problem> {
+    let mut denied = StatusCode::TOO_MANY_REQUESTS;
+    for (name, value) in form_urlencoded::parse(query.as_bytes()) {
+        if let Some(attribute) = name.strip_prefix("attr.") {
+            question.add_default(attribute.to_owned(), value)?;
+        } else if name == "deny" {
+            denied = match &*value {
+                "403" => StatusCode::FORBIDDEN,
+                "429" => StatusCode::TOO_MANY_REQUESTS,
+                other => {
+                    let cause = format!("`deny` must be 403 or 429, and is {}", Quoted(other));
+                    return Err(Problem::bad_request(cause));
+                }
+            };
+        }
+    }
+    Ok(denied)
+}
+
+/// It has no body, or nginx would close its connection after each denial.
+fn response(decision: &Decision, denied: StatusCode) -> Response {
+    let mut response = Response::default();
+    *response.status_mut() = match decision.reason() {
+        Reason::Ok => StatusCode::OK,
+        Reason::RateLimited => denied,
+        Reason::UnknownClient => StatusCode::FORBIDDEN,
+        _ => StatusCode::SERVICE_UNAVAILABLE,
+    };
+    let headers = response.headers_mut();
+    for (name, value) in decision.headers() {
+        let value = HeaderValue::try_from(value).expect("a decision's headers are printable ASCII");
+        headers.insert(HeaderName::from_static(name), value);
+    }
+    if !decision.allowed() {
+        let name = const { HeaderName::from_static("x-tokenweir-reason") };
+        headers.insert(name, HeaderValue::from_static(decision.reason().as_str()));
+    }
+    response
+}

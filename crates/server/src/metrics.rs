@@ -1,0 +1,128 @@
+//! Prometheus metrics. A label's value is a constant or a rule's name, and never a client's text.
+
+use std::time::Instant;
+
+use prometheus_client::{
+    encoding::text::encode,
+    metrics::{
+        counter::Counter,
+        family::Family,
+        gauge::Gauge,
+        histogram::{Histogram, exponential_buckets},
+    },
+    registry::{Metric, Registry},
+};
+use tokenweir::{Decision, Reason};
+
+/// The way in which a decision was asked for.
+#[derive(Clone, Copy)]
+pub(crate) enum Interface {
+    Check,
+    Batch,
+    Auth,
+    #[cfg_attr(not(feature = "grpc"), expect(dead_code))]
+    Envoy,
+}
+
+const INTERFACES: [&str; 4] = ["check", "batch", "auth", "envoy"];
+const REASONS: [Reason; 4] =
+    [Reason::Ok, Reason::RateLimited, Reason::UnknownClient, Reason::StoreUnavailable];
+
+type ByLabel = Family<[(&'static str, String); 1], Counter>;
+
+pub(crate) struct Metrics {
+    registry: Registry,
+    /// By interface and reason. They are looked up once, so a decision hashes no labels.
+    decisions: [[Counter; REASONS.len()]; INTERFACES.len()],
+    durations: [Histogram; INTERFACES.len()],
+    denials: ByLabel,
+    shadow_denials: ByLabel,
+    degraded: Counter,
+    refusals: ByLabel,
+    keys: Gauge,
+    pub(crate) config_changes: Counter,
+    pub(crate) config_errors: Counter,
+    pub(crate) config_is_current: Gauge,
+    pub(crate) config_version: Gauge,
+    pub(crate) lost_rows: Counter,
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Self {
+        let mut registry = Registry::with_prefix("tokenweir");
+        let all = &mut registry;
+        let decisions: Family<[(&str, &str); 2], Counter> = add(all, "decisions", "Decisions made");
+        let durations = Family::<[(&str, &str); 1], Histogram>::new_with_constructor(|| {
+            Histogram::new(exponential_buckets(10e-6, 10_f64.sqrt(), 11))
+        });
+        let about = "The time that a call took to decide, without any delay that it was given";
+        all.register("decision_duration_seconds", about, durations.clone());
+        Self {
+            decisions: INTERFACES.map(|interface| {
+                let labels =
+                    |reason: Reason| [("interface", interface), ("reason", reason.as_str())];
+                REASONS.map(|reason| decisions.get_or_create_owned(&labels(reason)))
+            }),
+            durations: INTERFACES.map(|name| durations.get_or_create_owned(&[("interface", name)])),
+            denials: add(all, "denials", "Rate-limited decisions, by the rule that they name"),
+            shadow_denials: add(all, "shadow_denials", "Requests that a shadow rule would deny"),
+            degraded: add(all, "degraded_decisions", "Decisions made without the store"),
+            refusals: add(all, "refused_calls", "Calls that were answered with an error"),
+            keys: add(all, "keys", "States in this node's memory"),
+            config_changes: add(all, "config_changes", "Configs taken up since the first"),
+            config_errors: add(all, "config_errors", "Configs that were unreadable or invalid"),
+            config_is_current: add(all, "config_is_current", "1 if the stored config is in force"),
+            config_version: add(all, "config_version", "The database's version that is in force"),
+            lost_rows: add(all, "decision_log_lost_rows", "Rows that the decision log lost"),
+            registry,
+        }
+    }
+
+    /// Counts the decisions of one call, which began at `start`.
+    pub(crate) fn decided<'a>(
+        &self,
+        interface: Interface,
+        start: Instant,
+        decisions: impl IntoIterator<Item = &'a Decision>,
+    ) {
+        self.durations[interface as usize].observe(start.elapsed().as_secs_f64());
+        for decision in decisions {
+            if let Some(reason) = REASONS.iter().position(|&reason| reason == decision.reason()) {
+                self.decisions[interface as usize][reason].inc();
+            }
+            if decision.degraded() {
+                self.degraded.inc();
+            }
+            decision.rule().into_iter().for_each(|rule| count(&self.denials, "rule", rule));
+            decision.shadow_denied().for_each(|rule| count(&self.shadow_denials, "rule", rule));
+        }
+    }
+
+    /// Counts an error by its HTTP or gRPC status.
+    pub(crate) fn refused(&self, status: &str) {
+        count(&self.refusals, "status", status);
+    }
+
+    /// The OpenMetrics text.
+    pub(crate) fn render(&self, keys: usize) -> String {
+        self.keys.set(keys as i64);
+        let mut text = String::new();
+        encode(&mut text, &self.registry).expect("writing to a string succeeds");
+        text
+    }
+}
+
+fn add<M: Metric + Default + Clone>(registry: &mut Registry, name: &str, about: &str) -> M {
+    let metric = M::default();
+    registry.register(name, about, metric.clone());
+    metric
+}
+
+fn count(family: &ByLabel, label: &'static str, value: &str) {
+    // The encoder writes a value as it is, and a rule's name may hold anything.
+    let value = match value.contains(['\\', '"', '\n']) {
+        true => value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"),
+        false => value.to_owned(),
+    };
+    family.get_or_create(&[(label, value)]).inc();
+}

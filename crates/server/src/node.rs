@@ -1,0 +1,32 @@
+//! What every interface of one server works with.
+
+use std::sync::Arc;
+
+use axum::http::HeaderMap;
+use tokenweir::{Limiter, Shared};
+
+use crate::{config::Config, metrics::Metrics, token::Token};
+
+/// Proxies pass on the end user's `Authorization`, so the API token has a header of its own.
+pub(crate) const API_TOKEN_HEADER: &str = "x-tokenweir-token";
+
+pub(crate) struct Node {
+    pub(crate) limiter: Limiter<Shared>,
+    pub(crate) config: Arc<Config>,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) admin_token: Option<Token>,
+    pub(crate) api_token: Option<Token>,
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("this needs the API token, in the header `X-Tokenweir-Token`")]
+pub(crate) struct NoApiToken;
+
+impl Node {
+    /// Whether a caller with these headers may ask for decisions.
+    pub(crate) fn admit(&self, headers: &HeaderMap) -> Result<(), NoApiToken> {
+        let Some(token) = &self.api_token else { return Ok(()) };
+        let offered = headers.get(API_TOKEN_HEADER).ok_or(NoApiToken)?;
+        token.matches(offered.as_bytes()).then_some(()).ok_or(NoApiToken)
+    }
+}

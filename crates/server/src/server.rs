@@ -1,0 +1,149 @@
+//! A server's life: start, run, stop.
+
+use std::{fmt, net::SocketAddr, sync::Arc, time::Duration};
+
+use tokenweir::{ConfigReader, Limiter};
+use tokio::{
+    net::{TcpListener, TcpSocket},
+    sync::Notify,
+    task::JoinSet,
+    time::sleep,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::{
+    ConfigSource, ServerBuilder, StartError, config::Config, connections,
+    decision_log::DecisionLog, http::Routes, metrics::Metrics, node::Node,
+};
+
+/// Between two steps of forgetting idle keys.
+const SWEEP_PAUSE: Duration = Duration::from_millis(250);
+
+/// Connections that the kernel holds until they are accepted.
+const BACKLOG: u32 = 4096;
+
+/// A service with its config loaded and its port open. The crate's own page has an example.
+pub struct Server {
+    node: Arc<Node>,
+    listener: TcpListener,
+    address: SocketAddr,
+    reloader: Reloader,
+}
+
+/// Does for a running [`Server`] what SIGHUP does for `tokenweir serve`.
+#[derive(Clone)]
+pub struct Reloader {
+    config: Arc<Notify>,
+    decision_log: Option<DecisionLog>,
+}
+
+impl Reloader {
+    /// Has the config read again, and the decision log opened again after it was rotated.
+    pub fn reload(&self) {
+        self.decision_log.iter().for_each(DecisionLog::reopen);
+        self.config.notify_one();
+    }
+}
+
+impl Server {
+    /// Begins a server that enforces the config in `source`.
+    pub fn builder(source: ConfigSource) -> ServerBuilder {
+        ServerBuilder::new(source)
+    }
+
+    pub(crate) async fn start(settings: ServerBuilder) -> Result<Self, StartError> {
+        let metrics = Arc::new(Metrics::new());
+        let reader = ConfigReader::new().registry(settings.registry);
+        let first = settings.config.load(reader).await?;
+
+        let wanted = settings.address;
+        let (listener, address) = listen(wanted)
+            .map_err(|error| StartError::unusable(format!("cannot listen on {wanted}: {error}")))?;
+
+        let mut limiter = Limiter::builder(first.policy().clone())
+            .max_keys(settings.max_keys)
+            .on_store_failure(settings.on_store_failure);
+        let decision_log = settings.decision_log.map(|path| DecisionLog::open(path, &metrics));
+        let decision_log = decision_log.transpose()?;
+        if let Some(log) = &decision_log {
+            limiter = limiter.recorder(Arc::new(log.clone()));
+        }
+        let limiter = settings.store.build(limiter)?;
+
+        let config = Config::enforce(first, limiter.clone(), metrics.clone());
+        let (admin_token, api_token) = (settings.admin_token, settings.api_token);
+        if api_token.is_none() && !address.ip().to_canonical().is_loopback() {
+            tracing::warn!(
+                %address,
+                "the address is not loopback and there is no API token, so whoever reaches it can \
+                 spend and give back any client's tokens: set TOKENWEIR_API_TOKEN"
+            );
+        }
+        let node = Arc::new(Node { limiter, config, metrics, admin_token, api_token });
+        Ok(Self {
+            node,
+            listener,
+            address,
+            reloader: Reloader { config: Arc::default(), decision_log },
+        })
+    }
+
+    /// The address that it listens on, with the port that was chosen for a port of 0.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// A handle that outlives [`Self::run_until`].
+    pub fn reloader(&self) -> Reloader {
+        self.reloader.clone()
+    }
+
+    /// Serves until `stop` completes, then finishes the requests in flight and flushes the
+    /// decision log.
+    pub async fn run_until(self, stop: impl Future<Output = ()>) {
+        let Self { node, listener, address, reloader } = self;
+        let mut chores = JoinSet::new();
+        chores.spawn(node.config.clone().watch(reloader.config));
+        let limiter = node.limiter.clone();
+        chores.spawn(async move {
+            loop {
+                sleep(SWEEP_PAUSE).await;
+                limiter.forget_idle();
+            }
+        });
+
+        let stopping = CancellationToken::new();
+        let routes = Routes::new(node).await;
+        tracing::info!(%address, "listening");
+        tokio::join!(connections::serve(listener, routes, stopping.clone()), async {
+            stop.await;
+            tracing::info!("stopping");
+            stopping.cancel();
+        });
+        chores.shutdown().await;
+        if let Some(log) = reloader.decision_log {
+            log.close().await;
+        }
+    }
+}
+
+fn listen(address: SocketAddr) -> std::io::Result<(TcpListener, SocketAddr)> {
+    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+    // A restart need not wait for the last run's connections to time out.
+    socket.set_reuseaddr(cfg!(unix))?;
+    socket.bind(address)?;
+    let address = socket.local_addr()?;
+    Ok((socket.listen(BACKLOG)?, address))
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("address", &self.address).finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for Reloader {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Reloader").finish_non_exhaustive()
+    }
+}
