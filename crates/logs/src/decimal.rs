@@ -13,6 +13,9 @@ pub(crate) struct Decimal {
 impl Decimal {
     /// Reads digits, with an optional sign, decimal point or comma, and exponent.
     pub(crate) fn parse(text: &str) -> Option<Self> {
+        if let Ok(digits) = text.parse::<u64>() {
+            return Some(Self { digits: digits.into(), exponent: 0, is_negative: false });
+        }
         let unsigned = text.strip_prefix('-').unwrap_or(text);
         let mut number = Self { digits: 0, exponent: 0, is_negative: unsigned.len() < text.len() };
         let (mut has_digits, mut in_fraction) = (false, false);

@@ -36,13 +36,6 @@ impl<'a> Line<'a> {
     }
 }
 
-/// Splits at the first `mark`. Unlike `str::split_once`, it compiles to one vector search.
-#[inline]
-pub(crate) fn split_at(text: &str, mark: u8) -> Option<(&str, &str)> {
-    let at = memchr::memchr(mark, text.as_bytes())?;
-    Some((&text[..at], &text[at + 1..]))
-}
-
 /// Where `part` lies in `whole`, if it is a slice of it.
 #[inline]
 pub(crate) fn range_of(part: &str, whole: &str) -> Option<Range<usize>> {

@@ -13,7 +13,7 @@ use self::columns::Column;
 pub(crate) use self::{
     columns::Columns,
     names::{Role, fold},
-    values::{address, is_blank, is_plain_ipv4, without_port},
+    values::{address, is_blank, without_port},
 };
 use crate::{
     Needs, ReadOptions, TimeUnit,

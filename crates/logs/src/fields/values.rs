@@ -18,13 +18,8 @@ pub(crate) fn is_blank(value: &str) -> bool {
 /// The address without its port. Of a list it is the first, which is the original client's.
 #[inline]
 pub(crate) fn address(value: &str) -> &str {
-    if is_plain_ipv4(value) { value } else { first_host(value) }
-}
-
-/// Whether `text` has digits and dots alone, as most addresses do.
-#[inline]
-pub(crate) fn is_plain_ipv4(text: &str) -> bool {
-    text.bytes().all(|byte| matches!(byte, b'.' | b'0'..=b'9'))
+    let is_plain_ipv4 = value.bytes().all(|byte| matches!(byte, b'.' | b'0'..=b'9'));
+    if is_plain_ipv4 { value } else { first_host(value) }
 }
 
 fn first_host(value: &str) -> &str {
@@ -74,9 +69,9 @@ pub(super) fn request_line(line: &str) -> (&str, &str) {
     else {
         return ("", if is_path(line) { path(line) } else { "" });
     };
-    let (target, has_protocol) = match rest.bytes().rposition(|byte| byte == b' ') {
-        Some(end) if rest[end..].starts_with(" HTTP/") => (trim(&rest[..end]), true),
-        _ => (trim(rest), false),
+    let (target, has_protocol) = match protocol_start(rest) {
+        Some(end) => (trim(&rest[..end]), true),
+        None => (trim(rest), false),
     };
     let is_method = method.bytes().next().is_some_and(|byte| byte.is_ascii_alphabetic());
     match (is_method, is_path(target)) {
@@ -85,6 +80,15 @@ pub(super) fn request_line(line: &str) -> (&str, &str) {
         (true, false) if has_protocol => (method, ""),
         _ => ("", ""),
     }
+}
+
+#[inline]
+fn protocol_start(text: &str) -> Option<usize> {
+    let mut lengths = [" HTTP/1.1", " HTTP/2"].into_iter().map(str::len);
+    lengths.find_map(|length| {
+        let start = text.len().checked_sub(length)?;
+        text.as_bytes()[start..].starts_with(b" HTTP/").then_some(start)
+    })
 }
 
 /// An amount in plain digits, if it is a whole number in some other spelling. Anything else stays,

@@ -3,7 +3,7 @@
 
 use std::{borrow::Cow, net::IpAddr};
 
-use memchr::memchr;
+use memchr::memchr2;
 use smallvec::SmallVec;
 use tokenweir_core::{ParseError, Quoted};
 
@@ -14,8 +14,8 @@ use super::{
 use crate::{
     LogFormat,
     error::Fault,
-    fields::{Mapper, address, is_plain_ipv4},
-    lines::{Line, range_of, split_at},
+    fields::{Mapper, address},
+    lines::{Line, range_of},
     time::looks_like_time,
 };
 
@@ -58,15 +58,16 @@ impl Format for Clf {
     }
 
     fn read<'a>(&mut self, line: Line<'a>, context: &mut Context<'a>) -> Result<(), Fault> {
+        if !self.reads_tail
+            && let Some(head) = usual_head(line.text)
+        {
+            return context.mapper.write(line, &head[..], &mut context.rows);
+        }
         if line.is_blank_or_comment() {
             return Ok(());
         }
         let (head, tail) = split(line)?;
-        let has_escapes =
-            memchr(b'\\', &line.text.as_bytes()[..line.text.len() - tail.len()]).is_some();
-        if !has_escapes && !self.reads_tail {
-            return context.mapper.write(line, &head[..], &mut context.rows);
-        }
+        let tail = if self.reads_tail { tail } else { "" };
         let duration = Words(tail).find_map(labelled_duration).unwrap_or_default();
         let tail = Words(tail).take(TAIL.len()).map(unescape);
         let cells: SmallVec<[_; 16]> =
@@ -86,6 +87,22 @@ fn labelled_duration(word: &str) -> Option<Cow<'_, str>> {
     }
 }
 
+/// The fields of [`HEAD`], if they stand as the servers write them by default and nothing in them is
+/// escaped. Nearly every row is like that, and needs none of the searching that [`split`] does.
+#[inline]
+fn usual_head(text: &str) -> Option<[&str; 5]> {
+    let is_of_ip = |byte: &u8| matches!(byte, b'.' | b'0'..=b':' | b'a'..=b'f');
+    let is_of_user = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.@".contains(byte);
+    let (address, rest) = text.split_at(text.bytes().take_while(is_of_ip).count());
+    let rest = rest.strip_prefix(" - ")?;
+    let (user, rest) = rest.split_at(rest.bytes().take_while(is_of_user).count());
+    let (time, rest) =
+        rest.strip_prefix(" [")?.split_at_checked("31/Jan/2026:10:00:00 +0000".len())?;
+    let rest = rest.strip_prefix("] \"")?;
+    let (request, tail) = rest.split_at(memchr2(b'"', b'\\', rest.as_bytes())?);
+    (tail.starts_with("\" ") && !address.is_empty()).then_some(["", address, user, time, request])
+}
+
 /// The fields of [`HEAD`], and the rest of the line.
 fn split(line: Line<'_>) -> Result<([&str; 5], &str), ParseError> {
     let text = line.content();
@@ -94,18 +111,12 @@ fn split(line: Line<'_>) -> Result<([&str; 5], &str), ParseError> {
             r#"a row is like `203.0.113.9 - - [31/Jan/2026:10:00:00 +0000] "GET / HTTP/1.1" ...`"#;
         return Err(line.error(text, "the row has no time in square brackets").with_hint(fix));
     };
-    let Some((between, quoted)) = split_at(after, b'"') else {
+    let Some((between, quoted)) = after.split_once('"') else {
         return Err(line.error(after, "the row has no request line in quotes"));
     };
     let Some((request, tail)) = split_at_closing_quote(quoted) else {
         return Err(line.error(quoted, "the request line is cut off: it has no closing quote"));
     };
-    // Most rows have an address and no user, and need no search.
-    if let Some(address) =
-        before.strip_suffix(" - - ").filter(|it| is_plain_ipv4(it) && !it.is_empty())
-    {
-        return Ok((["", address, "", time, request], tail));
-    }
     let [host, mut addresses, user] = who(before);
     // Apache's SSL log and Amazon S3 put the address after the time.
     if let Some(word) = Words(between).next().filter(|it| is_ip(it) && !is_ip(addresses)) {
@@ -128,10 +139,9 @@ fn is_ip(text: &str) -> bool {
 /// Finds the time among the bracketed parts, which may also be addresses or part of a user's name.
 fn split_at_time(text: &str) -> Option<(&str, &str, &str)> {
     memchr::memchr_iter(b'[', text.as_bytes()).take(8).find_map(|open| {
-        let (inside, after) = split_at(&text[open + 1..], b']')?;
+        let (inside, after) = text[open + 1..].split_once(']')?;
         let is_last = after.trim_ascii_start().starts_with('"');
-        let is_time =
-            (is_last || looks_like_time(inside)) && memchr(b'[', inside.as_bytes()).is_none();
+        let is_time = (is_last || looks_like_time(inside)) && !inside.contains('[');
         is_time.then_some((&text[..open], inside, after))
     })
 }
