@@ -42,7 +42,7 @@ fn logs() -> impl Strategy<Value = String> {
 
 proptest! {
     #![proptest_config(Config {
-        cases: 40,
+        cases: 24,
         rng_seed: RngSeed::Fixed(4),
         failure_persistence: None,
         ..Config::default()

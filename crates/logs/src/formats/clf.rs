@@ -9,7 +9,7 @@ use tokenweir_core::{ParseError, Quoted};
 
 use super::{
     Context, Format,
-    words::{Words, split_at_closing_quote, unescape},
+    words::{Words, check_spaces, split_at_closing_quote, unescape},
 };
 use crate::{
     LogFormat,
@@ -111,6 +111,7 @@ fn split(line: Line<'_>) -> Result<([&str; 5], &str), ParseError> {
             r#"a row is like `203.0.113.9 - - [31/Jan/2026:10:00:00 +0000] "GET / HTTP/1.1" ...`"#;
         return Err(line.error(text, "the row has no time in square brackets").with_hint(fix));
     };
+    check_spaces(line, Words(before).next().unwrap_or_default())?;
     let Some((between, quoted)) = after.split_once('"') else {
         return Err(line.error(after, "the row has no request line in quotes"));
     };
@@ -122,6 +123,7 @@ fn split(line: Line<'_>) -> Result<([&str; 5], &str), ParseError> {
     if let Some(word) = Words(between).next().filter(|it| is_ip(it) && !is_ip(addresses)) {
         addresses = word;
     }
+
     let is_of_address = |c: char| !c.is_ascii() || c.is_alphanumeric() || ".:-_%[], ".contains(c);
     if addresses.is_empty() {
         return Err(line.error(before, "the row has no address before its time"));

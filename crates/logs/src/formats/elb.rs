@@ -8,7 +8,7 @@ use tokenweir_core::ParseError;
 
 use super::{
     Context, Format,
-    words::{Words, split_at_closing_quote, unescape},
+    words::{Words, check_spaces, split_at_closing_quote, unescape},
 };
 use crate::{
     LogFormat,
@@ -117,6 +117,7 @@ fn split(line: Line<'_>) -> Result<SmallVec<[&str; 32]>, ParseError> {
     let mut fields: SmallVec<[&str; 32]> =
         is_classic.then_some("").into_iter().chain(Words(head)).collect();
     if fields.len() != REQUEST || Decimal::parse(fields[PROCESSING_TIMES.start]).is_none() {
+        check_spaces(line, head)?;
         let cause = "the row does not have a load balancer's fields, up to a request in quotes";
         return Err(line.error(head, cause));
     }

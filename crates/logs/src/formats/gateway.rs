@@ -66,7 +66,7 @@ impl Gateway {
             let text = format!("{header}\n{}", line.text);
             let (lines, mut mapper) = (Lines::new(&text, 1, true), mapper.clone());
             let mut csv = Csv::new(lines.clone(), &mapper.columns);
-            try_out(&mut csv, lines, &mut mapper, &Needs::new()) > 0
+            try_out(&mut csv, lines, &mut mapper, &Needs::new())
         };
         let usual_header = COLUMNS.join(",");
         let flags = match self.header.as_deref() {

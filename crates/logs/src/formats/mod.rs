@@ -44,17 +44,17 @@ pub(crate) trait Format {
     }
 }
 
-/// Reads `lines` on trial, and keeps nothing but what `mapper` learns. Returns how many rows were good.
+/// Reads `lines` on trial, and keeps nothing but what `mapper` learns. Returns whether all were good.
 pub(crate) fn try_out(
     format: &mut dyn Format,
     lines: Lines<'_>,
     mapper: &mut Mapper,
     needs: &Needs,
-) -> usize {
+) -> bool {
     let mut rows = Rows::default();
     let writer =
         RowWriter { block: lines.block, rows: &mut rows, needs, has_replaced_bytes: false };
     let mut context = Context { lines, mapper, rows: writer };
-    while format.read_lines(&mut context).is_err() {}
-    rows.records.len()
+    let faults = std::iter::from_fn(|| format.read_lines(&mut context).err());
+    faults.count() == 0
 }

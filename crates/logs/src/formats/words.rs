@@ -3,6 +3,20 @@
 use std::borrow::Cow;
 
 use memchr::memchr2;
+use tokenweir_core::ParseError;
+
+use crate::lines::Line;
+
+/// Refuses no-break spaces in `part`. A log that was copied from a web page has them between its
+/// fields, where they look like spaces and separate nothing.
+pub(super) fn check_spaces(line: Line<'_>, part: &str) -> Result<(), ParseError> {
+    match part.matches('\u{a0}').next() {
+        Some(space) => Err(line
+            .error(space, "the row has no-break spaces, as text copied from a web page does")
+            .with_hint("use the log file itself, or replace them with plain spaces")),
+        None => Ok(()),
+    }
+}
 
 /// The fields of what is left of a line.
 pub(super) struct Words<'a>(pub(super) &'a str);

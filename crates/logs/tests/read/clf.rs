@@ -72,6 +72,7 @@ fn later_fields_have_names() {
 fn a_row_that_is_cut_off_earlier_is_bad() {
     let good = format!("::1 - - {TIME} \"GET / HTTP/1.1\" 200 5\n");
     refuses(format!("{good}::1 - - {TIME} \"GET /cut"), &["line 2", "cut off"]);
+    refuses(format!("{good}{}", good.replace(' ', "\u{a0}")), &["line 2", "no-break spaces"]);
     refuses(format!("{good}::1 - - [31/Jan"), &["line 2", "no time"]);
     refuses(format!("{good}::1 - - [31/Foo/2026] \"GET /\""), &["line 2, column 10", "31/Foo"]);
     refuses(format!("0 \"-\" \"curl\"\n{good}"), &["line 1", "no time"]);

@@ -77,6 +77,8 @@ fn a_stray_quote_costs_its_own_row_alone() {
     let log = Setup::default().skipping().read(text);
     assert_eq!(log.rows, ["2|b||", "3|c||", "4|d||", "5|#e||"]);
     assert_eq!(log.reading.skipped_rows, 2);
+    let paired = Setup::default().skipping().read("timestampMs,user,note\n1,\"a,x\n2,b,x\n3,c,5\"");
+    assert_eq!(paired.rows, ["2|b||", "3|c||"]);
 }
 
 #[test]
@@ -84,6 +86,7 @@ fn a_row_of_another_width_is_bad() {
     refuses("timestampMs,user,path\n1,a", &["line 2", "3 columns", "has 2"]);
     refuses("timestampMs,user,path\n1,a,/x,y", &["line 2, column 8", "has 4"]);
     refuses("timestampMs,user,path\n1,a,/x\nTotal,1,", &["line 3", "`Total`"]);
+    refuses("timestampMs,user\n1,a\n#N/A,b", &["line 3", "`#N/A`"]);
     let forced = Setup::default().with(|it| it.log_format = LogFormat::Csv);
     forced.refuses("who,what\nada,/a", &["`who`, `what`", "--column time="]);
 }

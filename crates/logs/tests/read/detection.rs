@@ -22,6 +22,7 @@ fn a_gateway_log_is_known_by_its_first_row_and_its_header() {
 fn a_gateway_log_stays_strict_and_hints_at_csv_where_that_helps() {
     let start = "timestampMs,clientId,method,path\n1,a,GET,/\n";
     refuses(format!("{start}2,a,PATCH,/"), &["line 3, column 5", "`--log-format csv`"]);
+    refuses(format!("{start},,,"), &["line 3", "`--log-format csv`"]);
     refuses("1,a,PATCH,/", &["line 1, column 5", "`--log-format csv`"]);
     refuses("timestamp,a,b,c\n1,a,GET,/\n2,a,PATCH,/", &["line 3", "--log-format csv"]);
     let error = Setup::default().try_all(&[format!("{start}soon,a,GET,/").as_bytes()]).unwrap_err();

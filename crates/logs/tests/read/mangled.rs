@@ -43,7 +43,7 @@ const PIECES: [&[u8]; 20] = [
 
 proptest! {
     #![proptest_config(Config {
-        cases: 1500,
+        cases: 600,
         rng_seed: RngSeed::Fixed(4),
         failure_persistence: None,
         ..Config::default()

@@ -3,9 +3,7 @@
 mod header;
 mod record;
 
-use std::borrow::Cow;
-
-use tokenweir_core::limits::MAX_LINE_BYTES;
+use tokenweir_core::{ParseError, limits::MAX_LINE_BYTES};
 
 pub(super) use self::header::Header;
 use self::record::{Cells, Unclosed};
@@ -16,6 +14,9 @@ use crate::{
     fields::{Columns, Mapper},
     lines::{Line, Lines},
 };
+
+/// What a spreadsheet saves for a cell that it cannot work out.
+const SPREADSHEET_ERRORS: [&str; 6] = ["#N/A", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#DIV/0!"];
 
 pub(super) struct Csv {
     /// A log of comments alone has none.
@@ -50,24 +51,37 @@ impl Format for Csv {
             context.mapper.findings.title_lines += u64::from(is_title);
             return Ok(());
         }
-        // A row may begin with `#` too, so only a line that is no row is a comment.
-        let may_be_comment = line.is_blank_or_comment();
-        let result = cells(line, header.separator, &mut context.lines).and_then(|cells| {
-            if line.number == header.line {
-                start(header, line, context.mapper)?;
-            }
-            let is_header = || cells.iter().eq(&header.names);
-            if cells.iter().all(|cell| cell.is_empty()) || is_header() {
-                return Ok(());
-            }
-            read_row(header, line, &cells, context)
-        });
+        let result = read_record(header, line, context);
         match result {
-            Err(Fault::Row(_)) if may_be_comment => context.mapper.findings.comments += 1,
+            // A row may begin with `#` too, so only a line that is no row is a comment.
+            Err(Fault::Row(_)) if is_comment(line) => context.mapper.findings.comments += 1,
             _ => return result,
         }
         Ok(())
     }
+}
+
+fn is_comment(line: Line<'_>) -> bool {
+    line.is_blank_or_comment()
+        && !SPREADSHEET_ERRORS.iter().any(|it| line.content().starts_with(it))
+}
+
+fn read_record<'a>(
+    header: &Header,
+    line: Line<'a>,
+    context: &mut Context<'a>,
+) -> Result<(), Fault> {
+    let (cells, line_ends) = split(line, header.separator, &mut context.lines)?;
+    if line.number == header.line {
+        start(header, line, context.mapper)?;
+    }
+    let is_row = cells.iter().any(|cell| !cell.is_empty()) && !cells.iter().eq(&header.names);
+    if is_row {
+        check_width(header, line, &cells)?;
+    }
+    // Not before: a record of the wrong width may be several rows between two stray quotes.
+    context.lines.by_ref().take(line_ends).for_each(drop);
+    if is_row { context.mapper.write(line, &cells[..], &mut context.rows) } else { Ok(()) }
 }
 
 fn start(header: &Header, line: Line<'_>, mapper: &mut Mapper) -> Result<(), Fault> {
@@ -78,8 +92,13 @@ fn start(header: &Header, line: Line<'_>, mapper: &mut Mapper) -> Result<(), Fau
     mapper.check_header(line)
 }
 
-/// The cells of the record that starts on `line`. There are none if it goes on in the next block.
-fn cells<'a>(line: Line<'a>, separator: u8, lines: &mut Lines<'a>) -> Result<Cells<'a>, Fault> {
+/// The cells of the record that starts on `line`, and how many further lines it takes.
+/// There are none if it goes on in the next block.
+fn split<'a>(
+    line: Line<'a>,
+    separator: u8,
+    lines: &mut Lines<'a>,
+) -> Result<(Cells<'a>, usize), Fault> {
     let rest = lines.starting_at(line);
     let limit = rest.floor_char_boundary(MAX_LINE_BYTES.max(line.text.len()) + 2);
     // Whole lines only, so that a record is never taken to end at the limit.
@@ -89,11 +108,10 @@ fn cells<'a>(line: Line<'a>, separator: u8, lines: &mut Lines<'a>) -> Result<Cel
         memchr::memrchr(b'\n', &rest.as_bytes()[..limit]).unwrap_or(limit)
     };
     match record::split(&rest[..end], separator) {
-        Ok((cells, line_ends)) => {
-            lines.by_ref().take(line_ends).for_each(drop);
-            Ok(cells)
+        Ok(record) => Ok(record),
+        Err(Unclosed::Open(_)) if end == rest.len() && lines.postpone(line) => {
+            Ok((Cells::new(), 0))
         }
-        Err(Unclosed::Open(_)) if end == rest.len() && lines.postpone(line) => Ok(Cells::new()),
         Err(Unclosed::Open(quote) | Unclosed::Stray(quote)) => {
             let error = line.error(quote, "this quote is never closed");
             Err(error.with_hint("put the cell in quotes, and double each quote inside it").into())
@@ -101,25 +119,17 @@ fn cells<'a>(line: Line<'a>, separator: u8, lines: &mut Lines<'a>) -> Result<Cel
     }
 }
 
-fn read_row<'a>(
-    header: &Header,
-    line: Line<'a>,
-    cells: &[Cow<'a, str>],
-    context: &mut Context<'a>,
-) -> Result<(), Fault> {
+fn check_width(header: &Header, line: Line<'_>, cells: &Cells<'_>) -> Result<(), ParseError> {
     let (width, count) = (header.names.len(), cells.len());
+    let cause = || format!("the table has {width} columns, and this row has {count}");
     // Separators at the end of a line mean nothing.
-    let is_short = header.names.iter().skip(count).any(|name| !name.is_empty());
-    let surplus = cells.iter().skip(width).find(|cell| !cell.is_empty());
-    if is_short || surplus.is_some() {
-        let cause = format!("the table has {width} columns, and this row has {count}");
-        return Err(match surplus {
-            Some(cell) => {
-                line.error(cell, cause).with_hint("put a cell with a separator in quotes")
-            }
-            None => line.error(line.text, cause),
-        }
-        .into());
+    if let Some(surplus) = cells.iter().skip(width).find(|cell| !cell.is_empty()) {
+        return Err(line
+            .error(surplus, cause())
+            .with_hint("put a cell with a separator in quotes"));
     }
-    context.mapper.write(line, cells, &mut context.rows)
+    if header.names.iter().skip(count).any(|name| !name.is_empty()) {
+        return Err(line.error(line.text, cause()));
+    }
+    Ok(())
 }
