@@ -7,7 +7,7 @@ const { Gateway, ParseError } = tokenweir;
 const bucket = { kind: "tokenBucket", capacity: 10, refill: 1 };
 
 describe("the shared scenarios", () => {
-  const scenarios = JSON.parse(readFileSync(new URL("../../crates/core/tests/scenarios.json", import.meta.url)));
+  const scenarios = JSON.parse(readFileSync(new URL("../../crates/core/tests/engine/scenarios.json", import.meta.url)));
   for (const { name, policy, steps } of scenarios) {
     test(name, () => {
       const [quick, detailed] = [new Gateway(JSON.stringify(policy)), new Gateway(JSON.stringify(policy))];

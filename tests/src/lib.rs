@@ -14,3 +14,9 @@ pub use programs::{find_tool, tokenweir, tokenweir_path, tool, workspace_root};
 pub use rustix::process::Signal;
 pub use tempfile::{TempDir, tempdir};
 pub use wait::wait_until;
+
+/// Runs the Rust examples of the manual.
+#[cfg(doctest)]
+#[doc = include_str!("../../docs/library.md")]
+#[doc = include_str!("../../docs/new-kinds.md")]
+struct Manual;

@@ -2,16 +2,26 @@
 
 mod access_log;
 mod diff_tune;
+mod limiter;
 mod npm;
 mod page;
 mod plan_file;
+mod policy;
 mod replay;
 
 use anyhow::Result;
 use tokenweir_bench::Settings;
 
-pub(crate) const ROWS: &[Row] =
-    &[replay::ROW, access_log::ROW, diff_tune::ROW, plan_file::ROW, npm::ROW, page::ROW];
+pub(crate) const ROWS: &[Row] = &[
+    replay::ROW,
+    access_log::ROW,
+    diff_tune::ROW,
+    plan_file::ROW,
+    policy::ROW,
+    limiter::ROW,
+    npm::ROW,
+    page::ROW,
+];
 
 pub(crate) struct Row {
     pub(crate) name: &'static str,

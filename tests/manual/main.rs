@@ -1,0 +1,72 @@
+//! The manual says what the product does.
+
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
+use std::{fs, path::PathBuf};
+
+use serde_json::Value;
+use tokenweir_core::{ConfigReader, Gateway, OwnedRequest};
+use tokenweir_tests::workspace_root;
+
+fn pairs(cell: &str) -> impl Iterator<Item = (&str, &str)> {
+    cell.trim_matches('`').split(' ').map(|pair| pair.split_once('=').unwrap())
+}
+
+/// Runs each `| time | request | decision |` row under the config above it, and counts the rows.
+fn run_tables(page: &str) -> usize {
+    let text = fs::read_to_string(workspace_root().join("docs").join(page)).unwrap();
+    let (mut lines, mut gateway, mut rows) = (text.lines(), None, 0);
+    while let Some(line) = lines.next() {
+        if ["```jsonc", "```text"].contains(&line) {
+            let config: Vec<_> = lines.by_ref().take_while(|line| *line != "```").collect();
+            let checked = ConfigReader::new().check(&config.join("\n"));
+            assert_eq!(checked.warnings(), [], "{page}");
+            gateway = Some(Gateway::new(checked.into_policy().unwrap()));
+        }
+        let cells: Vec<_> = line.split('|').map(str::trim).collect();
+        if let ["", time, request, want, ""] = cells[..]
+            && let Ok(time) = time.parse()
+        {
+            let request: OwnedRequest = pairs(request).collect();
+            let decision = gateway.as_mut().unwrap().handle(&request.as_request().time(time));
+            let decision = serde_json::to_value(decision.unwrap()).unwrap();
+            for (field, value) in pairs(want) {
+                let value = serde_json::from_str(value).unwrap_or_else(|_| Value::from(value));
+                assert_eq!(decision.get(field), Some(&value), "{page}: {line}");
+            }
+            rows += 1;
+        }
+    }
+    rows
+}
+
+#[test]
+fn every_example_gets_the_decisions_in_its_table() {
+    for page in ["cookbook.md", "plan-files.md", "policy.md"] {
+        assert!(run_tables(page) >= 3, "{page}");
+    }
+}
+
+#[test]
+fn every_link_leads_somewhere() {
+    let docs = fs::read_dir(workspace_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let is_page = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "md");
+    for page in docs.filter(is_page).chain([workspace_root().join("README.md")]) {
+        let text = fs::read_to_string(&page).unwrap();
+        let links = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
+        for link in links.filter(|link| !link.starts_with("http")) {
+            let (file, anchor) = link.split_once('#').unwrap_or((link, ""));
+            let target = if file.is_empty() { page.clone() } else { page.with_file_name(file) };
+            assert!(target.exists(), "{}: {link}", page.display());
+            let has_anchor = || anchors(&fs::read_to_string(&target).unwrap()).any(|a| a == anchor);
+            assert!(anchor.is_empty() || has_anchor(), "{}: {link}", page.display());
+        }
+    }
+}
+
+fn anchors(page: &str) -> impl Iterator<Item = String> {
+    page.lines().filter(|line| line.starts_with('#')).map(|heading| {
+        let words = heading.trim_start_matches(['#', ' ']).to_lowercase().replace(' ', "-");
+        words.replace(|c: char| !c.is_alphanumeric() && c != '-' && c != '_', "")
+    })
+}
