@@ -49,7 +49,8 @@ fn every_example_gets_the_decisions_in_its_table() {
 
 #[test]
 fn every_link_leads_somewhere() {
-    let docs = fs::read_dir(workspace_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
+    let docs =
+        fs::read_dir(workspace_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
     let is_page = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "md");
     for page in docs.filter(is_page).chain([workspace_root().join("README.md")]) {
         let text = fs::read_to_string(&page).unwrap();
