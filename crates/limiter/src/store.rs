@@ -91,6 +91,26 @@ impl Job {
         &self.moment
     }
 
+    /// Whether it decides a request, and so must take nothing unless its answer is delivered.
+    pub fn is_decision(&self) -> bool {
+        matches!(self.task, Task::Decide(_) | Task::DecideTogether)
+    }
+
+    /// Whether it is a decision that was refused when it was last applied.
+    pub fn is_refused(&self) -> bool {
+        self.is_decision() && !self.passed
+    }
+
+    /// A job that frees whatever this one's lease holds, if any of its rules holds leases.
+    pub fn into_release(mut self) -> Option<Self> {
+        let rules = self.policy.rules();
+        for bill in &mut self.bills {
+            bill.retain(|charge| rules[charge.rule()].holds_leases());
+        }
+        let has_leases = self.bills.iter().any(|bill| !bill.charges().is_empty());
+        has_leases.then_some(Self { task: Task::Release, ..self })
+    }
+
     /// Runs the engine on the states. After a conflict it is applied again, to newer ones.
     pub fn apply(&mut self, states: &mut impl Shards, now_ms: u64) {
         self.moment = Moment::at(now_ms).lease(self.lease);

@@ -1,0 +1,67 @@
+//! A group's keys, and how far each slot of them has come.
+
+use std::sync::Arc;
+
+use crate::{
+    key_name::KeyName,
+    link::{Routes, Server},
+    stats::Monitor,
+    value::Stored,
+};
+
+pub(super) struct Key {
+    pub(super) name: KeyName,
+    pub(super) part: usize,
+    /// What the group is decided on. It stays after a commit, for deciding again.
+    pub(super) seen: Option<Stored>,
+    pub(super) new: Option<Stored>,
+    pub(super) is_unreadable: bool,
+    /// How many charges of the remaining members fall on it.
+    pub(super) uses: usize,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Progress {
+    Guessed,
+    /// Redis has told its values since the work arrived.
+    Confirmed,
+    Committed,
+    NotSent,
+    InDoubt,
+}
+
+/// The keys of one slot.
+pub(super) struct Part {
+    pub(super) slot: u16,
+    pub(super) keys: Vec<usize>,
+    pub(super) progress: Progress,
+    /// Where a node sent it on to, and whether that one is still importing the slot.
+    pub(super) redirection: Option<(Arc<Server>, bool)>,
+    /// Whether Redis may hold a claim for it, which only a commit lifts early.
+    pub(super) has_claim: bool,
+}
+
+impl Part {
+    /// The server that it goes to. If that is down or unknown, the part has failed.
+    pub(super) fn route(&mut self, routes: &Routes) -> Option<Arc<Server>> {
+        let redirected = self.redirection.as_ref().map(|(server, _)| server.clone());
+        let server = redirected.or_else(|| routes.owner(self.slot));
+        let is_open = matches!(self.progress, Progress::Guessed | Progress::Confirmed);
+        if is_open && server.as_ref().is_none_or(|server| server.is_down()) {
+            self.progress = Progress::NotSent;
+        }
+        server
+    }
+}
+
+impl Key {
+    pub(super) fn report_unreadable(&mut self, monitor: &Monitor) {
+        self.is_unreadable = true;
+        monitor.stats().unreadable += 1;
+        monitor.warn(format_args!(
+            "the value of the Redis key {} is damaged, or of a later version: its requests count \
+             as store failures until it expires or is deleted",
+            self.name
+        ));
+    }
+}

@@ -1,0 +1,101 @@
+//! Lets work start as soon as its keys are free, in order on each key, in groups that share none.
+
+use std::collections::VecDeque;
+
+use ahash::{AHashMap, AHashSet};
+
+use super::Work;
+use crate::key_name::KeyName;
+
+/// Bounds how long a batch takes to decide, and how much one call carries.
+const MAX_BATCH: usize = 512;
+
+#[derive(Default)]
+pub(super) struct Queue {
+    /// Work that was looked at, and has to wait. It all came before `unseen`.
+    waiting: VecDeque<Work>,
+    unseen: VecDeque<Work>,
+    /// The keys of the groups that are under way.
+    held: AHashSet<KeyName>,
+    /// The keys of `waiting`, on which nothing later may overtake.
+    wanted: AHashSet<KeyName>,
+}
+
+impl Queue {
+    pub(super) fn is_empty(&self) -> bool {
+        self.waiting.is_empty() && self.unseen.is_empty()
+    }
+
+    /// An undo goes first, so that this node's later requests never see what it takes back.
+    pub(super) fn push(&mut self, work: Work) {
+        if work.is_undo {
+            self.look_again();
+            self.unseen.push_front(work);
+        } else {
+            self.unseen.push_back(work);
+        }
+    }
+
+    pub(super) fn free(&mut self, name: &str) {
+        self.held.remove(name);
+        if self.wanted.contains(name) {
+            self.look_again();
+        }
+    }
+
+    fn look_again(&mut self) {
+        self.waiting.append(&mut self.unseen);
+        std::mem::swap(&mut self.waiting, &mut self.unseen);
+        self.wanted.clear();
+    }
+
+    /// Takes work that can start, all under one policy, and holds its keys until they are freed.
+    pub(super) fn next_groups(&mut self) -> Vec<Vec<Work>> {
+        let mut batch: Vec<Work> = Vec::new();
+        while batch.len() < MAX_BATCH
+            && let Some(work) = self.unseen.pop_front()
+        {
+            if work.names().any(|name| self.held.contains(name) || self.wanted.contains(name)) {
+                self.wanted.extend(work.names().cloned());
+                self.waiting.push_back(work);
+            } else if batch.first().is_none_or(|b| b.job.policy().is_same(work.job.policy())) {
+                batch.push(work);
+            } else {
+                self.unseen.push_front(work);
+                break;
+            }
+        }
+        self.held.extend(batch.iter().flat_map(Work::names).cloned());
+        split_by_shared_keys(batch)
+    }
+}
+
+/// Parts a batch into the most groups that share no key, each in the batch's order.
+fn split_by_shared_keys(batch: Vec<Work>) -> Vec<Vec<Work>> {
+    // Each work points at an earlier one of its group, and the first at itself.
+    let mut earlier: Vec<usize> = (0..batch.len()).collect();
+    let first_of = |earlier: &[usize], mut index: usize| {
+        while earlier[index] != index {
+            index = earlier[index];
+        }
+        index
+    };
+    let mut first_user = AHashMap::with_capacity(batch.len());
+    for (index, work) in batch.iter().enumerate() {
+        for name in work.names() {
+            let user = *first_user.entry(name).or_insert(index);
+            let (one, other) = (first_of(&earlier, user), first_of(&earlier, index));
+            earlier[one.max(other)] = one.min(other);
+        }
+    }
+
+    let mut groups: Vec<Vec<Work>> = batch.iter().map(|_| Vec::new()).collect();
+    for (index, work) in batch.into_iter().enumerate() {
+        let group = &mut groups[first_of(&earlier, index)];
+        // Most groups have one member, and work is large.
+        group.reserve_exact(group.is_empty().into());
+        group.push(work);
+    }
+    groups.retain(|group| !group.is_empty());
+    groups
+}

@@ -1,0 +1,80 @@
+//! Opens connections, with a login and perhaps TLS.
+
+use std::time::Duration;
+
+use redis::{
+    AsyncConnectionConfig, Client, ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo,
+    RedisResult, aio::MultiplexedConnection, io::tcp::TcpSettings,
+};
+
+use crate::{
+    Error,
+    url::{Address, Login, StoreUrl, TlsFiles},
+};
+
+pub(crate) struct Connector {
+    /// With TLS, an address that has the certificates in it, and lacks only a host and a port.
+    secure: Option<ConnectionAddr>,
+    timeout: Duration,
+}
+
+impl Connector {
+    pub(crate) fn new(url: &StoreUrl, timeout: Duration) -> Result<Self, Error> {
+        Ok(Self { secure: url.tls.as_ref().map(secure_address).transpose()?, timeout })
+    }
+
+    pub(super) async fn open(
+        &self,
+        address: &Address,
+        login: &Login,
+    ) -> RedisResult<MultiplexedConnection> {
+        let Address { host, port } = address.clone();
+        let address = match self.secure.clone() {
+            Some(ConnectionAddr::TcpTls { insecure, tls_params, .. }) => {
+                ConnectionAddr::TcpTls { host, port, insecure, tls_params }
+            }
+            _ => ConnectionAddr::Tcp(host, port),
+        };
+        let mut session = RedisConnectionInfo::default().set_db(login.database.into());
+        if let Some(username) = &login.username {
+            session = session.set_username(username);
+        }
+        if let Some(password) = &login.password {
+            session = session.set_password(password);
+        }
+        let info = address
+            .into_connection_info()?
+            .set_redis_settings(session)
+            .set_tcp_settings(TcpSettings::default().set_nodelay(true));
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(self.timeout))
+            .set_response_timeout(None);
+        Client::open(info)?.get_multiplexed_async_connection_with_config(&config).await
+    }
+}
+
+#[cfg(feature = "tls")]
+fn secure_address(files: &TlsFiles) -> Result<ConnectionAddr, Error> {
+    use redis::{ClientTlsConfig, TlsCertificates};
+
+    let read = |path: &Option<std::path::PathBuf>| {
+        let Some(path) = path else { return Ok(None) };
+        let unreadable = |error| Error::new(format!("cannot read {}: {error}", path.display()));
+        std::fs::read(path).map(Some).map_err(unreadable)
+    };
+    let client_tls = (read(&files.certificate)?.zip(read(&files.key)?))
+        .map(|(client_cert, client_key)| ClientTlsConfig { client_cert, client_key });
+    let certificates = TlsCertificates { client_tls, root_cert: read(&files.ca)? };
+
+    // rustls panics if a program links two providers and has chosen none. Its own choice stays.
+    #[allow(deprecated, reason = "ring lacks post-quantum key exchange, but builds anywhere")]
+    let _ = rustls::crypto::ring::default_provider().install_default();
+    let client = Client::build_with_tls("rediss://localhost", certificates)
+        .map_err(|error| Error::new(format!("the TLS files for Redis are unusable: {error}")))?;
+    Ok(client.get_connection_info().addr().clone())
+}
+
+#[cfg(not(feature = "tls"))]
+fn secure_address(_: &TlsFiles) -> Result<ConnectionAddr, Error> {
+    Err(Error::new("a rediss URL needs the `tls` feature of tokenweir-redis"))
+}

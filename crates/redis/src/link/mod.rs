@@ -1,0 +1,27 @@
+//! Reaching Redis: which server has a key, whether it is up, and what time it is there.
+//!
+//! The `redis` crate's own Cluster and reconnecting clients send a command again when its reply is
+//! lost, and route commands one by one. So only its plain connections are used.
+
+mod call;
+mod clock;
+mod connector;
+mod discovery;
+mod routes;
+mod server;
+
+pub(crate) use connector::Connector;
+pub(crate) use routes::Routes;
+pub(crate) use server::Server;
+
+use crate::{settings::Settings, stats::Monitor, url::StoreUrl};
+
+/// What all of a store's connections share.
+pub(crate) struct Context {
+    pub(crate) settings: Settings,
+    pub(crate) monitor: Monitor,
+    url: StoreUrl,
+    connector: Connector,
+    /// Asks for an early look at the topology.
+    doubt: tokio::sync::Notify,
+}

@@ -1,0 +1,119 @@
+//! Which server has which slot, kept up to date through failovers and resharding.
+
+use std::{
+    collections::HashMap,
+    ops::RangeInclusive,
+    sync::{Arc, Mutex},
+    time::Duration,
+};
+
+use tokio::{
+    sync::{Notify, watch},
+    time::{sleep, timeout},
+};
+
+use super::{
+    Connector, Context, Server,
+    discovery::{Discovery, Masters},
+};
+use crate::{
+    Error,
+    key_name::slot_of,
+    settings::Settings,
+    stats::{Monitor, lock},
+    url::{Address, StoreUrl, Topology},
+};
+
+/// A master that was replaced may go on taking writes, so the topology is looked at unprompted.
+const USUAL_PAUSE: Duration = Duration::from_millis(500);
+const LEAST_PAUSE: Duration = Duration::from_millis(50);
+
+/// In the order of the slots.
+type Shards = Vec<(RangeInclusive<u16>, Arc<Server>)>;
+
+pub(crate) struct Routes {
+    pub(crate) context: Arc<Context>,
+    /// `None` until the first attempt to find them has ended.
+    shards: watch::Sender<Option<Result<Shards, Error>>>,
+    servers: Mutex<HashMap<Address, Arc<Server>>>,
+}
+
+impl Routes {
+    pub(crate) fn new(url: StoreUrl, connector: Connector, settings: Settings) -> Self {
+        let (monitor, doubt) = (Monitor::default(), Notify::new());
+        let context = Arc::new(Context { settings, monitor, url, connector, doubt });
+        Self { context, shards: watch::Sender::new(None), servers: Mutex::default() }
+    }
+
+    /// Keys of one slot can be committed together. Outside a Cluster that is all of them.
+    pub(crate) fn slot_of(&self, name: &str) -> u16 {
+        if self.context.url.topology == Topology::Cluster { slot_of(name) } else { 0 }
+    }
+
+    pub(crate) fn owner(&self, slot: u16) -> Option<Arc<Server>> {
+        let shards = self.shards.borrow();
+        let shards = shards.as_ref()?.as_ref().ok()?;
+        let (slots, server) = shards.get(shards.partition_point(|(own, _)| *own.end() < slot))?;
+        slots.contains(&slot).then(|| server.clone())
+    }
+
+    pub(crate) fn server_at(&self, address: Address) -> Arc<Server> {
+        let start = |address: &Address| Server::start(address.clone(), self.context.clone());
+        lock(&self.servers).entry(address).or_insert_with_key(start).clone()
+    }
+
+    pub(crate) fn now_ms(&self) -> Option<u64> {
+        let shards = self.shards.borrow();
+        let of_shard = || shards.as_ref()?.as_ref().ok()?.iter().find_map(|(_, s)| s.now_ms());
+        self.context.settings.test_clock.as_ref().map(|clock| clock.wall_ms()).or_else(of_shard)
+    }
+
+    pub(crate) async fn ready(&self) -> Result<(), Error> {
+        for (_, server) in self.found().await? {
+            server.connection().await?;
+        }
+        Ok(())
+    }
+
+    /// Waits until the first attempt to find the masters has ended.
+    pub(crate) async fn found(&self) -> Result<Shards, Error> {
+        let mut changes = self.shards.subscribe();
+        loop {
+            if let Some(shards) = &*changes.borrow_and_update() {
+                return shards.clone();
+            }
+            _ = changes.changed().await;
+        }
+    }
+
+    /// Reports that the masters cannot be found. Any that were found before stay in use.
+    pub(crate) fn fail(&self, error: Error) {
+        self.context.monitor.warn(&error);
+        if !matches!(*self.shards.borrow(), Some(Ok(_))) {
+            self.shards.send_replace(Some(Err(error)));
+        }
+    }
+
+    pub(crate) async fn follow_topology(self: Arc<Self>) {
+        let mut discovery = Discovery::new(&self.context);
+        loop {
+            match discovery.masters().await {
+                Ok(masters) => self.adopt(masters),
+                Err(error) => self.fail(error),
+            }
+            sleep(LEAST_PAUSE).await;
+            _ = timeout(USUAL_PAUSE, self.context.doubt.notified()).await;
+            if lock(&self.servers).values().any(|server| server.is_down()) {
+                discovery.distrust();
+            }
+        }
+    }
+
+    fn adopt(&self, mut masters: Masters) {
+        masters.sort_by_key(|(slots, _)| *slots.start());
+        let shards = masters.into_iter().map(|(slots, master)| (slots, self.server_at(master)));
+        self.shards.send_replace(Some(Ok(shards.collect())));
+        // A server that has no slot and no call under way is held here alone.
+        lock(&self.servers).retain(|_, server| Arc::strong_count(server) > 1);
+    }
+}

@@ -1,0 +1,186 @@
+//! One Redis server: its connection, which a task of its own keeps alive, and its clock.
+
+use std::{
+    fmt,
+    sync::{Arc, Mutex, Weak},
+    time::{Duration, Instant},
+};
+
+use redis::{RedisError, Value, aio::MultiplexedConnection};
+use tokio::{
+    sync::{Notify, watch},
+    time::timeout,
+};
+
+use super::{Context, clock::ServerClock};
+use crate::{
+    Error,
+    commit::{Terms, invocation, read_reply},
+    stats::lock,
+    url::{Address, Topology},
+};
+
+/// An idle connection is tried this often, which also keeps the clock in step.
+const HEARTBEAT: Duration = Duration::from_secs(1);
+const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
+
+/// A timer may fire first when it is this process that was stalled, with the reply already here.
+const LAST_CHANCE: Duration = Duration::from_millis(5);
+
+pub(super) type Connection = Arc<MultiplexedConnection>;
+
+#[derive(Clone)]
+enum Link {
+    /// Calls wait for the outcome.
+    Connecting,
+    Up(Connection),
+    /// Calls fail at once.
+    Down(Error),
+}
+
+/// What the latest replies have taught.
+#[derive(Default)]
+pub(super) struct Learned {
+    pub(super) clock: ServerClock,
+    pub(super) round_trip: Duration,
+    pub(super) lacks_script: bool,
+}
+
+pub(crate) struct Server {
+    pub(super) address: Address,
+    pub(super) context: Arc<Context>,
+    pub(super) learned: Mutex<Learned>,
+    link: watch::Sender<Link>,
+    broken: Arc<Notify>,
+}
+
+impl Server {
+    /// Starts connecting, and keeps at it for as long as the server is held.
+    pub(super) fn start(address: Address, context: Arc<Context>) -> Arc<Self> {
+        let link = watch::Sender::new(Link::Connecting);
+        let server = Arc::new(Self {
+            address,
+            context,
+            learned: Mutex::default(),
+            link,
+            broken: Arc::default(),
+        });
+        tokio::spawn(keep_connected(Arc::downgrade(&server), server.broken.clone()));
+        server
+    }
+
+    /// The server's time, once it has answered.
+    pub(crate) fn now_ms(&self) -> Option<u64> {
+        match &self.context.settings.test_clock {
+            Some(clock) => Some(clock.wall_ms()),
+            None => lock(&self.learned).clock.now_ms(),
+        }
+    }
+
+    pub(crate) fn is_down(&self) -> bool {
+        matches!(*self.link.borrow(), Link::Down(_))
+    }
+
+    pub(super) async fn connection(&self) -> Result<Connection, Error> {
+        let mut links = self.link.subscribe();
+        loop {
+            match &*links.borrow_and_update() {
+                Link::Connecting => {}
+                Link::Up(connection) => return Ok(connection.clone()),
+                Link::Down(error) => return Err(error.clone()),
+            }
+            _ = links.changed().await;
+        }
+    }
+
+    /// Has a connection that was closed replaced, while calls wait.
+    pub(super) fn replace(&self, connection: &Connection) {
+        if matches!(&*self.link.borrow(), Link::Up(own) if Arc::ptr_eq(own, connection)) {
+            self.link.send_replace(Link::Connecting);
+            self.broken.notify_one();
+        }
+    }
+
+    /// Waits for `work` until the timeout, and counts the server as down if that passes.
+    pub(super) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Option<T> {
+        let (limit, mut work) = (self.context.settings.timeout, std::pin::pin!(work));
+        for wait in [limit, LAST_CHANCE] {
+            if let Ok(result) = timeout(wait, &mut work).await {
+                return Some(result);
+            }
+        }
+        if !self.is_down() {
+            self.go_down(format_args!("no answer within {} ms", limit.as_millis()));
+            self.broken.notify_one();
+        }
+        None
+    }
+
+    fn go_down(&self, cause: impl fmt::Display) {
+        let error = Error::new(format!("Redis at {} is unavailable: {cause}", self.address));
+        if !matches!(&*self.link.borrow(), Link::Down(known) if *known == error) {
+            tracing::warn!("{error}");
+            self.context.doubt.notify_one();
+        }
+        self.link.send_replace(Link::Down(error));
+    }
+
+    /// Tries the connection, or makes one. Returns how long to leave it alone.
+    async fn tend(&self) -> Duration {
+        let link = self.link.borrow().clone();
+        if let Link::Up(connection) = link {
+            if let Some(Err(_)) = self.in_time(self.probe(&connection)).await {
+                self.replace(&connection);
+            }
+            return HEARTBEAT;
+        }
+        match self.connect().await {
+            Ok(connection) => {
+                self.link.send_replace(Link::Up(connection));
+                tracing::info!("connected to Redis at {}", self.address);
+                HEARTBEAT
+            }
+            Err(cause) => {
+                self.go_down(cause);
+                RECONNECT_PAUSE
+            }
+        }
+    }
+
+    async fn connect(&self) -> Result<Connection, Error> {
+        let Context { connector, url, settings, .. } = &*self.context;
+        let connection = connector.open(&self.address, &url.login).await.map_err(Error::new)?;
+        let connection = Arc::new(connection);
+        let too_slow = format!("no answer within {} ms", settings.timeout.as_millis());
+        let probed = timeout(settings.timeout + LAST_CHANCE, self.probe(&connection)).await;
+        probed.map_err(|_| Error::new(too_slow))?.map_err(Error::new)?;
+        Ok(connection)
+    }
+
+    /// Runs the script on no keys, which loads it, proves the right to, and tells the time.
+    async fn probe(&self, connection: &Connection) -> Result<(), RedisError> {
+        let mut connection = MultiplexedConnection::clone(connection);
+        let odd = |what| RedisError::from((redis::ErrorKind::UnexpectedReturnType, what));
+        // A sentinel may be behind, and name a server that has since been demoted.
+        if matches!(self.context.url.topology, Topology::Sentinel { .. }) {
+            let hello: Vec<Value> = redis::cmd("HELLO").arg(2).query_async(&mut connection).await?;
+            if hello.contains(&Value::BulkString(b"replica".into())) {
+                return Err(odd("it is a replica"));
+            }
+        }
+        let terms = Terms { span_ms: 0..=0, claim_ms: 0, extra_ttl_ms: 0, with_source: true };
+        let sent = Instant::now();
+        let reply = invocation(&[], &terms).query_async(&mut connection).await?;
+        let (us, _) = read_reply(&reply, &[]).ok_or_else(|| odd("it does not tell the time"))?;
+        lock(&self.learned).clock.observe(us, sent, Instant::now());
+        Ok(())
+    }
+}
+
+async fn keep_connected(server: Weak<Server>, broken: Arc<Notify>) {
+    while let Some(held) = server.upgrade() {
+        let pause = held.tend().await;
+        drop(held);
+        _ = timeout(pause, broken.notified()).await;
+    }
+}

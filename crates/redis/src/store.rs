@@ -1,0 +1,153 @@
+//! The handle that callers hold. The work is done on a thread of the store's own.
+
+use std::{
+    fmt,
+    pin::Pin,
+    sync::Arc,
+    task::{Context, Poll},
+    thread,
+};
+
+use tokenweir::driver::{Job, Pending, Store, StoreFailure};
+use tokio::sync::{Semaphore, mpsc, oneshot};
+
+use crate::{
+    Error, RedisStoreBuilder, Stats,
+    driver::{Driver, Work},
+    link::{Connector, Routes},
+    settings::Settings,
+    url::StoreUrl,
+};
+
+/// Beyond this many unanswered jobs, a new one fails at once.
+const MAX_PENDING_JOBS: usize = 65_536;
+
+/// State in Redis, for [`LimiterBuilder::build_shared`](tokenweir::LimiterBuilder::build_shared).
+///
+/// It runs on a thread of its own, so it needs no particular runtime, and a busy one does not
+/// make Redis look slow. Clones share the thread and its connections, which end with the last.
+///
+/// ```
+/// use std::time::Duration;
+/// use tokenweir::{Limiter, OnStoreFailure, Policy};
+/// use tokenweir_redis::RedisStore;
+///
+/// assert!(RedisStore::new("redis+sentinel://10.0.0.1:26379").is_err(), "it names no master");
+///
+/// fn limiter(policy: Policy, url: &str) -> Result<impl Clone, tokenweir_redis::Error> {
+///     let store = RedisStore::builder(url).timeout(Duration::from_millis(50)).build()?;
+///     Ok(Limiter::builder(policy).on_store_failure(OnStoreFailure::Deny).build_shared(store))
+/// }
+/// ```
+#[derive(Clone)]
+pub struct RedisStore {
+    routes: Arc<Routes>,
+    inbox: mpsc::UnboundedSender<Work>,
+    room: Arc<Semaphore>,
+}
+
+impl RedisStore {
+    /// A store with the default settings. See [`Self::builder`].
+    ///
+    /// # Errors
+    ///
+    /// As [`RedisStoreBuilder::build`].
+    pub fn new(url: &str) -> Result<Self, Error> {
+        Self::builder(url).build()
+    }
+
+    /// Sets up a store at a URL.
+    ///
+    /// | For | URL |
+    /// |---|---|
+    /// | one server | `redis://[USER:PASSWORD@]HOST[:PORT][/DB]` |
+    /// | Cluster | `redis+cluster://[USER:PASSWORD@]HOST[:PORT],...` |
+    /// | Sentinel | `redis+sentinel://[USER:PASSWORD@]HOST[:PORT],.../MASTER[/DB]` |
+    ///
+    /// `rediss` in place of `redis` turns on TLS. The query may give `ca_file`, `cert_file` and
+    /// `key_file` for that, and `sentinel_username` and `sentinel_password`.
+    pub fn builder(url: &str) -> RedisStoreBuilder {
+        RedisStoreBuilder::new(url)
+    }
+
+    pub(crate) fn start(url: StoreUrl, settings: Settings) -> Result<Self, Error> {
+        let no_thread = |error| Error::new(format!("cannot start the thread for Redis: {error}"));
+        let connector = Connector::new(&url, settings.connect_timeout())?;
+        let routes = Arc::new(Routes::new(url, connector, settings));
+        let (inbox, arrivals) = mpsc::unbounded_channel();
+        let served = routes.clone();
+        let serve = move || match tokio::runtime::Builder::new_current_thread().enable_all().build()
+        {
+            Ok(runtime) => runtime.block_on(async {
+                tokio::spawn(served.clone().follow_topology());
+                Driver::new(served).run(arrivals).await;
+            }),
+            Err(error) => served.fail(no_thread(error)),
+        };
+        thread::Builder::new().name("tokenweir-redis".into()).spawn(serve).map_err(no_thread)?;
+        Ok(Self { routes, inbox, room: Arc::new(Semaphore::new(MAX_PENDING_JOBS)) })
+    }
+
+    /// Says whether every shard is reached now, after waiting for any attempt that is under way
+    /// for the first time. Await it at start, so that no request waits for the first connection.
+    ///
+    /// # Errors
+    ///
+    /// Why a shard is not reached. The store keeps trying by itself.
+    pub async fn ready(&self) -> Result<(), Error> {
+        self.routes.ready().await
+    }
+
+    /// What the store has done so far.
+    pub fn stats(&self) -> Stats {
+        *self.routes.context.monitor.stats()
+    }
+}
+
+impl Store for RedisStore {
+    fn submit(&self, job: Job) -> Pending {
+        let context = &self.routes.context;
+        let Ok(place) = self.room.clone().try_acquire_owned() else {
+            context.monitor.warn(format_args!("over {MAX_PENDING_JOBS} requests wait for Redis"));
+            return Box::pin(std::future::ready(Err(StoreFailure)));
+        };
+        let (caller, answer) = oneshot::channel();
+        // If the thread has ended, the work is dropped, and the caller hears of a failure.
+        _ = self.inbox.send(Work::new(job, &context.settings.prefix).for_caller(caller, place));
+        Box::pin(Answer { answer, inbox: self.inbox.clone() })
+    }
+
+    fn now_ms(&self) -> Option<u64> {
+        self.routes.now_ms()
+    }
+}
+
+impl fmt::Debug for RedisStore {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let prefix = &self.routes.context.settings.prefix;
+        f.debug_struct("RedisStore").field("prefix", prefix).finish_non_exhaustive()
+    }
+}
+
+/// A job's outcome. If it has come but is never read, what the job took is taken back.
+struct Answer {
+    answer: oneshot::Receiver<Work>,
+    inbox: mpsc::UnboundedSender<Work>,
+}
+
+impl Future for Answer {
+    type Output = Result<Job, StoreFailure>;
+
+    fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
+        Pin::new(&mut self.answer).poll(context).map_ok(|work| work.job).map_err(|_| StoreFailure)
+    }
+}
+
+impl Drop for Answer {
+    fn drop(&mut self) {
+        self.answer.close();
+        if let Some(undo) = self.answer.try_recv().ok().and_then(Work::into_undo) {
+            _ = self.inbox.send(undo);
+        }
+    }
+}

@@ -1,0 +1,61 @@
+//! A key's value: a format version, a write stamp, and then the engine's own bytes.
+
+use std::sync::Arc;
+
+const FORMAT: u8 = 1;
+
+/// The script compares this much of a value: the format and the stamp.
+const HEADER_BYTES: usize = 9;
+
+/// The header of no value. A stamp is never zero.
+pub(crate) const NO_HEADER: [u8; HEADER_BYTES] = [0; HEADER_BYTES];
+
+/// A key outlives its usage by this much, so that a commit which was decided a moment ago still
+/// meets the usage of that moment.
+pub(crate) const LINGER_MS: u64 = 50;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Stored {
+    bytes: Arc<[u8]>,
+    /// From when it equals a fresh state, by the config under which it was written.
+    pub(crate) fresh_at: u64,
+}
+
+impl Stored {
+    pub(crate) fn new(stamp: u64, state: &[u8], fresh_at: u64) -> Self {
+        let header = [FORMAT].into_iter().chain(stamp.to_be_bytes());
+        Self { bytes: header.chain(state.iter().copied()).collect(), fresh_at }
+    }
+
+    /// `None` if the bytes are not a value of a format that is known.
+    pub(crate) fn read(bytes: &[u8], fresh_at: u64) -> Option<Self> {
+        let is_known = bytes.len() > HEADER_BYTES && bytes[0] == FORMAT;
+        is_known.then(|| Self { bytes: bytes.into(), fresh_at })
+    }
+
+    pub(crate) fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub(crate) fn header(&self) -> &[u8] {
+        &self.bytes[..HEADER_BYTES]
+    }
+
+    pub(crate) fn state(&self) -> &[u8] {
+        &self.bytes[HEADER_BYTES..]
+    }
+}
+
+/// Counts from a random start, so that no two writes of any nodes are likely to share a stamp.
+pub(crate) struct Stamps(u64);
+
+impl Stamps {
+    pub(crate) fn new() -> Self {
+        Self(rand::random())
+    }
+
+    pub(crate) fn next(&mut self) -> u64 {
+        self.0 = self.0.checked_add(1).unwrap_or(1);
+        self.0
+    }
+}
