@@ -26,7 +26,8 @@ impl<W> Lap<W> {
         Ok(Self { seconds: start.elapsed().as_secs_f64(), operations, work })
     }
 
-    fn rate(&self) -> f64 {
+    /// Returns the operations a second.
+    pub fn rate(&self) -> f64 {
         self.operations as f64 / self.seconds
     }
 }

@@ -5,6 +5,7 @@
 
 mod comparison;
 mod figure;
+mod http_load;
 mod program;
 mod settings;
 mod workload;
@@ -12,6 +13,7 @@ mod workload;
 pub use allocation_counter::measure as count_allocations;
 pub use comparison::{Comparison, Lap};
 pub use figure::{Target, figure};
+pub use http_load::{HttpLoad, on_core};
 pub use program::{node_script, output, peak_memory, sibling_program};
 pub use settings::Settings;
 pub use workload::{Files, Row, Workload};

@@ -4,12 +4,7 @@ use std::time::Instant;
 
 use prometheus_client::{
     encoding::text::encode,
-    metrics::{
-        counter::Counter,
-        family::Family,
-        gauge::Gauge,
-        histogram::{Histogram, exponential_buckets},
-    },
+    metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::{Metric, Registry},
 };
 use tokenweir::{Decision, Reason};
@@ -27,6 +22,8 @@ pub(crate) enum Interface {
 const INTERFACES: [&str; 4] = ["check", "batch", "auth", "envoy"];
 const REASONS: [Reason; 4] =
     [Reason::Ok, Reason::RateLimited, Reason::UnknownClient, Reason::StoreUnavailable];
+
+const DURATION_BUCKETS: [f64; 10] = [1e-5, 1e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1.0];
 
 type ByLabel = Family<[(&'static str, String); 1], Counter>;
 
@@ -53,7 +50,7 @@ impl Metrics {
         let all = &mut registry;
         let decisions: Family<[(&str, &str); 2], Counter> = add(all, "decisions", "Decisions made");
         let durations = Family::<[(&str, &str); 1], Histogram>::new_with_constructor(|| {
-            Histogram::new(exponential_buckets(10e-6, 10_f64.sqrt(), 11))
+            Histogram::new(DURATION_BUCKETS)
         });
         let about = "The time that a call took to decide, without any delay that it was given";
         all.register("decision_duration_seconds", about, durations.clone());
@@ -119,10 +116,5 @@ fn add<M: Metric + Default + Clone>(registry: &mut Registry, name: &str, about: 
 }
 
 fn count(family: &ByLabel, label: &'static str, value: &str) {
-    // The encoder writes a value as it is, and a rule's name may hold anything.
-    let value = match value.contains(['\\', '"', '\n']) {
-        true => value.replace('\\', r"\\").replace('"', "\\\"").replace('\n', r"\n"),
-        false => value.to_owned(),
-    };
-    family.get_or_create(&[(label, value)]).inc();
+    family.get_or_create(&[(label, value.to_owned())]).inc();
 }

@@ -1,5 +1,6 @@
 //! Replay, diff and tune, through the public API.
 
+mod decision_log;
 mod decisions;
 mod diff;
 mod replay;

@@ -8,6 +8,7 @@ mod page;
 mod plan_file;
 mod policy;
 mod replay;
+mod service;
 
 use anyhow::Result;
 use tokenweir_bench::Settings;
@@ -19,6 +20,8 @@ pub(crate) const ROWS: &[Row] = &[
     plan_file::ROW,
     policy::ROW,
     limiter::ROW,
+    service::AUTH,
+    service::BATCH,
     npm::ROW,
     page::ROW,
 ];
@@ -39,4 +42,8 @@ pub(crate) enum Need {
     Package,
     /// The built playground and a Chromium, named in `TOKENWEIR_SITE` and `CHROMIUM`.
     Site,
+    /// `nginx` on the `PATH`.
+    Nginx,
+    /// `wrk` on the `PATH`.
+    Wrk,
 }

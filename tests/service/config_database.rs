@@ -1,0 +1,116 @@
+//! A config in SQLite and in PostgreSQL.
+
+use std::net::TcpListener;
+
+use serde_json::json;
+use tokenweir_tests::wait_until;
+
+use crate::{
+    postgres::{PASSWORD, Postgres},
+    support::{AS_ADMIN, Folder, Service, daily, race},
+};
+
+/// Starts three nodes at once on an empty database, and edits through all of them.
+fn nodes_share_versions(folder: &Folder, url: &str) -> Vec<Service> {
+    let nodes = race(3, |_| folder.start(folder.command("serve").env("TOKENWEIR_CONFIG_DB", url)));
+    assert!(nodes[0].process.output().contains("PUT a config to /v1/config"));
+    assert_eq!(nodes[0].check(json!({}))["allowed"], true);
+    assert_eq!(nodes[0].admin("GET /v1/config/versions", "").json(), json!([]));
+
+    let empty = nodes[0].admin("GET /v1/config", "");
+    let claim = [AS_ADMIN, ("if-match", empty.header("etag"))];
+    let mut statuses = race(6, |n| nodes[n % 3].send("PUT /v1/config", &claim, &daily(10)).status);
+    statuses.sort_unstable();
+    assert_eq!(statuses, [200, 412, 412, 412, 412, 412]);
+    nodes[1].admin("PUT /v1/config", "{ \"rules\": 1 }").expect(422);
+
+    nodes[2].check(json!({ "client": "a", "cost": 8 }));
+    assert_eq!(nodes[0].admin("PUT /v1/config", &daily(20)).json()["version"], 2);
+    wait_until("another node has it", || nodes[2].level("a") == (12, 20));
+
+    race(9, |n| {
+        nodes[n % 3]
+            .admin(&format!("PUT /v1/config/clients/ü'{n}").replace('ü', "%C3%BC"), "{}")
+            .expect(200)
+    });
+    let text = nodes[1].admin("GET /v1/config/versions/11", "").expect(200).text;
+    assert!((0..9).all(|n| text.contains(&format!("\"ü'{n}\""))), "{text}");
+    let versions = nodes[1].admin("GET /v1/config/versions?before=3", "").json();
+    assert_eq!([&versions[0]["version"], &versions[1]["version"]], [2, 1]);
+    nodes[1].admin("GET /v1/config/versions/12", "").expect_problem(404, "no version 12");
+
+    let old = nodes[1].admin("GET /v1/config/versions/1", "").text;
+    assert_eq!(nodes[1].admin("PUT /v1/config", &old).header("etag"), "\"12\"");
+    wait_until("all have it", || nodes.iter().all(|node| node.metric("config_version") == 12));
+    assert_eq!(nodes[2].level("a"), (2, 10));
+    nodes
+}
+
+#[test]
+fn sqlite() {
+    let folder = Folder::with("");
+    let url = format!("sqlite://{}", folder.path("my config #1.db").display());
+    drop(nodes_share_versions(&folder, &url));
+    let restarted =
+        folder.start(folder.command("serve --config-db").arg("sqlite://my config #1.db"));
+    assert_eq!(restarted.level("a"), (10, 10));
+}
+
+#[test]
+fn the_first_schema_still_opens() {
+    let folder = Folder::with("");
+    std::fs::write(folder.path("config.db"), include_bytes!("samples/config-v1.db")).unwrap();
+    let service = folder.serve("--config-db sqlite://config.db");
+    assert_eq!(service.check(json!({ "client": "a" }))["limit"], 20);
+    assert_eq!(
+        service.admin("GET /v1/config/versions/1", "").text,
+        "plan=p capacity=10 refill=1\nclient=a plan=p\n"
+    );
+    assert_eq!(service.admin("PUT /v1/config", "{}").json()["version"], 3);
+}
+
+#[test]
+fn postgres_and_its_outage() {
+    let (mut postgres, folder) = (Postgres::new(), Folder::with(""));
+    let mut nodes = nodes_share_versions(&folder, &postgres.url());
+    let wrong =
+        folder.refusal(&format!("--config-db {}", postgres.url().replace(PASSWORD, "hunter22")));
+    assert!(
+        wrong.contains("password authentication failed") && !wrong.contains(PASSWORD),
+        "{wrong}"
+    );
+
+    postgres.stop();
+    nodes[2].process.wait_for_output("cannot use the config database");
+    assert_eq!(nodes[2].level("a"), (2, 10));
+    nodes[2].get("/readyz").expect(200);
+    assert_eq!(nodes[2].admin("GET /v1/config", "").text, daily(10));
+    let refused =
+        nodes[2].admin("PUT /v1/config", &daily(30)).expect_problem(503, "config database");
+
+    postgres.start();
+    nodes[0].admin("PUT /v1/config", &daily(30)).expect(200);
+    wait_until("the others have it", || nodes[2].level("a") == (22, 30));
+    assert!(!refused.text.contains(PASSWORD) && !nodes[2].process.output().contains(PASSWORD));
+}
+
+#[test]
+fn no_part_of_a_password_is_shown_when_the_database_cannot_be_used() {
+    let folder = Folder::with("");
+    let silent = TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = silent.local_addr().unwrap();
+    for (url, cause) in [
+        (format!("postgres://me:hunter2@{address}/db?hunter2=hunter2"), "no answer within"),
+        (format!("postgres://me:hunter2/hunter2@{address}/db"), "%2F"),
+        (format!("postgress://me:hunter2@{address}/db"), "`postgres://`"),
+    ] {
+        let said = folder.refusal(&format!("--config-db {url}"));
+        assert!(said.contains(cause) && !said.contains("hunter2"), "{said}");
+    }
+    let help = folder
+        .command("serve --help")
+        .env("TOKENWEIR_CONFIG_DB", "hunter2")
+        .env("TOKENWEIR_STORE", "hunter2")
+        .output();
+    assert!(!String::from_utf8(help.unwrap().stdout).unwrap().contains("hunter2"));
+}

@@ -1,0 +1,128 @@
+//! A config in a file: reloads, and edits over HTTP.
+
+use std::{
+    fs::{self, Permissions},
+    os::unix::fs::{PermissionsExt, symlink},
+};
+
+use serde_json::json;
+use tokenweir_tests::{Signal, wait_until};
+
+use crate::support::{AS_ADMIN, Folder, Service, daily, race};
+
+#[test]
+fn a_changed_file_is_taken_up_and_usage_survives() {
+    let service = Service::of(&daily(10));
+    service.check(json!({ "client": "a", "cost": 8 }));
+    service.folder.write("config", &daily(20));
+    wait_until("the new limit is in force", || service.level("a") == (12, 20));
+}
+
+#[test]
+fn a_bad_an_empty_and_a_missing_file_are_reported_and_the_old_config_stays() {
+    let mut service = Service::of(&daily(10));
+    service.folder.write("config", &daily(10).replace("limit", "limt"));
+    service.process.wait_for_output("did you mean `limit`?");
+    service.admin("PUT /v1/config/clients/a", "{}").expect_problem(409, "not in force");
+    service.folder.write("config", "");
+    service.process.wait_for_output("the config is empty");
+    fs::remove_file(service.folder.path("config")).unwrap();
+    service.process.wait_for_output("cannot read config");
+    wait_until("the metric says so", || service.metric("config_is_current") == 0);
+    assert_eq!(service.level("a"), (10, 10));
+    assert_eq!(service.admin("GET /v1/config", "").text, daily(10));
+
+    service.folder.write("config", &daily(30));
+    wait_until("all is well", || {
+        service.level("a") == (30, 30) && service.metric("config_is_current") == 1
+    });
+}
+
+#[test]
+fn a_swap_of_links_as_kubernetes_makes_it_is_seen() {
+    let folder = Folder::with("");
+    let publish = |version: &str, limit| {
+        fs::create_dir(folder.path(version)).unwrap();
+        folder.write(&format!("{version}/policy.json"), &daily(limit));
+        symlink(version, folder.path("..data_tmp")).unwrap();
+        fs::rename(folder.path("..data_tmp"), folder.path("..data")).unwrap();
+    };
+    publish("..1", 10);
+    symlink("..data/policy.json", folder.path("policy.json")).unwrap();
+    let service = folder.serve("--config policy.json");
+    publish("..2", 20);
+    wait_until("the new limit is in force", || service.level("a") == (20, 20));
+
+    service.admin("PUT /v1/config", &daily(30)).expect(200);
+    assert!(folder.path("policy.json").is_symlink());
+    assert_eq!(folder.read("..2/policy.json"), daily(30));
+}
+
+#[test]
+fn sighup_reads_the_file_again() {
+    let mut service = Service::of(&daily(10));
+    service.process.signal(Signal::HUP);
+    service.process.wait_for_output("reading the config again");
+    assert_eq!(service.level("a"), (10, 10));
+}
+
+#[test]
+fn an_edit_is_validated_written_and_in_force_when_it_is_answered() {
+    let service = Service::of(&daily(10));
+    let (folder, mode) = (&service.folder, 0o100_664);
+    fs::set_permissions(folder.path("config"), Permissions::from_mode(mode)).unwrap();
+
+    let refused = service.admin("PUT /v1/config", &daily(10).replace("1d", "soon"));
+    assert_eq!(refused.expect_problem(422, "soon").json()["errors"][0]["line"], 4);
+    service.admin("PUT /v1/config", "").expect_problem(422, "is empty");
+    service
+        .admin("PUT /v1/config/rules/daily", r#"{"kind": "guess"}"#)
+        .expect_problem(422, "guess");
+    service.admin("PUT /v1/config/clients/a", r#"{}, "b": {}"#).expect(422);
+    service.admin("DELETE /v1/config/rules/daily", "").expect_problem(422, "`daily`");
+    service.admin("DELETE /v1/config/rules/other", "").expect_problem(404, "`other`");
+    service.admin("GET /v1/config/versions", "").expect_problem(404, "--config-db");
+    assert_eq!(folder.read("config"), daily(10));
+
+    let rule = service.admin("GET /v1/config/rules/daily", "").text;
+    service.admin("PUT /v1/config/rules/daily", &rule.replace("10", "20")).expect(200);
+    assert_eq!((folder.read("config"), service.level("a")), (daily(20), (20, 20)));
+    assert_eq!(fs::metadata(folder.path("config")).unwrap().permissions().mode(), mode);
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
+}
+
+#[test]
+fn if_match_stops_a_lost_update() {
+    let service = Service::of(&daily(10));
+    let put = |etag: &str, limit| {
+        service.send("PUT /v1/config", &[AS_ADMIN, ("if-match", etag)], &daily(limit))
+    };
+    let first = service.admin("GET /v1/config", "");
+    let second = put(first.header("etag"), 20).expect(200);
+    put(first.header("etag"), 30).expect_problem(412, "has changed");
+
+    service.folder.write("config", &daily(40));
+    put(second.header("etag"), 50).expect(412);
+    assert_eq!(service.folder.read("config"), daily(40));
+}
+
+#[test]
+fn racing_edits_of_entries_are_all_kept() {
+    let service = Service::of(&daily(10));
+    race(16, |n| service.admin(&format!("PUT /v1/config/clients/c{n}"), "{}").expect(200));
+    let text = service.folder.read("config");
+    assert!(
+        text.contains("// Each client's day.")
+            && (0..16).all(|n| text.contains(&format!("\"c{n}\"")))
+    );
+}
+
+#[test]
+fn a_plan_file_is_edited_whole() {
+    let service = Service::of("plan=p capacity=3 refill=1\nclient=a plan=p");
+    service.admin("PUT /v1/config/clients/b", "{}").expect_problem(409, "tokenweir convert");
+    let saved =
+        service.admin("PUT /v1/config", "plan=p capacity=3 refill=1 colour=red\nclient=b plan=p");
+    assert_eq!(saved.json()["warnings"][0]["line"], 1);
+    assert_eq!(service.check(json!({ "client": "b" }))["allowed"], true);
+}

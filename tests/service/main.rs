@@ -1,0 +1,13 @@
+//! `tokenweir serve`, with real proxies, gRPC clients and databases.
+
+mod bad_input;
+mod config_database;
+mod config_file;
+mod deciding;
+mod decision_log;
+mod envoy;
+mod forward_auth;
+mod operations;
+mod postgres;
+mod proxies;
+mod support;

@@ -1,0 +1,70 @@
+//! A PostgreSQL server of a test's own.
+
+use std::{
+    fs,
+    os::unix::{fs::chown, process::CommandExt},
+    process::Command,
+};
+
+use tokenweir_tests::{Process, Signal, TempDir, free_port, tempdir, tool};
+
+pub(crate) const PASSWORD: &str = "hunter2";
+
+/// PostgreSQL refuses to run as root.
+const NOBODY: u32 = 65534;
+
+pub(crate) struct Postgres {
+    process: Option<Process>,
+    pub(crate) port: u16,
+    folder: TempDir,
+}
+
+impl Postgres {
+    pub(crate) fn new() -> Self {
+        let folder = tempdir().expect("a folder can be made");
+        fs::write(folder.path().join("password"), PASSWORD).expect("the file can be written");
+        let mut server = Self { process: None, port: free_port(), folder };
+        let flags =
+            "-D data -U tokenweir --pwfile password -A scram-sha-256 -E UTF8 --no-locale --no-sync";
+        let made = server.command("initdb").args(flags.split(' ')).output().expect("initdb starts");
+        assert!(made.status.success(), "{}", String::from_utf8_lossy(&made.stderr));
+        server.start();
+        server
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("postgres://tokenweir:{PASSWORD}@127.0.0.1:{}/postgres", self.port)
+    }
+
+    pub(crate) fn start(&mut self) {
+        let mut command = self.command("postgres");
+        command.args([
+            "-D",
+            "data",
+            "-F",
+            "-h",
+            "127.0.0.1",
+            "-k",
+            "",
+            "-p",
+            &self.port.to_string(),
+        ]);
+        let mut process = Process::spawn(&mut command).stopped_by(Signal::INT);
+        process.wait_for_output("ready to accept connections");
+        self.process = Some(process);
+    }
+
+    pub(crate) fn stop(&mut self) {
+        self.process = None;
+    }
+
+    fn command(&self, program: &str) -> Command {
+        let mut command = tool(program);
+        command.current_dir(self.folder.path()).env("LC_ALL", "C");
+        if rustix::process::geteuid().is_root() {
+            chown(self.folder.path(), Some(NOBODY), Some(NOBODY)).expect("root can give it away");
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        command
+    }
+}

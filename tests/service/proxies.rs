@@ -1,0 +1,108 @@
+//! The manual's recipes, in real proxies.
+
+use std::process::Command;
+
+use serde_json::json;
+use tokenweir_tests::{Process, free_port, tool, wait_until};
+
+use crate::support::{Folder, Http, Service, example};
+
+/// A service, and the ports that stand for those of the recipes.
+struct Scene {
+    service: Service,
+    /// Another service stands in for the application, which answers `/healthz` with `ok`.
+    app: Service,
+    port: u16,
+}
+
+impl Scene {
+    fn new() -> Self {
+        let policy = r#"{
+            "clients": { "127.0.0.1": {}, "forged": {} }, "unknownClients": "deny",
+            "rules": { "daily": { "kind": "fixedWindow", "limit": 2, "window": "1d" } },
+            "resources": { "api": { "match": { "method": "GET", "path": "/healthz" }, "rules": ["daily"] } }
+        }"#;
+        Self { service: Service::of(policy), app: Service::of("{}"), port: free_port() }
+    }
+
+    fn folder(&self) -> &Folder {
+        &self.service.folder
+    }
+
+    fn copy_recipe(&self, name: &str) {
+        let ports = [(":8700", self.service.port), (":3000", self.app.port), (":8080", self.port)];
+        let moved = |text: String, (old, new)| text.replace(old, &format!(":{new}"));
+        self.folder().write(name, &ports.into_iter().fold(example(name), moved));
+    }
+
+    /// Starts the proxy, and sees 200, 200 and 429 however the client lies.
+    fn run(&self, proxy: &mut Command) -> Process {
+        let mut process = Process::spawn(proxy.current_dir(self.folder().path("")));
+        process.wait_for_port(self.port);
+        let proxy = Http::new(self.port);
+        wait_until("the proxy has its routes", || proxy.get("/readyz").status == 200);
+
+        assert_eq!(proxy.get("/healthz").expect(200).text, "ok\n");
+        proxy.get("/healthz?page=2&deny=x").expect(200);
+        let lies = [
+            ("x-client-id", "forged"),
+            ("x-forwarded-for", "192.0.2.9"),
+            ("x-forwarded-uri", "/free"),
+            ("x-forwarded-method", "PUT"),
+        ];
+        let denied = proxy.send("GET /healthz?attr.cost=0", &lies, "").expect(429);
+        assert!(denied.header("retry-after").parse::<u32>().is_ok_and(|seconds| seconds > 86_000));
+        assert_eq!(denied.header("ratelimit-policy"), r#""daily";q=2;w=86400"#);
+        assert!(denied.header("ratelimit").starts_with(r#""daily";r=0;"#));
+        assert_eq!(proxy.post("/v1/check", json!({})).expect(200).json()["allowed"], true);
+
+        self.service.admin("DELETE /v1/config/clients/127.0.0.1", "").expect(204);
+        proxy.get("/healthz").expect(403);
+        process
+    }
+}
+
+#[test]
+fn nginx() {
+    let mut scene = Scene::new();
+    scene.copy_recipe("nginx.conf");
+    let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
+    let temporary = temporary.map(|kind| format!("{kind}_temp_path {kind};")).concat();
+    let main = format!(
+        "user daemon; daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
+         http {{ access_log off; {temporary} include nginx.conf; }}"
+    );
+    scene.folder().write("main.conf", &main);
+    let mut nginx = tool("nginx");
+    nginx.args(["-e", "stderr", "-c", "main.conf", "-p"]).arg(scene.folder().path(""));
+    let _nginx = scene.run(&mut nginx);
+
+    scene.service.stop();
+    Http::new(scene.port).get("/healthz").expect(503);
+}
+
+#[test]
+fn traefik() {
+    let scene = Scene::new();
+    scene.copy_recipe("traefik-dynamic.yml");
+    scene.run(tool("traefik").args([
+        &format!("--entrypoints.web.address=127.0.0.1:{}", scene.port),
+        "--entrypoints.web.transport.lifecycle.gracetimeout=100ms",
+        "--providers.file.filename=traefik-dynamic.yml",
+        "--global.checknewversion=false",
+        "--global.sendanonymoususage=false",
+    ]));
+}
+
+#[test]
+fn caddy() {
+    let scene = Scene::new();
+    scene.copy_recipe("Caddyfile");
+    scene.folder().write("main", "{\n\tadmin off\n\tpersist_config off\n}\n\nimport Caddyfile\n");
+    let mut caddy = tool("caddy");
+    caddy.args(["run", "--adapter", "caddyfile", "--config", "main"]);
+    scene
+        .run(caddy.envs(
+            ["XDG_DATA_HOME", "XDG_CONFIG_HOME"].map(|name| (name, scene.folder().path(""))),
+        ));
+}
