@@ -22,7 +22,7 @@ fn the_column_is_the_files_even_where_the_line_is_cut_or_escaped() {
 #[test]
 fn a_warning_is_no_failure() {
     let ran =
-        Folder::new().pipe("plan=pro capacity=1 refill=1 colour=red\nclient=a plan=pro", "check -");
+        Folder::new().pipe("plan=pro capacity=2 refill=1 colour=red\nclient=a plan=pro", "check -");
     assert_eq!(
         (ran.status, ran.out.as_str()),
         (0, "<stdin> is valid: 1 plan, 1 client, 1 warning\n")
