@@ -77,7 +77,7 @@ pub use token_bucket::TokenBucket;
 pub mod driver {
     pub use crate::{
         config::json,
-        engine::{Bill, Charge, Detail, Moment, Shards, Standing, settle_together},
+        engine::{Bill, Charge, Detail, Figures, Moment, Shards, Standing, settle_together},
         kinds::{Spent, TokenBucketRule},
         policy::{Amount, Rule},
         state::{DamagedState, States},

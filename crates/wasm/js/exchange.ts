@@ -7,7 +7,7 @@ import type { GatewayRequest } from "./input.js";
 
 const FIELDS = "timestampMs client method path ip target resource cost durationMs attributes".split(" ");
 
-// These tables are in the order of their twins in `src/exchange.rs`.
+// These are in the order in which `src/exchange.rs` reads and writes them.
 const [CLIENT, METHOD, PATH, IP, TARGET, RESOURCE, NAME, VALUE] = [0, 1, 2, 3, 4, 5, 6, 7];
 const [TIME, COST, DURATION, PIECES] = [0, 1, 2, 3];
 const [REASON, REMAINING, LIMIT, RESET, RETRY, RULE, DELAY] = [0, 1, 2, 3, 4, 5, 6];

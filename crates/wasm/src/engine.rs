@@ -76,9 +76,16 @@ impl Engine {
         if with_request(|request| self.settle(request, is_live, Detail::Levels)).is_err() {
             return Outcome::Refused;
         }
-        let denying_rule = self.0.bill().denial().map(Charge::rule);
-        let is_whole = write_decision(&self.0.decision(Detail::Levels), denying_rule);
-        if is_whole { Outcome::Written } else { Outcome::TooRich }
+        let (bill, rules) = (self.0.bill(), self.0.policy().rules());
+        let adds_text = |charge: &Charge| {
+            let is_shadow_denial = charge.is_shadow() && !charge.verdict().allows();
+            is_shadow_denial || charge.is_taken() && rules[charge.rule()].holds_leases()
+        };
+        if bill.charges().iter().any(adds_text) {
+            return Outcome::TooRich;
+        }
+        write_decision(bill);
+        Outcome::Written
     }
 
     /// All of the decision that [`Self::handle`] has just made.

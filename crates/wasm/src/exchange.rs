@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 
 use serde::Serialize;
-use tokenweir_core::{Attributes, Decision, Reason, Request, limits};
+use tokenweir_core::{Attributes, Reason, Request, driver::Bill, limits};
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
 
@@ -16,13 +16,7 @@ const MAX_ATTRIBUTES: usize = 256;
 
 /// A piece of the text is its end, above three bits that say what it is.
 const KIND_BITS: u32 = 3;
-const CLIENT: u32 = 0;
-const METHOD: u32 = 1;
-const PATH: u32 = 2;
-const IP: u32 = 3;
-const TARGET: u32 = 4;
-const RESOURCE: u32 = 5;
-/// An attribute's name, which its value follows.
+/// The kind of an attribute's name, which its value follows. Those below it are the named fields.
 const NAME: u32 = 6;
 const PIECE_CAPACITY: usize = NAME as usize + 2 * MAX_ATTRIBUTES;
 
@@ -77,51 +71,52 @@ pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>) -> T) -> T {
     BUFFERS.with_borrow(|buffers| {
         let [time, cost, duration_ms, piece_count, ..] = buffers.numbers;
         let pieces = Pieces::new(&buffers.text, &buffers.pieces[..piece_count as usize]);
-        let mut request = Request::at(time as u64);
+        let mut known = [""; NAME as usize];
+        let mut has_attributes = false;
+        for (kind, text) in pieces.iter() {
+            match known.get_mut(kind as usize) {
+                Some(field) => *field = text,
+                None => has_attributes = true,
+            }
+        }
+        let [client, method, path, ip, target, resource] = known;
+        let mut request = Request::at(time as u64).client(client).method(method).path(path);
+        request = request.ip(ip).target(target).resource(resource);
         if cost != NONE {
             request = request.cost(cost as u64);
         }
         if duration_ms != NONE {
             request = request.duration_ms(duration_ms as u64);
         }
-        for (kind, text) in pieces.iter() {
-            request = match kind {
-                CLIENT => request.client(text),
-                METHOD => request.method(text),
-                PATH => request.path(text),
-                IP => request.ip(text),
-                TARGET => request.target(text),
-                RESOURCE => request.resource(text),
-                // The further attributes come last.
-                _ => return act(&request.attributes(&pieces)),
-            };
+        if has_attributes {
+            request = request.attributes(&pieces);
         }
         act(&request)
     })
 }
 
-/// Leaves a decision for JavaScript to read, and returns whether that was all of it.
+/// Leaves the numbers of the decision on a settled bill for JavaScript to read.
 #[inline]
-pub(crate) fn write_decision(decision: &Decision, denying_rule: Option<usize>) -> bool {
-    let reason = match decision.reason() {
+pub(crate) fn write_decision(bill: &Bill) {
+    let reason = match bill.reason() {
         Reason::Ok => 0.0,
-        Reason::RateLimited => 1.0,
         Reason::UnknownClient => 2.0,
-        _ => return false,
+        _ => 1.0,
     };
-    let number = |value: Option<u64>| value.map_or(NONE, |value| value as f64);
+    let figures = bill.figures();
+    // Each is below 2^53, and a signed number converts in one instruction.
+    let number = |value: Option<u64>| value.map_or(NONE, |value| value.cast_signed() as f64);
     BUFFERS.with_borrow_mut(|buffers| {
         buffers.numbers = [
             reason,
-            number(decision.remaining()),
-            number(decision.limit()),
-            number(decision.reset_after_ms()),
-            number(decision.retry_after_ms()),
-            denying_rule.map_or(NONE, |index| index as f64),
-            decision.delay_ms() as f64,
+            number(figures.remaining),
+            number(figures.limit),
+            number(figures.reset_after_ms),
+            number(figures.retry_after_ms),
+            number(figures.denial.map(|charge| charge.rule() as u64)),
+            number(Some(figures.delay_ms)),
         ];
     });
-    decision.lease_id().is_none() && decision.shadow_denied().len() == 0
 }
 
 /// A request's text, and where its pieces end.

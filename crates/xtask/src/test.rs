@@ -1,9 +1,9 @@
 //! `cargo xtask test`: every check and every test, in steps that can be run alone.
 
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Instant;
+use std::{env, fs};
 
 use anyhow::{Result, bail, ensure};
 
@@ -137,7 +137,10 @@ fn node_tests(shell: &Shell, folder: &str) -> Result<Command> {
     let project = tools::node_project(shell)?;
     let mut node = shell.command("node");
     node.args(["--test", "--test-reporter=spec"]).args(test_files(&project.join(folder))?);
-    node.env("CHROMIUM", tools::chromium(shell)?).env("TOKENWEIR_BIN", build_native(shell)?);
+    node.env("CHROMIUM", tools::chromium(shell)?);
+    if env::var_os("TOKENWEIR_BIN").is_none() {
+        node.env("TOKENWEIR_BIN", build_native(shell)?);
+    }
     node.current_dir(project);
     Ok(node)
 }

@@ -9,4 +9,5 @@ mod settle;
 
 pub use bill::{Bill, Standing};
 pub use charge::Charge;
+pub use report::Figures;
 pub use settle::{Detail, Moment, Shards, settle_together};

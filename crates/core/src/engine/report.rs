@@ -11,6 +11,24 @@ use crate::{
     limits::MAX_REPORTED,
 };
 
+/// The numbers of a [`Decision`], which are had without copying any text.
+#[derive(Clone, Copy, Debug)]
+pub struct Figures<'a> {
+    /// The whole tokens left in the tightest enforced rule.
+    pub remaining: Option<u64>,
+    /// That rule's capacity or limit.
+    pub limit: Option<u64>,
+    /// The time until that rule is unused again.
+    pub reset_after_ms: Option<u64>,
+    /// The least wait after which a denied request would pass.
+    pub retry_after_ms: Option<u64>,
+    /// How long an allowed request should be held.
+    pub delay_ms: u64,
+    /// The charge of the rule that denied the request.
+    pub denial: Option<&'a Charge>,
+    tightest: Option<&'a Charge>,
+}
+
 impl Bill {
     /// The charge that denied the request: the longest wait, and the first among equals.
     #[inline]
@@ -29,25 +47,47 @@ impl Bill {
         }
     }
 
+    /// The numbers of the decision on a bill that was settled with levels.
+    #[inline(always)]
+    pub fn figures(&self) -> Figures<'_> {
+        let enforced = self.charges().iter().filter(|charge| !charge.shadow);
+        let tightest = enforced.clone().min_by_key(|charge| charge.level.remaining);
+        let level = tightest.map(|it| reported(it.level, it.clock - self.settled_at));
+        let denial = self.denial();
+        Figures {
+            remaining: level.map(|level| level.remaining).or(remaining_with_no_rule(self.reason)),
+            limit: level.map(|level| level.limit),
+            reset_after_ms: level.map(|level| level.reset_after_ms),
+            retry_after_ms: denial.and_then(|it| self.wait_ms(it)).map(|it| it.min(MAX_REPORTED)),
+            delay_ms: if denial.is_some() { 0 } else { enforced.map(delay_ms).max().unwrap_or(0) },
+            tightest,
+            denial,
+        }
+    }
+
     /// The decision on a bill that was settled at `moment` with `detail`, which gave it levels.
     #[inline]
     pub fn decision(&self, policy: &Policy, moment: &Moment, detail: Detail) -> Decision {
-        let mut decision = Decision::bare(self.reason);
-        let enforced = self.charges().iter().filter(|charge| !charge.shadow);
-        if let Some(tightest) = enforced.clone().min_by_key(|charge| charge.level.remaining) {
-            let rule = &policy.rules()[tightest.rule];
-            let level = reported(tightest.level, tightest.clock - self.settled_at);
-            decision.remaining = Some(level.remaining);
-            decision.limit = Some(level.limit);
-            decision.reset_after_ms = Some(level.reset_after_ms);
-            decision.quota = Quota::of(rule, tightest.variant);
-        }
-        if let Some(denial) = self.denial() {
-            decision.retry_after_ms = self.wait_ms(denial).map(|wait| wait.min(MAX_REPORTED));
-            decision.rule = Some(policy.rules()[denial.rule].name.clone());
-        } else {
-            decision.delay_ms = enforced.map(delay_ms).max().unwrap_or(0);
-        }
+        let Figures {
+            remaining,
+            limit,
+            reset_after_ms,
+            retry_after_ms,
+            delay_ms,
+            tightest,
+            denial,
+        } = self.figures();
+        let rule_of = |charge: &Charge| &policy.rules()[charge.rule];
+        let mut decision = Decision {
+            remaining,
+            limit,
+            reset_after_ms,
+            retry_after_ms,
+            delay_ms,
+            rule: denial.map(|charge| rule_of(charge).name.clone()),
+            quota: tightest.map(|it| Quota::of(rule_of(it), it.variant)).unwrap_or_default(),
+            ..Decision::bare(self.reason)
+        };
         if policy.has_shadow_rules() {
             self.name_shadow_denials(policy, &mut decision);
         }
@@ -155,6 +195,11 @@ fn reported(level: Level, late_ms: u64) -> Level {
     Level { remaining, limit, reset_after_ms }
 }
 
+#[inline]
+fn remaining_with_no_rule(reason: Reason) -> Option<u64> {
+    (reason == Reason::UnknownClient).then_some(0)
+}
+
 impl Decision {
     /// A decision that no rule had a part in.
     #[inline]
@@ -162,7 +207,7 @@ impl Decision {
         Self {
             allowed: reason.allows(),
             reason,
-            remaining: (reason == Reason::UnknownClient).then_some(0),
+            remaining: remaining_with_no_rule(reason),
             limit: None,
             reset_after_ms: None,
             retry_after_ms: None,
