@@ -10,4 +10,5 @@ mod forward_auth;
 mod operations;
 mod postgres;
 mod proxies;
+mod shared_store;
 mod support;

@@ -57,7 +57,7 @@ impl ServerBuilder {
         self
     }
 
-    /// Sets what the keys in a shared store begin with.
+    /// Sets what the keys in a shared store begin with. The default is `tokenweir:`.
     pub fn store_prefix(mut self, prefix: impl Into<String>) -> Self {
         self.store.prefix = Some(prefix.into());
         self

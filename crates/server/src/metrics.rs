@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use prometheus_client::{
+    collector::Collector,
     encoding::text::encode,
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::{Metric, Registry},
@@ -45,8 +46,9 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn new() -> Self {
+    pub(crate) fn new(of_store: Option<Box<dyn Collector>>) -> Self {
         let mut registry = Registry::with_prefix("tokenweir");
+        of_store.into_iter().for_each(|collector| registry.register_collector(collector));
         let all = &mut registry;
         let decisions: Family<[(&str, &str); 2], Counter> = add(all, "decisions", "Decisions made");
         let durations = Family::<[(&str, &str); 1], Histogram>::new_with_constructor(|| {

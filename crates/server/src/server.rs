@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     ConfigSource, ServerBuilder, StartError, config::Config, connections,
-    decision_log::DecisionLog, http::Routes, metrics::Metrics, node::Node,
+    decision_log::DecisionLog, http::Routes, metrics::Metrics, node::Node, store::Store,
 };
 
 /// Between two steps of forgetting idle keys.
@@ -52,9 +52,11 @@ impl Server {
     }
 
     pub(crate) async fn start(settings: ServerBuilder) -> Result<Self, StartError> {
-        let metrics = Arc::new(Metrics::new());
         let reader = ConfigReader::new().registry(settings.registry);
         let first = settings.config.load(reader).await?;
+
+        let store = Store::open(settings.store).await?;
+        let metrics = Arc::new(Metrics::new(store.collector()));
 
         let wanted = settings.address;
         let (listener, address) = listen(wanted)
@@ -68,7 +70,7 @@ impl Server {
         if let Some(log) = &decision_log {
             limiter = limiter.recorder(Arc::new(log.clone()));
         }
-        let limiter = settings.store.build(limiter)?;
+        let limiter = store.into_limiter(limiter);
 
         let config = Config::enforce(first, limiter.clone(), metrics.clone());
         let (admin_token, api_token) = (settings.admin_token, settings.api_token);

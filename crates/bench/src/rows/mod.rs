@@ -22,6 +22,7 @@ pub(crate) const ROWS: &[Row] = &[
     limiter::ROW,
     service::AUTH,
     service::BATCH,
+    service::ON_REDIS,
     npm::ROW,
     page::ROW,
 ];
@@ -46,4 +47,6 @@ pub(crate) enum Need {
     Nginx,
     /// `wrk` on the `PATH`.
     Wrk,
+    /// `redis-server` on the `PATH`.
+    Redis,
 }

@@ -6,7 +6,9 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use tokenweir_bench::{Comparison, HttpLoad, Lap, Settings, Target, figure, on_core};
-use tokenweir_tests::{Process, TempDir, find_tool, free_port, tempdir, tokenweir, tokenweir_path};
+use tokenweir_tests::{
+    Process, TempDir, find_tool, free_port, tempdir, tokenweir, tokenweir_path, tool,
+};
 
 use super::{Need, Row};
 
@@ -22,6 +24,13 @@ pub(super) const BATCH: Row = Row {
     about: "`/v1/check/batch` on one node",
     needs: &[Need::Binary, Need::Wrk],
     run: batch,
+};
+
+pub(super) const ON_REDIS: Row = Row {
+    name: "auth-redis",
+    about: "`/v1/auth` with its state in Redis, and its p99",
+    needs: &[Need::Binary, Need::Redis, Need::Wrk],
+    run: on_redis,
 };
 
 const SECONDS: u64 = 3;
@@ -81,6 +90,14 @@ impl Server {
         Ok((lap.clone(), Lap { seconds: self.busy_seconds()? - before, ..lap }))
     }
 
+    fn report_p99(&self, load: &HttpLoad, laps: &[Lap<u64>]) -> Result<()> {
+        let top = laps.iter().map(Lap::rate).fold(0.0, f64::max);
+        figure("top rate", top, "a second", Target::None);
+        let p99 = load.p99_at(self.port, top / 2.0)?.as_secs_f64() * 1e3;
+        figure("p99 at half of that", p99, "ms", Target::AtMost(10.0));
+        Ok(())
+    }
+
     /// Of the main thread, which on one core does all the serving.
     fn busy_seconds(&self) -> Result<f64> {
         let stats = fs::read_to_string(format!("/proc/{}/schedstat", self.process.id()))?;
@@ -117,15 +134,25 @@ fn auth(settings: &Settings) -> Result<()> {
     Comparison { title: "by the server's own CPU time", target: Target::None, ..by_clock }
         .report(&our_core, &peer_core)?;
 
-    let half = ours.iter().map(Lap::rate).fold(0.0, f64::max) / 2.0;
-    let p99 = load.p99_at(servers[0].port, half)?.as_secs_f64() * 1e3;
-    figure(
-        &format!("p99 at {half:.0} a second, half of the top rate"),
-        p99,
-        "ms",
-        Target::AtMost(10.0),
-    );
-    Ok(())
+    servers[0].report_p99(&load, &ours)
+}
+
+/// The node has the first core. Redis shares both with it and with wrk.
+fn on_redis(settings: &Settings) -> Result<()> {
+    let (port, mut redis) = (free_port(), tool("redis-server"));
+    redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
+    let mut redis = Process::spawn(&mut redis);
+    redis.wait_for_port(port);
+    let mut program = on_core(0, tokenweir_path());
+    program.env("TOKENWEIR_STORE", format!("redis://127.0.0.1:{port}"));
+    // A decision made without Redis then fails the run.
+    program.env("TOKENWEIR_ON_STORE_FAILURE", "deny");
+    let server = Server::tokenweir(program)?;
+
+    let load = HttpLoad::forward_auth(settings.size(10_000).max(1000), SECONDS);
+    let laps =
+        (0..settings.rounds).map(|_| Ok(server.laps(&load)?.0)).collect::<Result<Vec<_>>>()?;
+    server.report_p99(&load, &laps)
 }
 
 fn batch(settings: &Settings) -> Result<()> {

@@ -55,7 +55,8 @@ pub(crate) struct Args {
 
     /// What the keys in Redis begin with
     #[arg(long, value_name = "TEXT", env = "TOKENWEIR_STORE_PREFIX")]
-    store_prefix: Option<String>,
+    #[arg(default_value = "tokenweir:")]
+    store_prefix: String,
 
     /// How long a decision waits for Redis
     #[arg(long, value_name = "DURATION", env = "TOKENWEIR_STORE_TIMEOUT", value_parser = duration)]
@@ -129,6 +130,7 @@ fn builder(args: Args) -> Result<ServerBuilder, Failure> {
     let mut builder = Server::builder(source.expect("one of the group is required"))
         .listen(args.listen)
         .store(args.store)
+        .store_prefix(args.store_prefix)
         .store_timeout(args.store_timeout)
         .on_store_failure(match args.on_store_failure {
             Fallback::Local => OnStoreFailure::Local,
@@ -138,9 +140,6 @@ fn builder(args: Args) -> Result<ServerBuilder, Failure> {
         .max_keys(args.max_keys.get())
         .admin_token(&token("TOKENWEIR_ADMIN_TOKEN")?)
         .api_token(&token("TOKENWEIR_API_TOKEN")?);
-    if let Some(prefix) = args.store_prefix {
-        builder = builder.store_prefix(prefix);
-    }
     if let Some(path) = args.decision_log {
         builder = builder.decision_log(path);
     }

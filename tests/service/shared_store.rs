@@ -1,0 +1,89 @@
+//! `--store` and the flags that go with it. The store's own faults are tested with the store.
+
+use serde_json::json;
+use tokenweir_tests::{Process, Signal, free_port, tool, wait_until};
+
+use crate::support::{Folder, daily, descriptor, example, race};
+
+fn redis(port: u16) -> Process {
+    let flags = ["--bind", "127.0.0.1", "--save", "", "--requirepass", "hunter2", "--port"];
+    let mut server = Process::spawn(tool("redis-server").args(flags).arg(port.to_string()));
+    server.wait_for_port(port);
+    server
+}
+
+fn flags(port: u16, more: &str) -> String {
+    format!("--config config --store redis://:hunter2@127.0.0.1:{port} {more}")
+}
+
+#[test]
+fn three_nodes_under_racing_callers_admit_exactly_the_limit() {
+    let (port, folder) = (free_port(), Folder::with(&daily(100)));
+    let _redis = redis(port);
+    let nodes = race(3, |_| folder.serve(&flags(port, "--store-timeout 60s")));
+    let allowed = race(18, |caller| {
+        let node = &nodes[caller % 3];
+        let is_allowed = |round: &usize| match round % 3 {
+            0 => node.check(json!({}))["allowed"] == true,
+            1 => node.post("/v1/check/batch", "[{}]").json()[0]["allowed"] == true,
+            _ => node.get("/v1/auth").status == 200,
+        };
+        (0..12).filter(is_allowed).count()
+    });
+    assert_eq!(allowed.iter().sum::<usize>(), 100);
+    assert!(nodes[0].metric("store_commits_total") > 0);
+
+    let call =
+        json!({ "domain": "d", "hitsAddend": 7, "descriptors": [descriptor("a", json!({}))] });
+    nodes[0].should_rate_limit(&call).unwrap();
+    nodes[1].post("/v1/give-back", json!({ "client": "a", "cost": 2 })).expect(204);
+    assert_eq!(nodes[2].admin("GET /v1/clients/a", "").json()["levels"][0]["remaining"], 95);
+
+    let apart = folder.serve(&flags(port, "--store-timeout 60s --store-prefix other:"));
+    assert_eq!(apart.level(""), (100, 100));
+}
+
+#[test]
+fn a_lease_is_released_on_another_node() {
+    let (port, folder) = (free_port(), Folder::with(&example("policy.json")));
+    let _redis = redis(port);
+    let nodes = race(2, |_| folder.serve(&flags(port, "--store-timeout 60s")));
+    let export = json!({ "client": "acme", "method": "POST", "path": "/v1/exports" });
+    let lease = nodes[0].check(export.clone())["leaseId"].as_str().unwrap().to_owned();
+    assert_eq!(nodes[1].check(export.clone())["rule"], "exports");
+    nodes[1].send(&format!("DELETE /v1/leases/{lease}"), &[], "").expect(204);
+    assert_eq!(nodes[0].check(export)["allowed"], true);
+}
+
+#[test]
+fn a_node_starts_without_redis_decides_as_it_was_told_and_recovers() {
+    let (port, folder) = (free_port(), Folder::with(&daily(1)));
+    let modes = [
+        ("local", ["OK", "RATE_LIMITED"]),
+        ("allow", ["OK", "OK"]),
+        ("deny", ["STORE_UNAVAILABLE", "STORE_UNAVAILABLE"]),
+    ];
+    let nodes = modes.map(|(mode, reasons)| {
+        let node = folder.serve(&flags(port, &format!("--on-store-failure {mode}")));
+        for reason in reasons {
+            let decision = node.check(json!({}));
+            assert_eq!(
+                [&decision["reason"], &decision["degraded"]],
+                [&json!(reason), &json!(true)]
+            );
+        }
+        assert_eq!(node.metric("degraded_decisions_total"), 2);
+        node
+    });
+    let strict = &nodes[2];
+    strict.get("/v1/auth").expect(503);
+    strict.post("/v1/give-back", "{}").expect_problem(503, "unavailable");
+
+    let mut redis = redis(port);
+    wait_until("all recover", || {
+        nodes.iter().all(|node| node.check(json!({}))["degraded"] == false)
+    });
+    redis.signal(Signal::STOP);
+    assert_eq!(strict.check(json!({}))["reason"], "STORE_UNAVAILABLE");
+    assert!(nodes.iter().all(|node| !node.process.output().contains("hunter2")));
+}
