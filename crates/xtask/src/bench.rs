@@ -27,6 +27,7 @@ pub(crate) fn run(shell: &Shell, options: &[&str]) -> Result<()> {
                 rows.env("TOKENWEIR_BIN", release.join("tokenweir"));
             }
             "Site" => {
+                tools::node_project(shell)?;
                 rows.env("TOKENWEIR_SITE", site::build(shell)?);
                 rows.env("CHROMIUM", tools::chromium(shell)?);
             }

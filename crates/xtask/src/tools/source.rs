@@ -72,7 +72,9 @@ impl Source<'_> {
                 let apt_get = || apt_get(shell).context("apt-get needs root");
                 // One unreachable repository fails the update, and may not matter.
                 apt_get()?.args(["update", "-qq"]).status()?;
-                apt_get()?.args(["install", "-qq", "--no-install-recommends", package]).run()
+                apt_get()?
+                    .args(["install", "--yes", "-qq", "--no-install-recommends", package])
+                    .run()
             }
             Self::Brew(package) => shell.command("brew").args(["install", package]).run(),
             Self::Npm(package) => {
