@@ -10,8 +10,11 @@ use crate::explain::describe_state;
 /// Reading a level ahead copies its state. One that may hold more entries than this is read seldom.
 const MANY_ENTRIES: f32 = 1000.0;
 
-/// How many such readings the whole log gets, which is more than any screen has columns.
+/// How many readings in the whole log count as seldom, which is more than any screen has columns.
 const SELDOM: f64 = 8000.0;
+
+/// Schedules are no finer than this.
+const MINUTE_MS: f64 = 60_000.0;
 
 /// One rule's state for one key.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -93,6 +96,13 @@ impl Watch {
             }
             false => Motion::Steps,
         };
+        if has_schedule {
+            // A whole peak may lie between two requests, at which the level is the same.
+            let step = (self.whole.length() / SELDOM).max(MINUTE_MS) as usize;
+            (from.time..time)
+                .step_by(step)
+                .for_each(|stop| self.path.follow(stop, motion, &mut read));
+        }
         // Most paths bend only where the state is unused again, so going by way of there saves the search.
         self.path.follow(unused_from.min(time), motion, &mut read);
         self.path.follow(time, motion, &mut read);

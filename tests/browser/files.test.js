@@ -1,0 +1,146 @@
+import assert from "node:assert/strict";
+import { truncateSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { LOG, PLANS, becomes, eventually, file, pageTest, tokenweir } from "./playground.js";
+
+const lines = (count, line) => Array.from({ length: count }, (_, n) => `${line(n)}\n`).join("");
+const second = (n) => String(Math.floor(n / 3)).padStart(2, "0");
+const user = (n) => ["acme", "acme", "globex", "acme", "stranger"][n % 5];
+
+/** A log in each format, each of another length so that its totals are its own. */
+const LOGS = {
+  "access.log": lines(20, (n) => `192.0.2.1 - ${user(n)} [02/Mar/2026:10:00:${second(n)} +0000] "POST /a HTTP/1.1" 200 1`),
+  "sheet.csv": `User;Time;Method\r\n${lines(21, (n) => `${user(n)};2026-03-02 10:00:${second(n)};PUT\r`)}`,
+  "proxy.jsonl": lines(22, (n) => JSON.stringify({ timestampMs: n * 300, client: user(n), method: "POST" })),
+  "iis.log": `#Fields: date time cs-username cs-method cs-uri-stem\n${lines(23, (n) => `2026-03-02 10:00:${second(n)} ${user(n)} POST /a`)}`,
+  "elb.log": lines(24, (n) => `2026-03-02T10:00:${second(n)}.000000Z lb 192.0.2.1:80 10.0.0.1:80 0.001 0.001 0.001 200 200 0 1 "GET http://a.example:80/ HTTP/1.1" "curl" - -`),
+  "requests.csv.gz": gzipSync(lines(25, (n) => `${n * 200},${user(n)},POST,/a`)),
+  "utf16.csv": Buffer.from(`\uFEFF${lines(26, (n) => `${n * 200},${user(n)},POST,/a`)}`, "utf16le"),
+};
+
+async function agreesWithCommandLine(app, ...args) {
+  const config = file("config", await app.config.inputValue());
+  const report = JSON.parse(tokenweir("replay", config, ...args, "--format", "json"));
+  await app.hasTotals(report.allowed, report.rateLimited, report.unknownClient);
+  const notices = () => app.page.locator(".notice").allTextContents();
+  await eventually(async () => {
+    for (const { message } of report.notices) assert.ok((await notices()).includes(message), message);
+  });
+}
+
+pageTest("each format gives the command line's totals and notices", async (app) => {
+  await app.config.fill(PLANS);
+  for (const [name, content] of Object.entries(LOGS)) {
+    await app.openLog(file(name, content));
+    await agreesWithCommandLine(app, file(name, content));
+  }
+  await becomes(() => app.log.inputValue(), /^0,acme,POST,\/a\n200,acme/);
+});
+
+pageTest("several files, and the reading options, do what the flags do", async (app) => {
+  const header = "at,key,method\n";
+  const paths = [
+    file("late.csv", `${header}5,acme,POST\nsoon,acme,POST\n6,acme,POST\n`),
+    file("early.csv", `${header}1,acme,POST\n3,acme,POST\n3,other,GET\n`),
+  ];
+  await app.config.fill(PLANS);
+  await app.openLog(paths);
+  await app.page.getByText("Reading options").click();
+  await app.page.getByLabel("--column").fill("time=at, client=key");
+  await app.page.getByLabel("--time-unit").selectOption("s");
+  await app.page.getByLabel("--sort").check();
+  await app.shows("late.csv:3");
+  await app.page.getByLabel("--skip-bad-rows").check();
+  await app.page.getByLabel("Default plan").selectOption("pro");
+
+  const flags = "--column time=at --column client=key --time-unit s --sort --skip-bad-rows --default-plan pro";
+  await agreesWithCommandLine(app, ...paths, ...flags.split(" "));
+  await app.hasTotals(5, 0, 0);
+  await app.shows("skipped 1 bad row");
+});
+
+pageTest("a file is read again when the config begins to use another attribute", async (app) => {
+  const policy = (key) => `{ "rules": { "r": { "kind": "fixedWindow", "limit": 1, "window": "1h", "key": ["${key}"] } }, "resources": { "all": { "rules": ["r"] } } }`;
+  await app.config.fill(policy("client"));
+  await app.openLog(file("teams.jsonl.gz", gzipSync(lines(6, (n) => JSON.stringify({ timestampMs: n, client: "a", team: `t${n % 4}` })))));
+  await app.hasTotals(1, 5, 0);
+  await app.config.fill(policy("team"));
+  await app.hasTotals(4, 2, 0);
+});
+
+pageTest("a log is dropped on the page, and a config on its editor", async (app) => {
+  const drop = async (target, text) => {
+    const dataTransfer = await app.page.evaluateHandle((content) => {
+      const data = new DataTransfer();
+      data.items.add(new File([content], "dropped"));
+      return data;
+    }, text);
+    await target.dispatchEvent("drop", { dataTransfer });
+  };
+  await drop(app.status, LOG);
+  await app.shows("Put them on starter");
+  await drop(app.config, PLANS);
+  await app.hasTotals(3, 1, 1);
+  assert.deepEqual([await app.config.inputValue(), await app.log.inputValue()], [PLANS, LOG]);
+});
+
+pageTest("a huge paste is previewed like a file", async (app) => {
+  await app.config.fill(PLANS);
+  await app.log.evaluate((area) => {
+    const clipboardData = new DataTransfer();
+    clipboardData.setData("text/plain", "0,globex,GET,/v1/items\n".repeat(100_000));
+    area.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+  });
+  await app.hasTotals(10, 99_990, 0);
+  await app.shows("Preview of the first lines");
+});
+
+pageTest("a long read shows a preview and its progress, and can be cancelled", async (app) => {
+  await app.enterExample();
+  // Gigabytes of comments, which unpack from little and would take minutes.
+  const member = gzipSync(`# ${"-".repeat(60)}\n`.repeat(500_000));
+  await app.openLog(file("endless.gz", Buffer.concat([gzipSync("0,first,GET,/\n"), ...Array(500).fill(member)])));
+
+  await becomes(() => app.log.inputValue(), /^0,first,GET,\/\n# -/);
+  await eventually(async () => assert.ok((await app.page.getByRole("progressbar").evaluate((bar) => bar.value)) > 0));
+  await app.button("Cancel").click();
+  await becomes(() => app.log.inputValue(), LOG);
+  await app.config.fill(`${PLANS}client=stranger plan=pro`);
+  await app.hasTotals(4, 1, 0);
+});
+
+pageTest("a damaged or oversized file gets a message, and the way back", async (app) => {
+  await app.enterExample();
+  await app.openLog(file("cut.gz", LOGS["requests.csv.gz"].subarray(0, 60)));
+  await app.shows("cannot read cut.gz");
+  await app.shows("Stale");
+  await app.button("Undo").click();
+  await becomes(() => app.log.inputValue(), LOG);
+
+  const huge = file("huge.csv", LOG);
+  truncateSync(huge, 5 * 2 ** 30);
+  await app.openLog(huge);
+  await app.shows(/too large for the page.*tokenweir replay/);
+  await app.hasTotals(3, 1, 1);
+});
+
+pageTest("one denial in a million rows is visible, and the newest edit wins", async (app) => {
+  const calm = (n) => `${1_772_409_600_000 + n * 600},globex,GET,/`;
+  await app.config.fill(PLANS);
+  await app.openLog(file("million.csv", lines(1_000_000, (n) => (n === 750_000 || n === 750_001 ? calm(n).replace("globex,GET", "acme,PUT") : calm(n)))));
+  await app.hasTotals(999_999, 1, 0);
+
+  for (const chart of ["All decisions in the whole log", "All decisions in view", "Decisions of each client", "Token level"]) {
+    await eventually(async () => {
+      const places = await app.paintedAt(chart, "rate-limited");
+      assert.ok(places.length > 0 && places.every((place) => Math.abs(place - 0.743) < 0.015), `${chart}: ${places}`);
+    });
+  }
+  await app.table.press("End");
+  await becomes(() => app.table.locator("[aria-selected=true]").getAttribute("aria-rowindex"), "1000001");
+  assert.ok((await app.rows()).length < 30, "only the rows on screen exist");
+
+  for (const capacity of [1, 2, 1, 2, 1, 4]) await app.config.fill(PLANS.replace("capacity=3", `capacity=${capacity}`));
+  await app.page.locator("[role=status][aria-busy=false]").waitFor();
+  assert.equal(await app.status.textContent(), "1000000 allowed, 0 rate-limited, 0 unknown");
+});
