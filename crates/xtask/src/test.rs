@@ -31,7 +31,7 @@ const STEPS: &[Step] = &[
 ];
 
 /// The packages that run only as wasm, and so are checked only as wasm.
-const WASM_PACKAGES: [&str; 2] = ["tokenweir-web", "tokenweir-wasm"];
+const WASM_PACKAGES: [&str; 3] = ["tokenweir-web", "tokenweir-web-worker", "tokenweir-wasm"];
 
 pub(crate) fn describe_steps() -> String {
     let lines = STEPS.iter().map(|step| format!("  {:<12} {}", step.name, step.about));

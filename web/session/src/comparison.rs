@@ -71,7 +71,7 @@ impl Baseline {
         let mut gateway = Gateway::new(self.policy.clone()?);
         let decide = |index| {
             let row = log.table.row(index);
-            let reason = gateway.settle(&row.request(), Detail::Verdicts);
+            let reason = row.settle(&mut gateway, Detail::Verdicts);
             reason
                 .map(|reason| reason.allows())
                 .map_err(|error| format!("line {}: {error}", row.line()))

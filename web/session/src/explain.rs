@@ -15,9 +15,11 @@ pub(crate) fn explain(run: &Run, pick: &Pick) -> Option<Explanation> {
         run.rows_that_bear_on(table.client_index(row.index)).take_while(|&at| at < row.index)
     {
         // A row that fails here was skipped in the replay too.
-        _ = gateway.settle(&table.row(earlier).request(), Detail::Verdicts);
+        _ = table.row(earlier).settle(&mut gateway, Detail::Verdicts);
     }
-    let decision = gateway.handle_explained(&table.row(row.index).request()).ok()?;
+    let logged = table.row(row.index);
+    logged.settle(&mut gateway, Detail::Explanation).ok()?;
+    let decision = logged.decision(&gateway, Detail::Explanation);
     let subject = if row.method.is_empty() { "The request" } else { &row.method };
     let steps = decision.explanation().iter().map(|rule| step(rule, subject, &decision)).collect();
     let remark = match row.outcome {

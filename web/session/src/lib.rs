@@ -23,6 +23,7 @@
 mod comparison;
 mod config;
 mod explain;
+mod figures;
 mod levels;
 mod listing;
 mod loading;

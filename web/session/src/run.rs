@@ -1,15 +1,17 @@
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
 use std::rc::Rc;
 
 use tokenweir_analysis::add_needs;
 use tokenweir_core::Gateway;
+use tokenweir_core::driver::Detail;
 use tokenweir_logs::{LogError, Needs, Reading, RowSource};
 use tokenweir_web_model::protocol::{Counts, LogSummary, Outcome, Row, Severity, Summary};
 use tokenweir_web_model::span::Span;
 use tokenweir_web_model::words::counted;
 
 use crate::config::Config;
+use crate::figures::Figures;
 use crate::levels::Trace;
 use crate::listing::Listing;
 use crate::log::Log;
@@ -22,6 +24,7 @@ pub(crate) struct Run {
     pub(crate) log: Rc<Log>,
     pub(crate) config: Rc<Config>,
     pub(crate) verdicts: Verdicts,
+    figures: RefCell<Figures>,
     /// The decisions of each client.
     pub(crate) clients: Vec<Counts>,
     pub(crate) times: Option<Span>,
@@ -42,15 +45,19 @@ impl Run {
         let (mut earliest, mut latest) = (u64::MAX, 0);
         let reading =
             table.scan(&add_needs(Needs::new().optional("path"), &config.policy), |row| {
-                let decision =
-                    gateway.handle(&row.request()).inspect_err(|_| verdicts.push_skipped())?;
                 let client = log.table.client_index(verdicts.outcomes.len());
-                clients[client][verdicts.push(&decision, gateway.bill())] += 1;
+                let reason = row.settle(&mut gateway, Detail::Verdicts);
+                if let Some(outcome) = verdicts.push(reason.as_ref().ok().copied(), gateway.bill())
+                {
+                    clients[client][outcome] += 1;
+                }
+                reason?;
                 (earliest, latest) =
                     (earliest.min(row.timestamp_ms()), latest.max(row.timestamp_ms()));
                 Ok(())
             })?;
         Ok(Self {
+            figures: RefCell::new(Figures::new(&config.policy, table.len())),
             log,
             config,
             verdicts,
@@ -93,6 +100,7 @@ impl Run {
             .objectors(index)
             .iter()
             .map(|&rule| self.config.policy.rules()[rule].name());
+        let (remaining, wait_ms) = self.figures.borrow_mut().of(&self.log.table, index);
         Some(Row {
             index,
             time: row.timestamp_ms(),
@@ -101,8 +109,8 @@ impl Run {
             path: row.path().into(),
             outcome,
             rule: rules.collect::<Vec<_>>().join(", "),
-            remaining: self.verdicts.remaining.get(index),
-            wait_ms: self.verdicts.waits.get(index),
+            remaining,
+            wait_ms,
         })
     }
 
@@ -112,7 +120,8 @@ impl Run {
         let policy = &self.config.policy;
         let is_apart =
             policy.rules().iter().all(|rule| rule.key_names().any(|name| name == "client"))
-                && policy.parameter_attributes().all(|name| name != "client");
+                && policy.parameter_attributes().all(|name| name != "client")
+                && !self.log.table.has_recorded_events();
         match is_apart {
             true => Box::new(self.log.rows_of(client).into_iter().map(|row| row as usize)),
             false => Box::new(0..self.log.table.len()),

@@ -1,18 +1,15 @@
-//! What a replay leaves of each decision: 13 bytes.
+//! What a replay leaves of each decision: 5 bytes.
 
 use std::collections::BTreeMap;
 
+use tokenweir_core::Reason;
 use tokenweir_core::driver::{Bill, Charge};
-use tokenweir_core::{Decision, Reason};
 use tokenweir_web_model::protocol::Outcome;
 
-/// A column for each fact of a decision.
+/// What was decided for each row, and by which rules.
 pub(crate) struct Verdicts {
     /// `None` for a row that could not be decided, and was skipped.
     pub(crate) outcomes: Vec<Option<Outcome>>,
-    pub(crate) remaining: Numbers,
-    /// The retry time of a denial, and the delay of any other decision.
-    pub(crate) waits: Numbers,
     /// Indices into `objections`.
     objection_of_row: Vec<u32>,
     objections: Objections,
@@ -22,42 +19,27 @@ impl Verdicts {
     pub(crate) fn with_capacity(rows: usize) -> Self {
         Self {
             outcomes: Vec::with_capacity(rows),
-            remaining: Numbers::with_capacity(rows),
-            waits: Numbers::with_capacity(rows),
             objection_of_row: Vec::with_capacity(rows),
             objections: Objections::default(),
         }
     }
 
-    /// Adds a decision, which was made on `bill`.
+    /// Adds the decision on `bill`. A row with no `reason` was not decided.
     #[inline]
-    pub(crate) fn push(&mut self, decision: &Decision, bill: &Bill) -> Outcome {
-        let outcome = match decision.reason() {
-            Reason::Ok if decision.shadow_denied().len() == 0 => Outcome::Allowed,
-            Reason::Ok => Outcome::ShadowDenied,
-            Reason::UnknownClient => Outcome::Unknown,
-            _ => Outcome::RateLimited,
+    pub(crate) fn push(&mut self, reason: Option<Reason>, bill: &Bill) -> Option<Outcome> {
+        let outcome = match reason {
+            Some(Reason::Ok) if bill.charges().iter().all(|charge| charge.verdict().allows()) => {
+                Some(Outcome::Allowed)
+            }
+            Some(Reason::Ok) => Some(Outcome::ShadowDenied),
+            Some(Reason::RateLimited) => Some(Outcome::RateLimited),
+            Some(Reason::UnknownClient) => Some(Outcome::Unknown),
+            _ => None,
         };
-        self.outcomes.push(Some(outcome));
-        self.remaining.push(decision.remaining());
-        self.waits.push(if outcome.passed() {
-            Some(decision.delay_ms())
-        } else {
-            decision.retry_after_ms()
-        });
-        self.objection_of_row.push(if outcome == Outcome::Allowed {
-            0
-        } else {
-            self.objections.note(bill)
-        });
+        let has_objection = matches!(outcome, Some(Outcome::ShadowDenied | Outcome::RateLimited));
+        self.outcomes.push(outcome);
+        self.objection_of_row.push(if has_objection { self.objections.note(bill) } else { 0 });
         outcome
-    }
-
-    pub(crate) fn push_skipped(&mut self) {
-        self.outcomes.push(None);
-        self.remaining.push(None);
-        self.waits.push(None);
-        self.objection_of_row.push(0);
     }
 
     /// Returns the rule that denied a row, and then the shadow rules that would have.
@@ -106,56 +88,5 @@ impl Objections {
         });
         self.sets[index as usize].1 += 1;
         index
-    }
-}
-
-/// Optional 64-bit numbers at 4 bytes each, as long as most are small.
-pub(crate) struct Numbers {
-    small: Vec<u32>,
-    large: Vec<(usize, u64)>,
-}
-
-impl Numbers {
-    const NONE: u32 = u32::MAX;
-    const LARGE: u32 = u32::MAX - 1;
-
-    fn with_capacity(rows: usize) -> Self {
-        Self { small: Vec::with_capacity(rows), large: Vec::new() }
-    }
-
-    #[inline]
-    fn push(&mut self, number: Option<u64>) {
-        let small = match number {
-            None => Self::NONE,
-            Some(number) if number < u64::from(Self::LARGE) => number as u32,
-            Some(number) => {
-                self.large.push((self.small.len(), number));
-                Self::LARGE
-            }
-        };
-        self.small.push(small);
-    }
-
-    pub(crate) fn get(&self, row: usize) -> Option<u64> {
-        match self.small[row] {
-            Self::NONE => None,
-            Self::LARGE => Some(self.large[self.large.partition_point(|&(at, _)| at < row)].1),
-            small => Some(small.into()),
-        }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn numbers_of_any_size_come_back() {
-        let edge = u64::from(u32::MAX);
-        let all =
-            [Some(0), None, Some(edge - 2), Some(edge - 1), Some(edge), Some(1 << 53), Some(7)];
-        let mut numbers = Numbers::with_capacity(0);
-        all.into_iter().for_each(|number| numbers.push(number));
-        assert_eq!(std::array::from_fn(|row| numbers.get(row)), all);
     }
 }

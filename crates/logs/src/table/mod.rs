@@ -123,6 +123,12 @@ impl Table {
         self.clients.get(client_index as u32)
     }
 
+    /// Whether it holds a decision log's events, so that its rows must all be decided, in order.
+    #[doc(hidden)]
+    pub fn has_recorded_events(&self) -> bool {
+        !self.recorded.is_empty()
+    }
+
     /// Whether it holds what reading the logs again for `needs` would give.
     pub fn serves(&self, needs: &Needs) -> bool {
         let held = &self.progress.needs;

@@ -54,15 +54,17 @@ impl Run {
         let (mut watches, omitted) = self.watches(client);
         let mut gateway = Gateway::new(policy.clone());
         let mut bill = Bill::new();
-        let rows =
-            self.rows_that_bear_on(client).filter(|&row| self.verdicts.outcomes[row].is_some());
+        let rows = self.rows_that_bear_on(client);
         for index in rows.take(if watches.is_empty() { 0 } else { usize::MAX }) {
             let row = table.row(index);
             let request = row.request();
-            // The replay decided this row, so it cannot fail now.
-            _ = bill.resolve(policy, &request);
+            if self.verdicts.outcomes[index].is_none() || bill.resolve(policy, &request).is_err() {
+                // It was skipped, but in a decision log it may still bring releases.
+                _ = row.settle(&mut gateway, Detail::Verdicts);
+                continue;
+            }
             watches.iter_mut().for_each(|watch| watch.approach(&mut gateway, &bill, &request));
-            _ = gateway.settle(&request, Detail::Levels);
+            _ = row.settle(&mut gateway, Detail::Levels);
             let is_own = table.client_index(index) == client;
             watches
                 .iter_mut()
