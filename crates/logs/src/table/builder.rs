@@ -33,7 +33,9 @@ impl<'a> TableBuilder<'a> {
         let table = &mut self.table;
         for row in self.batch.rows() {
             if table.len.is_multiple_of(PAGE_ROWS) {
-                table.pages.push(Page::default());
+                table
+                    .pages
+                    .push(Page { records: Vec::with_capacity(PAGE_ROWS), ..Page::default() });
             }
             let page = &mut table.pages[table.len / PAGE_ROWS];
             page.records.push(Record {

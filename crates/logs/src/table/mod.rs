@@ -84,7 +84,7 @@ impl Table {
     ///
     /// # Panics
     /// If there is no such row, as do the other methods that take an index.
-    #[inline]
+    #[inline(always)]
     pub fn row(&self, index: usize) -> Row<'_> {
         let at = self.in_file_order(index);
         let (record, names) = (self.record(at), &self.other_names[..]);
