@@ -1,7 +1,7 @@
 //! The common and combined formats of nginx and Apache:
 //! `[vhost] address ident user [time] "request" status bytes ["referer" "agent" ...]`.
 
-use std::{borrow::Cow, net::IpAddr};
+use std::{borrow::Cow, mem, net::IpAddr};
 
 use memchr::memchr2;
 use smallvec::SmallVec;
@@ -160,15 +160,28 @@ fn who(text: &str) -> [&str; 3] {
     // The ident is `-` on nearly every server, and so the one landmark: a user may have spaces.
     let is_dash = |&at: &usize| words[at] == "-";
     let usual = words.len().saturating_sub(2).max(1).min(words.len());
-    let ident = (1..usual).find(is_dash).unwrap_or(usual);
+    let ident = match (1..words.len()).find(is_dash) {
+        Some(dash) => dash.min(usual),
+        // HAProxy has neither an ident nor a user.
+        None if words.last().is_some_and(|last| is_ip(last)) => words.len(),
+        None => usual,
+    };
     let before_user = (ident..words.len()).rfind(is_dash).unwrap_or(ident);
     // A forwarded list comes first, and otherwise the address is the word before the ident.
     let starts_list =
         |&at: &usize| words[at].contains(',') && (words[at].contains(['.', ':']) || at == 0);
     let first_address = (0..ident).find(starts_list).unwrap_or(ident.saturating_sub(1));
+    let mut host = first_address.saturating_sub(1)..first_address;
+    let mut addresses = first_address..ident;
+    // Some put the virtual host second.
+    if joined(&words[host.clone()]).parse::<IpAddr>().is_ok()
+        && !is_ip(joined(&words[addresses.clone()]))
+    {
+        mem::swap(&mut host, &mut addresses);
+    }
     [
-        joined(&words[first_address.saturating_sub(1)..first_address]),
-        joined(&words[first_address..ident]).split('"').next().unwrap_or_default(),
+        joined(&words[host]),
+        joined(&words[addresses]).split('"').next().unwrap_or_default(),
         joined(words.get(before_user + 1..).unwrap_or_default()),
     ]
 }
