@@ -43,9 +43,7 @@ mod config;
 mod decision;
 mod diagnostic;
 mod engine;
-mod explanation;
 mod gateway;
-mod headers;
 pub mod kind;
 mod kinds;
 mod lease;
@@ -59,9 +57,8 @@ mod text;
 mod token_bucket;
 
 pub use config::{Checked, ConfigError, ConfigReader, config_text};
-pub use decision::{Decision, Reason};
+pub use decision::{Decision, Reason, RuleExplanation, RuleLevel, RuleVerdict, StateName};
 pub use diagnostic::{Diagnostic, ParseError};
-pub use explanation::{RuleExplanation, RuleLevel, RuleVerdict, StateName};
 pub use gateway::Gateway;
 pub use lease::{InvalidLeaseId, LeaseId};
 pub use policy::{Policy, UnknownPlan};
@@ -77,10 +74,12 @@ pub use token_bucket::TokenBucket;
 pub mod driver {
     pub use crate::{
         config::json,
-        engine::{Bill, Charge, Detail, Figures, Moment, Shards, Standing, settle_together},
+        engine::{
+            Bill, Charge, Detail, Figures, LoneCharge, Moment, Shards, Standing, settle_together,
+        },
         kinds::{Spent, TokenBucketRule},
         policy::{Amount, Rule},
-        state::{DamagedState, States},
+        state::{DamagedState, Key, KeyHasher, States},
         text::{is_trim, trim},
     };
 }

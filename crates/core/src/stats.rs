@@ -22,6 +22,7 @@ impl ClientStats {
     }
 
     /// The requests that were allowed.
+    #[inline]
     pub fn allowed(self) -> u64 {
         self.allowed
     }

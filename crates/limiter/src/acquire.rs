@@ -7,7 +7,8 @@ use tokenweir_core::{Decision, Reason, Request};
 use crate::{
     Error, Lease, Limiter,
     clock::whole_ms,
-    node::{Asking, Node, with_bill},
+    lent_bill::LentBill,
+    node::{Asking, Node},
     queue::Waiter,
 };
 
@@ -91,11 +92,11 @@ impl Node {
             return Ok(false);
         }
         let (policy, wall_ms) = self.policy_and_time();
-        with_bill(|bill| {
-            bill.resolve_at(&policy, request, wall_ms)?;
-            Ok(!bill.can_never_pass(&policy)
-                && waiter.defer_to_earlier(&self.queue.lines_of(bill, &policy, |_| true))?)
-        })
+        let mut lent = LentBill::new();
+        let bill = lent.get();
+        bill.resolve_at(&policy, request, wall_ms)?;
+        Ok(!bill.can_never_pass(&policy)
+            && waiter.defer_to_earlier(&self.queue.lines_of(bill, &policy, |_| true))?)
     }
 
     /// How long until something may change that rings no bell.

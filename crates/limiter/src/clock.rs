@@ -10,6 +10,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use tokenweir_core::driver::Moment;
 use tokio::sync::watch;
 
 /// How often the system's wall clock is compared with the steady one.
@@ -100,6 +101,11 @@ pub struct Time {
 }
 
 impl Time {
+    #[inline]
+    pub(crate) fn moment(self) -> Moment {
+        Moment::at(self.now_ms).wall(self.wall_ms)
+    }
+
     #[inline]
     pub(crate) fn later_by(self, ms: u64) -> Self {
         Self { now_ms: self.now_ms.saturating_add(ms), wall_ms: self.wall_ms.saturating_add(ms) }

@@ -1,6 +1,6 @@
 use std::{fmt, ops::Deref, sync::Arc, time::Duration};
 
-use tokenweir_core::{Decision, LeaseId};
+use tokenweir_core::Decision;
 
 use crate::node::Node;
 
@@ -26,16 +26,14 @@ use crate::node::Node;
 #[must_use = "the request may be denied, and dropping a lease releases it"]
 pub struct Lease {
     decision: Decision,
-    hold: Hold,
+    /// Where to release, if anything is held.
+    node: Option<Arc<Node>>,
 }
 
-/// The part that has something to do on drop, so that the decision can be moved out.
-struct Hold(Option<(Arc<Node>, LeaseId)>);
-
-impl Drop for Hold {
+impl Drop for Lease {
     #[inline]
     fn drop(&mut self) {
-        if let Some((node, lease)) = &self.0 {
+        if let (Some(node), Some(lease)) = (&self.node, self.decision.lease_id()) {
             // A store goes ahead with a release that nobody waits for.
             drop(node.release(lease));
         }
@@ -45,8 +43,12 @@ impl Drop for Hold {
 impl Lease {
     #[inline]
     pub(crate) fn new(decision: Decision, node: &Arc<Node>) -> Self {
-        let hold = Hold(decision.lease_id().map(|id| (node.clone(), id.clone())));
-        Self { decision, hold }
+        Self { node: decision.lease_id().map(|_| node.clone()), decision }
+    }
+
+    #[inline(always)]
+    pub(crate) fn holding_nothing(decision: Decision) -> Self {
+        Self { decision, node: None }
     }
 
     /// The decision.
@@ -65,8 +67,8 @@ impl Lease {
     /// Keeps what is held, until it expires or is released by the decision's
     /// [`lease_id`](Decision::lease_id).
     pub fn detach(mut self) -> Decision {
-        self.hold.0 = None;
-        self.decision
+        self.node = None;
+        self.decision.clone()
     }
 }
 

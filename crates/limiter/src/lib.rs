@@ -30,6 +30,7 @@ mod acquire;
 mod clock;
 mod error;
 mod lease;
+mod lent_bill;
 mod limiter;
 mod local;
 mod memory;

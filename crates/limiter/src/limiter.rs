@@ -83,15 +83,20 @@ impl Limiter<Local> {
     /// A denial is no error. An error is a request that names an undefined resource, or lacks a
     /// number that its cost needs.
     pub fn check(&self, request: &Request<'_>) -> Result<Lease, RequestError> {
-        let decision = self.node.decide_locally(request, Asking::default(), |_, _| {})?;
-        Ok(Lease::new(decision, &self.node))
+        match self.node.decide_lone(request) {
+            Some(decision) => Ok(Lease::holding_nothing(decision)),
+            None => self.lease(request, Asking::default()),
+        }
     }
 
     /// Like [`Self::check`], and the decision has its explanation.
     pub fn check_explained(&self, request: &Request<'_>) -> Result<Lease, RequestError> {
-        let decision =
-            self.node.decide_locally(request, Asking::default().explained(true), |_, _| {})?;
-        Ok(Lease::new(decision, &self.node))
+        self.lease(request, Asking::default().explained(true))
+    }
+
+    #[inline(never)]
+    fn lease(&self, request: &Request<'_>, asking: Asking) -> Result<Lease, RequestError> {
+        Ok(Lease::new(self.node.decide_locally(request, asking, |_, _| {})?, &self.node))
     }
 
     /// Releases a lease that was [detached](Lease::detach). A second release does nothing.

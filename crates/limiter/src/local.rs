@@ -4,48 +4,54 @@ use std::{convert::Infallible, slice};
 
 use tokenweir_core::{
     Decision, LeaseId, Policy, Request, RequestError, RuleLevel,
-    driver::{Bill, Standing, settle_together},
+    driver::{Bill, Shards, Standing, settle_together},
 };
 
 use crate::{
-    memory::Turn,
-    node::{Asking, Node, lease_for, with_bill},
+    lent_bill::LentBill,
+    memory::{Access, Turn},
+    node::{Asking, Node, lease_for},
     record::Event,
     service::{Part, decided_rows},
 };
 
 impl Node {
-    /// `inspect` sees the bill that the decision came from.
+    /// The decision on a request that has a [`LoneCharge`](tokenweir_core::driver::LoneCharge).
+    /// `None` leaves any other to [`Self::decide_locally`].
     #[inline(always)]
+    pub(crate) fn decide_lone(&self, request: &Request<'_>) -> Option<Decision> {
+        if self.recorder.is_some() { None } else { self.memory.decide_lone(request) }
+    }
+
+    /// `inspect` sees the bill that the decision came from.
     pub(crate) fn decide_locally(
         &self,
         request: &Request<'_>,
         asking: Asking,
         inspect: impl FnOnce(&Bill, &Policy),
     ) -> Result<Decision, RequestError> {
-        with_bill(|bill| {
-            let (mut turn, has_room) = self
-                .turn_with_room(slice::from_mut(bill), |bills, policy, wall_ms| {
-                    asking.resolve(&mut bills[0], policy, request, wall_ms)
-                })?;
-            let mut decision = if has_room {
-                let moment = turn.moment().lease(lease_for(bill, turn.policy()));
-                if bill.settle(&mut turn.shards, &moment, asking.detail()).allows()
-                    || !asking.will_wait
-                {
-                    turn.count(bill, bill.reason().allows(), true);
-                }
-                bill.decision(turn.policy(), &moment, asking.detail())
-            } else {
-                self.decide_when_full(&mut turn, bill, asking)
-            };
-            if asking.is_degraded {
-                decision = decision.into_degraded();
+        let mut lent = LentBill::new();
+        let bill = lent.get();
+        let (mut turn, has_room) = self
+            .turn_with_room(slice::from_mut(bill), |bills, policy, wall_ms| {
+                asking.resolve(&mut bills[0], policy, request, wall_ms)
+            })?;
+        let access = &mut turn.access();
+        let (policy, detail) = (access.policy(), asking.detail());
+        let mut decision = if has_room {
+            let moment = access.moment().lease(lease_for(bill, policy));
+            let allowed = bill.settle(access.shards, &moment, detail).allows();
+            if allowed || !asking.will_wait {
+                access.count(bill, allowed, true);
             }
-            self.record_decision(turn.time, (request, &decision), (bill, turn.policy()));
-            inspect(bill, turn.policy());
-            Ok(decision)
-        })
+            inspect(bill, policy);
+            bill.decision(policy, &moment, detail)
+        } else {
+            self.decide_when_full(access, bill, asking)
+        };
+        decision.set_degraded(decision.degraded() | asking.is_degraded);
+        self.record_decision(access.time, (request, &decision), (bill, policy));
+        Ok(decision)
     }
 
     /// A turn, and whether there is room for its new keys once idle ones have been forgotten.
@@ -68,11 +74,16 @@ impl Node {
     }
 
     #[cold]
-    fn decide_when_full(&self, turn: &mut Turn<'_>, bill: &Bill, asking: Asking) -> Decision {
+    fn decide_when_full(
+        &self,
+        access: &mut Access<'_, impl Shards>,
+        bill: &Bill,
+        asking: Asking,
+    ) -> Decision {
         let decision = self.decide_without_states(asking.is_degraded);
         // An unlisted client's stats would take the room that there is not.
         if matches!(bill.standing(), Standing::Listed(_)) && !asking.will_wait {
-            turn.count(bill, decision.allowed(), false);
+            access.count(bill, decision.allowed(), false);
         }
         decision
     }
@@ -87,76 +98,77 @@ impl Node {
             Part::resolve_all(parts, bills, policy, wall_ms)
         };
         let (mut turn, has_room) = self.turn_with_room(&mut bills, resolve)?;
-        let moment = turn.moment();
-        let passed = has_room && settle_together(&mut bills, &mut turn.shards, &moment);
+        let access = &mut turn.access();
+        let moment = access.moment();
+        let passed = has_room && settle_together(&mut bills, access.shards, &moment);
         let decide = |bill: &Bill| {
             if !has_room {
-                return self.decide_when_full(&mut turn, bill, Asking::degraded_if(is_degraded));
+                return self.decide_when_full(access, bill, Asking::degraded_if(is_degraded));
             }
-            turn.count(bill, passed, passed == bill.reason().allows());
-            let decision = bill.decision(turn.policy(), &moment, Asking::default().detail());
-            if is_degraded { decision.into_degraded() } else { decision }
+            access.count(bill, passed, passed == bill.reason().allows());
+            let mut decision = bill.decision(access.policy(), &moment, Asking::default().detail());
+            decision.set_degraded(is_degraded);
+            decision
         };
         let decisions: Vec<_> = bills.iter().map(decide).collect();
         if self.recorder.is_some() {
-            let rows = decided_rows(parts, &decisions, &bills, turn.policy());
-            self.record(turn.time, Event::DecidedTogether(&rows));
+            let rows = decided_rows(parts, &decisions, &bills, access.policy());
+            self.record(access.time, Event::DecidedTogether(&rows));
         }
         Ok(decisions)
     }
 
     pub(crate) fn give_back_locally(&self, request: &Request<'_>) -> Result<(), RequestError> {
-        with_bill(|bill| {
-            let mut turn = self.memory.turn(slice::from_mut(bill), |bills, policy, wall_ms| {
-                bills[0].resolve_give_back(policy, &request.time(wall_ms))
-            })?;
-            bill.give_back(&mut turn.shards, turn.time.now_ms);
-            self.record(turn.time, Event::GaveBack(request));
-            self.queue.wake(bill, turn.policy());
-            Ok(())
-        })
+        let mut lent = LentBill::new();
+        let bill = lent.get();
+        let mut turn = self.memory.turn(slice::from_mut(bill), |bills, policy, wall_ms| {
+            bills[0].resolve_give_back(policy, &request.time(wall_ms))
+        })?;
+        let access = turn.access();
+        bill.give_back(access.shards, access.time.now_ms);
+        self.record(access.time, Event::GaveBack(request));
+        self.queue.wake(bill, access.policy());
+        Ok(())
     }
 
     pub(crate) fn release_locally(&self, lease: &LeaseId) {
-        with_bill(|bill| {
-            let mut turn =
-                self.sure_turn(bill, |bill, policy, _| bill.resolve_lease(policy, lease));
-            if bill.release(&mut turn.shards, lease.token()) {
-                self.record(turn.time, Event::Released(lease));
-                self.queue.wake(bill, turn.policy());
-            }
-        });
+        let mut lent = LentBill::new();
+        let bill = lent.get();
+        let mut turn = self.sure_turn(bill, |bill, policy| bill.resolve_lease(policy, lease));
+        let access = turn.access();
+        if bill.release(access.shards, lease.token()) {
+            self.record(access.time, Event::Released(lease));
+            self.queue.wake(bill, access.policy());
+        }
     }
 
     pub(crate) fn levels_locally<E>(
         &self,
         resolve: impl Fn(&mut Bill, &Policy, u64) -> Result<(), E>,
     ) -> Result<Vec<RuleLevel>, E> {
-        with_bill(|bill| {
-            let resolve = |bills: &mut [Bill], policy: &Policy, wall_ms| {
-                resolve(&mut bills[0], policy, wall_ms)
-            };
-            let mut turn = self.memory.turn(slice::from_mut(bill), resolve)?;
-            let now = turn.time.now_ms;
-            let (policy, shards) = turn.policy_and_shards();
-            Ok(bill.levels(policy, shards, now))
-        })
+        let mut lent = LentBill::new();
+        let bill = lent.get();
+        let mut turn = self.memory.turn(slice::from_mut(bill), |bills, policy, wall_ms| {
+            resolve(&mut bills[0], policy, wall_ms)
+        })?;
+        let access = turn.access();
+        Ok(bill.levels(access.policy(), access.shards, access.time.now_ms))
     }
 
     /// Counts a request that was not settled in memory in its client's stats.
     pub(crate) fn count(&self, request: &Request<'_>, allowed: bool) {
-        let Some(client) = request.get("client") else { return };
-        with_bill(|bill| {
-            let mut turn =
-                self.sure_turn(bill, |bill, policy, _| _ = bill.resolve_client(policy, client));
-            turn.count(bill, allowed, false);
-        });
+        if let Some(client) = request.get("client") {
+            let mut lent = LentBill::new();
+            let bill = lent.get();
+            let mut turn = self.sure_turn(bill, |bill, policy| bill.resolve_client(policy, client));
+            turn.access().count(bill, allowed, false);
+        }
     }
 
     /// A turn for a bill whose resolving cannot fail.
-    fn sure_turn(&self, bill: &mut Bill, resolve: impl Fn(&mut Bill, &Policy, u64)) -> Turn<'_> {
-        let Ok(turn) = self.memory.turn(slice::from_mut(bill), |bills, policy, wall_ms| {
-            resolve(&mut bills[0], policy, wall_ms);
+    fn sure_turn(&self, bill: &mut Bill, resolve: impl Fn(&mut Bill, &Policy)) -> Turn<'_> {
+        let Ok(turn) = self.memory.turn(slice::from_mut(bill), |bills, policy, _| {
+            resolve(&mut bills[0], policy);
             Ok::<(), Infallible>(())
         });
         turn

@@ -1,9 +1,9 @@
 //! What all clones of a limiter share.
 
-use std::{cell::Cell, sync::Arc};
+use std::sync::Arc;
 
 use tokenweir_core::{
-    Decision, Policy, Request, RequestError,
+    Decision, Policy, Reason, Request, RequestError,
     driver::{Bill, Detail},
     kind::LeaseToken,
 };
@@ -30,7 +30,7 @@ pub(crate) struct Node {
 #[derive(Clone, Copy, Debug, Default)]
 #[must_use]
 pub struct Asking {
-    explains: bool,
+    pub(crate) explains: bool,
     passes_over_leases: bool,
     /// The caller will ask again, so a denial is not yet counted in its stats.
     pub(crate) will_wait: bool,
@@ -107,27 +107,18 @@ impl Node {
     #[cold]
     pub(crate) fn decide_without_states(&self, store_failed: bool) -> Decision {
         let allowed = self.on_store_failure == OnStoreFailure::Allow;
-        let decision = Decision::without_store(allowed);
-        if allowed || store_failed { decision.into_degraded() } else { decision }
+        let reason = if allowed { Reason::Ok } else { Reason::StoreUnavailable };
+        Decision::undecided(reason, allowed || store_failed)
     }
 }
 
 /// A token that nobody can guess, if the bill may come to hold something.
 #[inline]
 pub(crate) fn lease_for(bill: &Bill, policy: &Policy) -> LeaseToken {
-    let may_hold = policy.has_leases()
-        && bill.charges().iter().any(|charge| policy.rules()[charge.rule()].holds_leases());
-    if may_hold { LeaseToken::from_bytes(rand::random()) } else { LeaseToken::default() }
+    if policy.has_leases() { draw_lease(bill, policy) } else { LeaseToken::default() }
 }
 
-/// Lends this thread's bill, whose buffers make a decision free of allocation.
-#[inline(always)]
-pub(crate) fn with_bill<R>(work: impl FnOnce(&mut Bill) -> R) -> R {
-    thread_local!(static BILL: Cell<Option<Box<Bill>>> = const { Cell::new(None) });
-
-    // A lease may be dropped while its thread ends, when the thread's own bill is gone.
-    let mut bill = BILL.try_with(Cell::take).ok().flatten().unwrap_or_default();
-    let result = work(&mut bill);
-    _ = BILL.try_with(|kept| kept.set(Some(bill)));
-    result
+fn draw_lease(bill: &Bill, policy: &Policy) -> LeaseToken {
+    let may_hold = bill.charges().iter().any(|charge| policy.rules()[charge.rule()].holds_leases());
+    if may_hold { LeaseToken::from_bytes(rand::random()) } else { LeaseToken::default() }
 }

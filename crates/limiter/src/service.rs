@@ -8,7 +8,7 @@ use tokenweir_core::{
 
 use crate::{
     Limiter, OnStoreFailure, Shared,
-    node::{Asking, with_bill},
+    node::Asking,
     record::{Decided, Event},
     shared::{store_time, submit},
     store::{Job, StoreFailure, Task},
@@ -70,7 +70,11 @@ impl Limiter<Shared> {
         request: &Request<'_>,
         asking: Asking,
     ) -> Result<Decision, RequestError> {
-        self.node.decide(request, asking, |_, _| {}).await
+        let is_plain = self.node.store.is_none() && !asking.explains;
+        match is_plain.then(|| self.node.decide_lone(request)).flatten() {
+            Some(decision) => Ok(decision),
+            None => self.node.decide(request, asking, |_, _| {}).await,
+        }
     }
 
     /// Decides requests in order. If one cannot be decided, none is, and the error has its index.
@@ -83,10 +87,9 @@ impl Limiter<Shared> {
         let numbered = || requests.iter().enumerate();
         let Some(store) = node.store.as_deref() else {
             let (policy, wall_ms) = node.policy_and_time();
-            with_bill(|bill| {
-                numbered().try_for_each(|(at, r)| {
-                    bill.resolve_at(&policy, r, wall_ms).map_err(|e| (at, e))
-                })
+            let mut bill = Bill::new();
+            numbered().try_for_each(|(at, r)| {
+                bill.resolve_at(&policy, r, wall_ms).map_err(|e| (at, e))
             })?;
             let decide = |(at, r)| node.decide_locally(r, asking, |_, _| {}).map_err(|e| (at, e));
             return numbered().map(decide).collect();

@@ -36,7 +36,7 @@ pub struct Bill {
 
     pub(super) reason: Reason,
     pub(super) settled_at: u64,
-    /// For each charge, the level before and after. Empty unless an explanation was asked for.
+    /// For each charge, the level before and after. Written only for an explanation.
     pub(super) readings: Vec<[Reading; 2]>,
 
     pub(super) cleaned: Cleaned,
@@ -50,7 +50,7 @@ impl Bill {
         Self::default()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn clear(&mut self) {
         self.charges.clear();
         self.lifted.clear();
@@ -104,9 +104,10 @@ impl Bill {
         self.charges.key(&self.client)
     }
 
+    /// A charge of nothing on the client, which only moves a clock, and the buffer of long keys.
     #[inline]
-    pub(crate) fn stored_client_key(&self) -> StoredKey {
-        self.client
+    pub(crate) fn visit(&self) -> (Charge, &[u8]) {
+        (Charge::new(0, 0, self.client, 0, false), &self.charges.long_keys)
     }
 
     /// The bytes of a charge's key: its values, with the byte 0xFF between them.

@@ -15,6 +15,23 @@ pub(crate) struct StoredKey {
     len: u32,
 }
 
+impl StoredKey {
+    /// A key whose long bytes, if it has any, are themselves the buffer.
+    #[inline(always)]
+    pub(super) fn alone(key: Key<'_>) -> Self {
+        Self { digest: key.digest, start: 0, len: key.long.len() as u32 }
+    }
+
+    /// The whole key, given the buffer of long keys.
+    #[inline(always)]
+    pub(crate) fn within<'a>(&self, long_keys: &'a [u8]) -> Key<'a> {
+        let is_long = self.digest.is_long();
+        let long =
+            if is_long { &long_keys[self.start as usize..][..self.len as usize] } else { &[] };
+        Key { digest: self.digest, long }
+    }
+}
+
 /// One rule, one key and a cost. Settling writes the rule's answer into it.
 #[derive(Clone, Copy, Debug)]
 pub struct Charge {
@@ -59,10 +76,25 @@ impl Charge {
         }
     }
 
-    /// A charge of nothing, which only moves a clock.
+    /// Whether, as far as this rule goes, the request passes.
     #[inline]
-    pub(crate) fn visit(key: StoredKey) -> Self {
-        Self::new(0, 0, key, 0, false)
+    pub(crate) fn lets_pass(&self) -> bool {
+        self.shadow | self.verdict.allows()
+    }
+
+    /// The least wait after which the rule allows a request of time `now`. `None` for never.
+    #[inline]
+    pub(super) fn wait_ms(&self, now: u64) -> Option<u64> {
+        match self.verdict {
+            Verdict::Wait(wait) => Some(wait.saturating_add(self.clock - now)),
+            Verdict::Never => None,
+            Verdict::Allow | Verdict::Delay(_) => Some(0),
+        }
+    }
+
+    #[inline]
+    pub(super) fn delay_ms(&self) -> u64 {
+        if let Verdict::Delay(delay) = self.verdict { delay } else { 0 }
     }
 
     /// The rule's index in [`Policy::rules`](crate::Policy::rules).
@@ -130,7 +162,7 @@ impl Charge {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Charges {
     pub(super) list: Vec<Charge>,
-    long_keys: Vec<u8>,
+    pub(super) long_keys: Vec<u8>,
     /// For each rule, where in `list` it was last put. An entry may be left from an earlier bill.
     placed: Vec<u32>,
 }
@@ -142,28 +174,19 @@ impl Charges {
         self.long_keys.clear();
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn store(&mut self, key: Key<'_>) -> StoredKey {
-        let start = self.long_keys.len() as u32;
-        if !key.long.is_empty() {
-            self.long_keys.extend_from_slice(key.long);
+        if !key.digest.is_long() {
+            return StoredKey { digest: key.digest, start: 0, len: 0 };
         }
+        let start = self.long_keys.len() as u32;
+        self.long_keys.extend_from_slice(key.long);
         StoredKey { digest: key.digest, start, len: key.long.len() as u32 }
     }
 
     #[inline]
     pub(super) fn key(&self, stored: &StoredKey) -> Key<'_> {
-        Key { digest: stored.digest, long: long_part(&self.long_keys, stored) }
-    }
-
-    /// Each charge, with the part of its key that is not in it.
-    #[inline]
-    pub(super) fn iter_mut(&mut self) -> impl Iterator<Item = (&mut Charge, &[u8])> {
-        let long_keys = &self.long_keys;
-        self.list.iter_mut().map(move |charge| {
-            let long = long_part(long_keys, &charge.key);
-            (charge, long)
-        })
+        stored.within(&self.long_keys)
     }
 
     /// Adds a charge, or its cost to an earlier one on the same state. Returns its index.
@@ -187,9 +210,4 @@ impl Charges {
         self.list.push(charge);
         self.list.len() - 1
     }
-}
-
-#[inline]
-fn long_part<'a>(long_keys: &'a [u8], stored: &StoredKey) -> &'a [u8] {
-    if stored.len == 0 { &[] } else { &long_keys[stored.start as usize..][..stored.len as usize] }
 }

@@ -3,11 +3,16 @@
 
 mod bill;
 mod charge;
+mod figures;
+mod lone;
 mod report;
 mod resolve;
 mod settle;
+mod standard;
 
 pub use bill::{Bill, Standing};
 pub use charge::Charge;
-pub use report::Figures;
+pub use figures::Figures;
+pub use lone::LoneCharge;
 pub use settle::{Detail, Moment, Shards, settle_together};
+pub(crate) use standard::StandardBills;

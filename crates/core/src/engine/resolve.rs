@@ -3,17 +3,18 @@
 use alloc::{format, vec::Vec};
 
 use super::{
-    bill::{Bill, KEY_SEPARATOR, Standing},
+    bill::{Bill, KEY_SEPARATOR},
     charge::{Charge, Charges, StoredKey},
 };
 use crate::{
     Policy, Request, RequestError,
     policy::{Attribute, Facts, Mention, Place, Rule},
+    state::Key,
     text::{Quoted, did_you_mean},
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Purpose {
+pub(super) enum Purpose {
     Decide,
     GiveBack,
     /// The rules that the request meets, whatever it costs.
@@ -24,20 +25,45 @@ enum Purpose {
 
 impl Bill {
     /// Works out what `request` is charged under `policy`, in place of what the bill held.
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&mut self, policy: &Policy, request: &Request<'_>) -> Result<(), RequestError> {
         self.resolve_at(policy, request, request.timestamp_ms)
     }
 
     /// Like [`Self::resolve`], with a time of day other than the request's own.
-    #[inline]
+    #[inline(always)]
     pub fn resolve_at(
         &mut self,
         policy: &Policy,
         request: &Request<'_>,
         wall_ms: u64,
     ) -> Result<(), RequestError> {
-        self.resolve_for(Purpose::Decide, policy, request, wall_ms)
+        self.resolve_hashed(
+            policy,
+            request,
+            policy.hasher().key(request.client.as_bytes()),
+            wall_ms,
+        )
+    }
+
+    /// Like [`Self::resolve_at`], for a caller that has hashed the request's client.
+    #[inline(always)]
+    pub fn resolve_hashed(
+        &mut self,
+        policy: &Policy,
+        request: &Request<'_>,
+        client: Key<'_>,
+        wall_ms: u64,
+    ) -> Result<(), RequestError> {
+        let Some(profile) = self.identify(policy, client) else { return Ok(()) };
+        match policy.standard_bills().find(profile, request) {
+            Some(standard) => {
+                // The client is the first of the long keys, and so far the only one.
+                self.copy_standard(standard, StoredKey::alone(client));
+                Ok(())
+            }
+            None => self.work_out(Purpose::Decide, policy, profile, request, wall_ms),
+        }
     }
 
     /// Like [`Self::resolve`], for [`Self::give_back`]: the request's own cost comes first.
@@ -69,22 +95,21 @@ impl Bill {
         );
     }
 
-    /// Empties the bill, and finds the client's standing alone. Returns its index if it is listed.
-    #[inline(always)]
-    pub fn resolve_client(&mut self, policy: &Policy, client: &str) -> Option<usize> {
-        self.clear();
-        let client = policy.hasher().key(client.as_bytes());
-        self.client = self.charges.store(client);
-        let listed = policy.clients().find(client);
-        self.standing = match listed {
-            Some(index) => Standing::Listed(index),
-            None if policy.denies_unknown_clients() => Standing::Unknown,
-            None => Standing::Unlisted,
-        };
-        listed
+    /// Empties the bill, and finds the client's standing alone.
+    pub fn resolve_client(&mut self, policy: &Policy, client: &str) {
+        self.identify(policy, policy.hasher().key(client.as_bytes()));
     }
 
+    /// Empties the bill for a client, and gives the index of its profile unless it is refused.
     #[inline(always)]
+    fn identify(&mut self, policy: &Policy, client: Key<'_>) -> Option<usize> {
+        self.clear();
+        self.client = self.charges.store(client);
+        let profile;
+        (self.standing, profile) = policy.standing(client);
+        profile
+    }
+
     fn resolve_for(
         &mut self,
         purpose: Purpose,
@@ -92,12 +117,20 @@ impl Bill {
         request: &Request<'_>,
         wall_ms: u64,
     ) -> Result<(), RequestError> {
-        let listed = self.resolve_client(policy, request.client);
-        if self.standing == Standing::Unknown {
-            return Ok(());
-        }
+        let profile = self.identify(policy, policy.hasher().key(request.client.as_bytes()));
+        profile.map_or(Ok(()), |profile| self.work_out(purpose, policy, profile, request, wall_ms))
+    }
 
-        let (attributes, profile) = (policy.attributes(), policy.clients().profile(listed));
+    /// Adds the charges of a request, from a client with this profile, to an empty bill.
+    pub(super) fn work_out(
+        &mut self,
+        purpose: Purpose,
+        policy: &Policy,
+        profile: usize,
+        request: &Request<'_>,
+        wall_ms: u64,
+    ) -> Result<(), RequestError> {
+        let (attributes, profile) = (policy.attributes(), &policy.clients().profiles()[profile]);
         let overlaid;
         let request = if attributes.profiles_set_well_known() {
             overlaid = attributes.overlay(request, profile);
@@ -122,9 +155,6 @@ impl Bill {
             biller.charge_reachable()
         } else if !request.resource.is_empty() && !policy.is_plan_file() {
             biller.charge_named(request.resource)
-        } else if let Some(route) = &profile.route {
-            let merges = route.len() > 1;
-            route.iter().try_for_each(|&index| biller.charge(policy.place(index), merges))
         } else {
             policy.router().candidates(&facts, &mut self.candidates);
             biller.charge_matching(&self.candidates)

@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::{Bill, Charge, Standing};
+use super::{Bill, Charge, Standing, charge::Charges};
 use crate::{
     Reason,
     kind::{Grant, LeaseToken},
@@ -89,33 +89,51 @@ impl Moment {
     }
 }
 
+/// Takes every charge, or none. `passes` is false if the request is refused whatever its rules say.
+#[inline(always)]
+pub(super) fn settle_charges(
+    charges: &mut [Charge],
+    long_keys: &[u8],
+    shards: &mut impl Shards,
+    moment: &Moment,
+    mut passes: bool,
+    detail: Detail,
+) -> bool {
+    let Some((last, earlier)) = charges.split_last_mut() else { return passes };
+    let wants_levels = detail != Detail::Verdicts;
+    for charge in earlier.iter_mut() {
+        let states = shards.shard(charge.key_hash());
+        let is_new = states.column(charge.rule).check(charge, long_keys, moment.now);
+        states.count_key(is_new);
+        passes &= charge.lets_pass();
+    }
+    // The last verdict is the request's, so that rule is checked and charged in one call.
+    let states = shards.shard(last.key_hash());
+    let is_new =
+        states.column(last.rule).check_and_finish(last, long_keys, moment, passes, wants_levels);
+    states.count_key(is_new);
+    passes &= last.lets_pass();
+    // Taking cannot fail, so nothing is ever rolled back.
+    for charge in earlier {
+        let column = shards.shard(charge.key_hash()).column(charge.rule);
+        column.finish(charge, moment, passes, wants_levels);
+    }
+    passes
+}
+
 impl Bill {
     /// Decides the bill. The states must be under the policy that it was resolved with.
-    #[inline]
+    #[inline(always)]
     pub fn settle(&mut self, shards: &mut impl Shards, moment: &Moment, detail: Detail) -> Reason {
-        let mut passes = self.standing != Standing::Unknown;
-        for (charge, long_key) in self.charges.iter_mut() {
-            let states = shards.shard(charge.key_hash());
-            if states.column(charge.rule).check(charge, long_key, moment.now) {
-                states.count_new_key();
-            }
-            passes &= charge.shadow | charge.verdict.allows();
-        }
-
-        self.readings.clear();
         if detail == Detail::Explanation {
-            self.read_before(shards);
+            self.read_before(shards, moment.now);
         }
-        // Taking cannot fail, so nothing is ever rolled back.
-        for charge in &mut self.charges.list {
-            charge.taken = passes & charge.verdict.allows() & (charge.spend > 0);
-            let column = shards.shard(charge.key_hash()).column(charge.rule);
-            column.finish(charge, moment, detail != Detail::Verdicts);
-        }
+        let Charges { list, long_keys, .. } = &mut self.charges;
+        let is_known = self.standing != Standing::Unknown;
+        let passes = settle_charges(list, long_keys, shards, moment, is_known, detail);
         if detail == Detail::Explanation {
             self.read_after(shards);
         }
-
         self.conclude(passes, moment)
     }
 
@@ -131,8 +149,8 @@ impl Bill {
     }
 
     #[cold]
-    fn read_before(&mut self, shards: &mut impl Shards) {
-        let read = |charge: &Charge| [self.read(shards, charge, charge.clock); 2];
+    fn read_before(&mut self, shards: &mut impl Shards, now: u64) {
+        let read = |charge: &Charge| [self.read(shards, charge, now); 2];
         self.readings = self.charges().iter().map(read).collect();
     }
 
@@ -194,8 +212,7 @@ pub fn settle_together(bills: &mut [Bill], shards: &mut impl Shards, moment: &Mo
             let taken = merged.taken && own.spend > 0;
             *own = Charge { key: own.key, cost: own.cost, spend: own.spend, taken, ..merged };
         }
-        bill.readings.clear();
-        let passes = bill.charges().iter().all(|charge| charge.shadow || charge.verdict.allows());
+        let passes = bill.charges().iter().all(Charge::lets_pass);
         bill.conclude(passes, moment);
     }
     passed

@@ -1,18 +1,12 @@
 //! The listed clients and their profiles.
 
-use alloc::{boxed::Box, vec, vec::Vec};
+use alloc::{vec, vec::Vec};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashTable};
 use smol_str::SmolStr;
 
-use super::{Attribute, AttributeTable, Cleaned, Facts, Place, Resource, Router};
-use crate::{
-    Request,
-    state::{Key, KeyHasher, KeyIndex},
-};
-
-/// Routes are worked out ahead only while they take about as much room as the config.
-const MOST_FIXED_ROUTE_ENTRIES: usize = 4_000_000;
+use super::Attribute;
+use crate::state::{Key, KeyHasher, KeyIndex};
 
 type Values = Vec<(Attribute, SmolStr)>;
 
@@ -20,8 +14,6 @@ type Values = Vec<(Attribute, SmolStr)>;
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Profile {
     values: Values,
-    /// The resources that its requests get, where nothing in a request has a say in that.
-    pub(crate) route: Option<Box<[u32]>>,
 }
 
 impl Profile {
@@ -35,10 +27,31 @@ impl Profile {
     }
 }
 
+/// A listed client's numbers.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Listed {
+    index: u32,
+    profile: u32,
+}
+
+impl Listed {
+    #[inline]
+    pub(crate) fn index(self) -> usize {
+        self.index as usize
+    }
+
+    #[inline]
+    pub(crate) fn profile(self) -> usize {
+        self.profile as usize
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Clients {
     ids: KeyIndex,
-    profile_indices: Vec<u32>,
+    listed: Vec<Listed>,
+    /// The short ids again, each beside its numbers: finding one then reads memory once less.
+    by_short_id: HashTable<([u64; 2], Listed)>,
     /// The first is that of the clients that are not listed.
     profiles: Vec<Profile>,
 }
@@ -48,18 +61,19 @@ impl Clients {
         self.ids.len()
     }
 
-    #[inline]
-    pub(crate) fn find(&self, client: Key<'_>) -> Option<usize> {
-        if self.ids.len() == 0 { None } else { self.ids.find(client) }
+    #[inline(always)]
+    pub(crate) fn find(&self, client: Key<'_>) -> Option<Listed> {
+        if self.listed.is_empty() {
+            None
+        } else if client.digest.is_long() {
+            self.ids.find(client).map(|index| self.listed[index])
+        } else {
+            Some(self.by_short_id.find(client.hash(), |(words, _)| client.digest.is(words))?.1)
+        }
     }
 
     pub(crate) fn key(&self, index: usize) -> Key<'_> {
         self.ids.key(index)
-    }
-
-    #[inline]
-    pub(crate) fn profile(&self, listed: Option<usize>) -> &Profile {
-        &self.profiles[listed.map_or(0, |index| self.profile_indices[index] as usize)]
     }
 
     pub(crate) fn profiles(&self) -> &[Profile] {
@@ -68,30 +82,6 @@ impl Clients {
 
     pub(super) fn set_unlisted_profile(&mut self, values: Values) {
         self.profiles[0].values = values;
-    }
-
-    /// Routes each profile once and for all, if resources match on profiles alone.
-    pub(super) fn fix_routes(&mut self, attributes: &AttributeTable, resources: &[Resource]) {
-        self.profiles.iter_mut().for_each(|profile| profile.route = None);
-        if !resources.iter().all(|resource| resource.condition.reads_only_profiles(attributes)) {
-            return;
-        }
-        let (router, request, cleaned) =
-            (Router::new(resources), Request::new(), Cleaned::default());
-        let mut route = Vec::new();
-        let mut entries = 0;
-        for profile in &mut self.profiles {
-            let facts =
-                Facts { attributes, request: &request, profile, cleaned: &cleaned, wall_ms: 0 };
-            router.candidates(&facts, &mut route);
-            entries += route.len();
-            if entries > MOST_FIXED_ROUTE_ENTRIES {
-                return;
-            }
-            let place = |index: u32| Place { resource: &resources[index as usize], pattern: None };
-            route.retain(|&index| place(index).if_matched(&facts).is_some());
-            profile.route = Some(route.as_slice().into());
-        }
     }
 }
 
@@ -104,7 +94,12 @@ pub(crate) struct ClientsBuilder {
 impl ClientsBuilder {
     pub(crate) fn new() -> Self {
         let profiles = vec![Profile::default()];
-        let clients = Clients { ids: KeyIndex::default(), profile_indices: Vec::new(), profiles };
+        let clients = Clients {
+            ids: KeyIndex::default(),
+            listed: Vec::new(),
+            by_short_id: HashTable::new(),
+            profiles,
+        };
         Self { hasher: KeyHasher::default(), clients, known_profiles: HashMap::new() }
     }
 
@@ -117,11 +112,15 @@ impl ClientsBuilder {
         let profiles = &mut self.clients.profiles;
         let profile = self.known_profiles.get(values).copied().unwrap_or_else(|| {
             self.known_profiles.insert(values.to_vec(), profiles.len() as u32);
-            profiles.push(Profile { values: values.to_vec(), route: None });
+            profiles.push(Profile { values: values.to_vec() });
             profiles.len() as u32 - 1
         });
-        self.clients.ids.push(key);
-        self.clients.profile_indices.push(profile);
+        let listed = Listed { index: self.clients.ids.push(key) as u32, profile };
+        self.clients.listed.push(listed);
+        if !key.digest.is_long() {
+            let rehash = |(words, _): &([u64; 2], _)| self.hasher.hash_of(*words);
+            self.clients.by_short_id.insert_unique(key.hash(), (key.digest.words, listed), rehash);
+        }
     }
 
     pub(crate) fn finish(self) -> Clients {

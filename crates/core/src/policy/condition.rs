@@ -79,9 +79,10 @@ impl Condition {
         })
     }
 
-    pub(super) fn reads_only_profiles(&self, attributes: &AttributeTable) -> bool {
-        let is_of_profile =
-            |(attribute, _): &(Attribute, _)| is_profile_only(*attribute, attributes);
+    pub(crate) fn reads_only_profile_and_method(&self, attributes: &AttributeTable) -> bool {
+        let is_of_profile = |(attribute, _): &(Attribute, _)| {
+            *attribute == Attribute::METHOD || is_profile_only(*attribute, attributes)
+        };
         self.patterns.is_empty()
             && self.addresses.is_none()
             && self.values.iter().all(is_of_profile)
@@ -105,7 +106,7 @@ impl Condition {
 }
 
 /// Whether an attribute is read straight from the profile, with no cleaning.
-fn is_profile_only(attribute: Attribute, attributes: &AttributeTable) -> bool {
+pub(crate) fn is_profile_only(attribute: Attribute, attributes: &AttributeTable) -> bool {
     attribute.bit() == 0 && attributes.is_set_by_profiles(attribute)
 }
 

@@ -23,7 +23,7 @@ pub(crate) use self::{
     address::Block,
     attribute::{Attribute, AttributeTable},
     clients::{Clients, ClientsBuilder},
-    condition::{Addresses, Condition},
+    condition::{Addresses, Condition, is_profile_only},
     cost::{Cost, MethodCosts},
     facts::{Cleaned, Facts},
     path::Pattern,
@@ -34,7 +34,8 @@ pub(crate) use self::{
 };
 use crate::{
     ConfigError, ConfigReader,
-    state::KeyHasher,
+    engine::{StandardBills, Standing},
+    state::{Key, KeyHasher},
     text::{Quoted, did_you_mean},
 };
 
@@ -71,6 +72,7 @@ struct Compiled {
     parts: Parts,
     hasher: KeyHasher,
     router: Router,
+    standard_bills: StandardBills,
     rule_indices: HashMap<SmolStr, usize>,
     resource_indices: HashMap<SmolStr, u32>,
     stats_host: Option<usize>,
@@ -87,10 +89,9 @@ pub struct UnknownPlan {
 }
 
 impl Policy {
-    pub(crate) fn new(mut parts: Parts) -> Self {
-        parts.clients.fix_routes(&parts.attributes, &parts.resources);
+    pub(crate) fn new(parts: Parts) -> Self {
         let Parts { rules, resources, .. } = &parts;
-        Self(Arc::new(Compiled {
+        let policy = Self(Arc::new(Compiled {
             hasher: KeyHasher::default(),
             router: Router::new(resources),
             rule_indices: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
@@ -98,8 +99,11 @@ impl Policy {
             stats_host: rule_charged_for_every_request(rules, resources),
             has_leases: rules.iter().any(Rule::holds_leases),
             has_shadow_rules: rules.iter().any(Rule::is_shadow),
+            standard_bills: StandardBills::default(),
             parts,
-        }))
+        }));
+        let standard_bills = StandardBills::of(&policy);
+        Self(Arc::new(Compiled { standard_bills, ..Arc::unwrap_or_clone(policy.0) }))
     }
 
     /// Reads a plan file or a JSON policy. [`ConfigReader`] also gives warnings, and takes new kinds.
@@ -164,9 +168,14 @@ impl Policy {
         self.attributes().needed()
     }
 
-    #[inline]
-    pub(crate) fn denies_unknown_clients(&self) -> bool {
-        self.0.parts.denies_unknown_clients
+    /// What the policy makes of a client, and the index of its profile unless it is refused.
+    #[inline(always)]
+    pub(crate) fn standing(&self, client: Key<'_>) -> (Standing, Option<usize>) {
+        match self.clients().find(client) {
+            Some(listed) => (Standing::Listed(listed.index()), Some(listed.profile())),
+            None if self.0.parts.denies_unknown_clients => (Standing::Unknown, None),
+            None => (Standing::Unlisted, Some(0)),
+        }
     }
 
     #[inline]
@@ -196,6 +205,11 @@ impl Policy {
     #[inline]
     pub(crate) fn router(&self) -> &Router {
         &self.0.router
+    }
+
+    #[inline]
+    pub(crate) fn standard_bills(&self) -> &StandardBills {
+        &self.0.standard_bills
     }
 
     #[inline]
@@ -243,6 +257,11 @@ impl Policy {
         self.0.has_leases
     }
 
+    /// Whether any request can have a [`LoneCharge`](crate::driver::LoneCharge).
+    pub fn has_lone_charges(&self) -> bool {
+        self.standard_bills().any_is_lone()
+    }
+
     /// Whether the two are clones of one policy.
     #[inline]
     pub fn is_same(&self, other: &Self) -> bool {
@@ -251,7 +270,7 @@ impl Policy {
 
     /// The index of a listed client.
     pub fn client_index(&self, client: &str) -> Option<usize> {
-        self.clients().find(self.hasher().key(client.as_bytes()))
+        Some(self.clients().find(self.hasher().key(client.as_bytes()))?.index())
     }
 
     /// The id of the listed client at `index`.
@@ -261,18 +280,15 @@ impl Policy {
 
     /// What a client's profile says of an attribute, such as its `plan`.
     pub fn profile_value(&self, client: &str, attribute: &str) -> Option<&str> {
-        let profile = self.clients().profile(self.client_index(client));
+        let profile =
+            &self.clients().profiles()[self.standing(self.hasher().key(client.as_bytes())).1?];
         Some(profile.get(self.attributes().find(attribute)?)).filter(|value| !value.is_empty())
     }
 
     /// For each listed client, its index in `other`.
     pub fn client_indices_in(&self, other: &Self) -> impl Iterator<Item = Option<usize>> {
-        (0..self.client_count()).map(|index| other.clients().find(self.clients().key(index)))
-    }
-
-    /// The hash that a key made of this client alone has.
-    pub fn client_hash(&self, client: &str) -> u64 {
-        self.hasher().key(client.as_bytes()).digest.hash
+        (0..self.client_count())
+            .map(|index| Some(other.clients().find(self.clients().key(index))?.index()))
     }
 
     /// The attributes of a request whose values pick a state. `path` is one if a parameter is.

@@ -5,6 +5,7 @@ use smol_str::SmolStr;
 
 use super::{Attribute, Condition, Facts, Place, Schedule};
 use crate::{
+    decision::{Extras, Quota},
     kind::{Fields, KindEntry, SettingValue},
     state::Parameters,
 };
@@ -31,8 +32,10 @@ pub struct Rule {
     /// The rule's own fields, and then those under each override.
     pub(crate) variants: Vec<Fields>,
     pub(crate) parameters: Arc<dyn Parameters>,
-    /// For each variant, the window that headers give, or 0.
-    pub(crate) windows_s: Vec<u32>,
+    /// For each variant, what headers say of it.
+    pub(crate) quotas: Vec<Quota>,
+    /// What an allowed decision adds if this rule alone objects, as a shadow. Sharing it saves an allocation.
+    pub(crate) lone_objection: Option<Arc<Extras>>,
 }
 
 /// An amount that is written in a config, and where.

@@ -40,11 +40,27 @@ pub(crate) trait Column: Any + Send {
     fn find_or_add(&mut self, key: Key<'_>, now: u64) -> usize;
 
     /// Advances the key's state, and writes its slot, its clock and the verdict to the charge.
-    /// `long_key` is the rest of the charge's key. Says whether the key is new.
-    fn check(&mut self, charge: &mut Charge, long_key: &[u8], now: u64) -> bool;
+    /// `long_keys` is its bill's buffer. Says whether the key is new.
+    fn check(&mut self, charge: &mut Charge, long_keys: &[u8], now: u64) -> bool;
 
-    /// Takes a checked charge if it is `taken`, and then writes the level to it.
-    fn finish(&mut self, charge: &mut Charge, moment: &Moment, wants_level: bool);
+    /// Takes a checked charge if the request `passes` and the rule allows it, and then writes the
+    /// level to it.
+    fn finish(&mut self, charge: &mut Charge, moment: &Moment, passes: bool, wants_level: bool);
+
+    /// Both of those, for the last charge of a request that so far `passes`.
+    #[inline(always)]
+    fn check_and_finish(
+        &mut self,
+        charge: &mut Charge,
+        long_keys: &[u8],
+        moment: &Moment,
+        passes: bool,
+        wants_level: bool,
+    ) -> bool {
+        let is_new = self.check(charge, long_keys, moment.now());
+        self.finish(charge, moment, passes, wants_level);
+        is_new
+    }
 
     /// What a finished charge's state has left, with any fraction.
     fn tokens(&self, charge: &Charge) -> f64;

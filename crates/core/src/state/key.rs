@@ -10,7 +10,7 @@ pub(super) const LONG: u64 = 0xFF << 56;
 
 /// Hashes keys. All in one process are equal, so a hash serves every table and every policy.
 #[derive(Clone, Debug)]
-pub(crate) struct KeyHasher(RandomState);
+pub struct KeyHasher(RandomState);
 
 impl Default for KeyHasher {
     fn default() -> Self {
@@ -19,34 +19,48 @@ impl Default for KeyHasher {
 }
 
 impl KeyHasher {
-    #[inline]
-    pub(crate) fn key<'a>(&self, bytes: &'a [u8]) -> Key<'a> {
+    /// Hashes a key.
+    #[inline(always)]
+    pub fn key<'a>(&self, bytes: &'a [u8]) -> Key<'a> {
         if bytes.len() > INLINE_BYTES {
-            let hash = self.0.hash_one(bytes);
+            let hash = self.hash_long(bytes);
             return Key { digest: Digest { words: [hash, LONG], hash }, long: bytes };
         }
         let words = pack(bytes);
-        Key { digest: Digest { words, hash: self.hash_of(words) }, long: &[] }
+        Key { digest: Digest { words, hash: self.hash_short(words) }, long: &[] }
+    }
+
+    #[inline(never)]
+    fn hash_long(&self, bytes: &[u8]) -> u64 {
+        self.0.hash_one(bytes)
+    }
+
+    #[inline(always)]
+    fn hash_short(&self, words: [u64; 2]) -> u64 {
+        self.0.hash_one(u128::from(words[0]) | u128::from(words[1]) << 64)
     }
 
     /// The hash of a key, from its words alone.
     #[inline]
-    pub(super) fn hash_of(&self, words: [u64; 2]) -> u64 {
-        if is_long(words) {
-            return words[0];
-        }
-        self.0.hash_one(u128::from(words[0]) | u128::from(words[1]) << 64)
+    pub(crate) fn hash_of(&self, words: [u64; 2]) -> u64 {
+        if is_long(words) { words[0] } else { self.hash_short(words) }
     }
 }
 
 /// All of a short key, or the hash of a long one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct Digest {
-    pub(super) words: [u64; 2],
+    pub(crate) words: [u64; 2],
     pub(crate) hash: u64,
 }
 
 impl Digest {
+    /// Compares word by word. A wider load would stall on words that were just written.
+    #[inline(always)]
+    pub(crate) fn is(&self, words: &[u64; 2]) -> bool {
+        (self.words[0] ^ words[0]) | (self.words[1] ^ words[1]) == 0
+    }
+
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.words[1] == 0
@@ -60,12 +74,18 @@ impl Digest {
 
 /// A hashed key. `long` is empty unless the key is too long for its digest.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Key<'a> {
+pub struct Key<'a> {
     pub(crate) digest: Digest,
     pub(crate) long: &'a [u8],
 }
 
 impl Key<'_> {
+    /// The hash.
+    #[inline]
+    pub fn hash(&self) -> u64 {
+        self.digest.hash
+    }
+
     pub(crate) fn to_bytes(self) -> alloc::vec::Vec<u8> {
         if self.digest.is_long() {
             return self.long.to_vec();
@@ -81,7 +101,7 @@ pub(super) fn is_long(words: [u64; 2]) -> bool {
 }
 
 /// Pads a short key with zeros, by overlapping loads: a call to `memcpy` costs more than the hash.
-#[inline]
+#[inline(always)]
 fn pack(bytes: &[u8]) -> [u64; 2] {
     let len = bytes.len();
     let length_byte = (len as u64) << 56;

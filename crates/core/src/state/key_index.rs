@@ -28,19 +28,19 @@ impl KeyIndex {
     #[inline(always)]
     pub(crate) fn find(&self, key: Key<'_>) -> Option<usize> {
         if key.digest.is_long() {
-            return self.find_long(key);
+            return self.find_long(key.digest.hash, key.long);
         }
-        let is_match = |&slot: &u32| self.words[slot as usize] == key.digest.words;
+        let is_match = |&slot: &u32| key.digest.is(&self.words[slot as usize]);
         self.slots.find(key.digest.hash, is_match).map(|&slot| slot as usize)
     }
 
     #[inline(never)]
-    fn find_long(&self, key: Key<'_>) -> Option<usize> {
+    fn find_long(&self, hash: u64, bytes: &[u8]) -> Option<usize> {
         let is_match = |&slot: &u32| {
             let words = self.words[slot as usize];
-            words[0] == key.digest.hash && self.long_key(words) == key.long
+            words[0] == hash && self.long_key(words) == bytes
         };
-        self.slots.find(key.digest.hash, is_match).map(|&slot| slot as usize)
+        self.slots.find(hash, is_match).map(|&slot| slot as usize)
     }
 
     /// Gives the next slot to a key that has none.

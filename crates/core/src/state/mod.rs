@@ -8,7 +8,8 @@ mod states;
 mod table;
 
 pub(crate) use column::{Column, Parameters, Reading};
-pub(crate) use key::{Digest, Key, KeyHasher};
+pub(crate) use key::Digest;
+pub use key::{Key, KeyHasher};
 pub(crate) use key_index::KeyIndex;
 pub use states::{DamagedState, States};
 pub(crate) use table::parse_parameters;

@@ -59,16 +59,18 @@ impl States {
         self.len == 0
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn column(&mut self, rule: usize) -> &mut dyn Column {
-        let make = || self.policy.rules()[rule].parameters.new_column();
-        self.columns[rule].get_or_insert_with(make).as_mut()
+        let policy = &self.policy;
+        self.columns[rule].get_or_insert_with(|| new_column(policy, rule)).as_mut()
     }
 
-    #[inline]
-    pub(crate) fn count_new_key(&mut self) {
-        self.len += 1;
-        self.new_keys += 1;
+    #[inline(always)]
+    pub(crate) fn count_key(&mut self, is_new: bool) {
+        if is_new {
+            self.len += 1;
+            self.new_keys += 1;
+        }
     }
 
     /// The column and slot of a charge's state, if there is one.
@@ -132,15 +134,21 @@ impl States {
 
     /// Counts a request of an unlisted client that was settled against these states, and returns
     /// the slot of its stats. It is not counted if that would make more than `most_clients`.
-    #[inline]
+    #[inline(always)]
     pub fn count_unlisted(&mut self, bill: &Bill, now: u64, most_clients: usize) -> Option<usize> {
         let allowed = bill.reason().allows();
         let Some(host) = self.policy.stats_host() else {
             return self.count_visit(bill, allowed, now, most_clients);
         };
-        let slot = bill.charges().iter().find(|charge| charge.rule == host)?.slot;
-        self.column(host).stats_mut(slot).count(allowed);
-        Some(slot)
+        let charge = bill.charges().iter().find(|charge| charge.rule == host)?;
+        self.count_with(charge, allowed);
+        Some(charge.slot)
+    }
+
+    /// Counts a request in the stats that ride with the state of its settled charge.
+    #[inline(always)]
+    pub(crate) fn count_with(&mut self, charge: &Charge, allowed: bool) {
+        self.column(charge.rule).stats_mut(charge.slot).count(allowed);
     }
 
     /// Like [`Self::count_unlisted`], for a request that was decided anywhere.
@@ -157,8 +165,8 @@ impl States {
             self.new_keys += 1;
             return None;
         }
-        let mut visit = Charge::visit(bill.stored_client_key());
-        let is_new = column.check(&mut visit, client.long, now);
+        let (mut visit, long_keys) = bill.visit();
+        let is_new = column.check(&mut visit, long_keys, now);
         column.stats_mut(visit.slot).count(allowed);
         self.new_keys += usize::from(is_new);
         self.len += usize::from(is_new && is_hosted);
@@ -176,15 +184,19 @@ impl States {
     }
 
     /// Does the sweeping that new keys have paid for. Call it between requests, on a clock that
-    /// never goes back. `shards` is how many such states make up the store. Says whether it swept.
+    /// never goes back. `shards` is how many such states make up the store.
     #[inline]
-    pub fn tidy(&mut self, now: u64, shards: usize) -> bool {
-        let is_due = self.new_keys >= NEW_KEYS_BETWEEN_SWEEPS;
-        if is_due {
+    pub fn tidy(&mut self, now: u64, shards: usize) {
+        if self.is_due_a_sweep() {
             let budget = core::mem::take(&mut self.new_keys) * SWEPT_FOR_EACH_NEW_KEY;
             self.forget_idle(now, shards, budget);
         }
-        is_due
+    }
+
+    /// Whether [`Self::tidy`] has anything to do.
+    #[inline]
+    pub fn is_due_a_sweep(&self) -> bool {
+        self.new_keys >= NEW_KEYS_BETWEEN_SWEEPS
     }
 
     /// Looks at up to `budget` states, and forgets those that have equalled a fresh one for a while.
@@ -210,6 +222,11 @@ impl States {
             self.sweeping = (self.sweeping + 1) % self.columns.len().max(1);
         }
     }
+}
+
+#[cold]
+fn new_column(policy: &Policy, rule: usize) -> Box<dyn Column> {
+    policy.rules()[rule].parameters.new_column()
 }
 
 /// For a driver that keeps its states elsewhere, as bytes.

@@ -93,6 +93,13 @@ impl<K: RuleKind> Table<K> {
         self.keys.push(key)
     }
 
+    #[cold]
+    fn extend_stats(&mut self, slot: usize) {
+        while self.stats.len() <= slot {
+            push_thriftily(&mut self.stats, ClientStats::default());
+        }
+    }
+
     fn decode(&self, bytes: &[u8]) -> Option<Cell<K::State>> {
         let ((format, version, clock), rest): ((u8, u8, u64), _) =
             postcard::take_from_bytes(bytes).ok()?;
@@ -114,11 +121,13 @@ impl<K: RuleKind> Column for Table<K> {
         self.keys.find(key).unwrap_or_else(|| self.add(key, now))
     }
 
-    fn check(&mut self, charge: &mut Charge, long_key: &[u8], now: u64) -> bool {
-        let key = Key { digest: charge.key.digest, long: long_key };
-        let found = self.keys.find(key);
-        charge.slot = found.unwrap_or_else(|| self.add(key, now));
+    #[inline(always)]
+    fn check(&mut self, charge: &mut Charge, long_keys: &[u8], now: u64) -> bool {
+        let found = self.keys.find(charge.key.within(long_keys));
+        charge.slot = found.unwrap_or_else(|| self.add(charge.key.within(long_keys), now));
         let (kind, cell) = (&self.variants[charge.variant], &mut self.cells[charge.slot]);
+        // Starts fetching the stats that are counted next, while the state is on its way too.
+        core::hint::black_box(self.stats.get(charge.slot).map(|stats| stats.allowed()));
         cell.advance(kind, now);
         charge.clock = cell.clock;
         charge.verdict = match charge.cost {
@@ -128,8 +137,10 @@ impl<K: RuleKind> Column for Table<K> {
         found.is_none()
     }
 
-    fn finish(&mut self, charge: &mut Charge, moment: &Moment, wants_level: bool) {
+    #[inline(always)]
+    fn finish(&mut self, charge: &mut Charge, moment: &Moment, passes: bool, wants_level: bool) {
         let (kind, cell) = (&self.variants[charge.variant], &mut self.cells[charge.slot]);
+        charge.taken = passes & charge.verdict.allows() & (charge.spend > 0);
         if charge.taken {
             kind.take(&mut cell.state, cell.clock, &moment.grant(charge));
         }
@@ -242,8 +253,8 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     fn stats_mut(&mut self, slot: usize) -> &mut ClientStats {
-        while self.stats.len() <= slot {
-            push_thriftily(&mut self.stats, ClientStats::default());
+        if self.stats.len() <= slot {
+            self.extend_stats(slot);
         }
         &mut self.stats[slot]
     }

@@ -1,18 +1,22 @@
 //! The states of one process: sharded, capped, and forgotten when they are idle.
 
+mod access;
 mod shards;
 mod turn;
 
 use std::sync::{
     Arc,
-    atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed},
+    atomic::{AtomicBool, AtomicU64, AtomicUsize, Ordering::Relaxed},
 };
 
 use arc_swap::ArcSwap;
-use tokenweir_core::{ClientStats, Policy};
+use tokenweir_core::{
+    ClientStats, Decision, Policy, Request,
+    driver::{KeyHasher, LoneCharge},
+};
 
 use self::shards::{SHARD_COUNT, Shard, ShardTable, shard_of};
-pub(crate) use self::turn::Turn;
+pub(crate) use self::{access::Access, turn::Turn};
 use crate::clock::{Time, Timeline};
 
 /// How many states a sweep looks at under one lock, which bounds the pause that it causes.
@@ -28,9 +32,20 @@ struct Current {
     listed: Box<[[AtomicU64; 2]]>,
 }
 
+impl Current {
+    #[inline]
+    fn count(&self, listed: usize, allowed: bool) {
+        let count = &self.listed[listed][usize::from(!allowed)];
+        count.store(count.load(Relaxed) + 1, Relaxed);
+    }
+}
+
 pub(crate) struct Memory {
     pub(crate) timeline: Timeline,
     current: ArcSwap<Current>,
+    /// A copy of the policy's, to be read before any lock.
+    has_lone_charges: AtomicBool,
+    hasher: KeyHasher,
     shards: ShardTable,
     keys: AtomicUsize,
     max_keys: usize,
@@ -41,10 +56,14 @@ pub(crate) struct Memory {
 impl Memory {
     pub(crate) fn new(policy: Policy, timeline: Timeline, max_keys: usize) -> Self {
         let listed = (0..policy.client_count()).map(|_| Default::default()).collect();
+        let has_lone_charges = policy.has_lone_charges();
+        let current = Arc::new(Current { policy, listed });
         Self {
             timeline,
-            shards: ShardTable::new(&policy),
-            current: ArcSwap::from_pointee(Current { policy, listed }),
+            has_lone_charges: has_lone_charges.into(),
+            hasher: KeyHasher::default(),
+            shards: ShardTable::new(&current),
+            current: ArcSwap::new(current),
             keys: AtomicUsize::new(0),
             max_keys,
             found_full_at: AtomicU64::new(u64::MAX),
@@ -55,12 +74,36 @@ impl Memory {
         self.current.load().policy.clone()
     }
 
+    #[inline]
     pub(crate) fn key_count(&self) -> usize {
         self.keys.load(Relaxed)
     }
 
+    /// A lone charge is under the client's own key, so its shard is known before the policy is read.
+    /// `None` if the request has no such charge, or the store is close to its cap.
+    #[inline(always)]
+    pub(crate) fn decide_lone(&self, request: &Request<'_>) -> Option<Decision> {
+        if !self.has_lone_charges.load(Relaxed) {
+            return None;
+        }
+        let [client, ..] = request.client_method_path();
+        let (client, time) = (self.hasher.key(client.as_bytes()), self.timeline.now());
+        let shard = &mut *self.shards.lock_one(shard_of(client.hash()));
+        if !self.is_far_from_full(1) || time.now_ms < shard.forgot_at {
+            return None;
+        }
+        let mut lone = LoneCharge::of(shard.states.policy(), request, client)?;
+        let allowed = lone.settle(&mut shard.states, &time.moment());
+        if let Some(listed) = lone.listed() {
+            shard.current.count(listed, allowed);
+        }
+        self.tidy(shard, time.now_ms);
+        Some(lone.decision(shard.states.policy(), time.now_ms))
+    }
+
     /// Changes the policy of all shards at one instant, at which it calls `announce`.
     pub(crate) fn set_policy(&self, policy: Policy, announce: impl FnOnce(Time)) {
+        let has_lone_charges = policy.has_lone_charges();
         loop {
             // Matching a million clients takes a while, so it is done before anything is locked.
             let old = self.current.load_full();
@@ -74,19 +117,22 @@ impl Memory {
                 None => Default::default(),
             };
             let listed = origins.into_iter().map(carried).collect();
+            let new = Arc::new(Current { policy, listed });
             let time = self.timeline.now();
             locked.for_each(|shard| {
-                shard.states.adopt(policy.clone(), time.now_ms);
+                shard.current = new.clone();
+                shard.states.adopt(new.policy.clone(), time.now_ms);
                 self.recount(shard, time.now_ms);
             });
-            self.current.store(Arc::new(Current { policy, listed }));
+            self.current.store(new);
+            self.has_lone_charges.store(has_lone_charges, Relaxed);
             return announce(time);
         }
     }
 
     pub(crate) fn stats(&self, client: &str) -> Option<ClientStats> {
-        let shard = self.shards.lock_one(shard_of(self.policy().client_hash(client)));
-        let current = self.current.load();
+        let shard = self.shards.lock_one(shard_of(self.hasher.key(client.as_bytes()).hash()));
+        let current = &shard.current;
         let listed = current.policy.client_index(client).map(|index| {
             let [allowed, denied] = &current.listed[index];
             ClientStats::new(allowed.load(Relaxed), denied.load(Relaxed))
@@ -121,6 +167,27 @@ impl Memory {
             self.found_full_at.store(now, Relaxed);
         }
         forgotten > 0
+    }
+
+    /// Whether a caller may add this many keys with no regard to the cap.
+    #[inline]
+    fn is_far_from_full(&self, most_new: usize) -> bool {
+        // No more callers than shards can be adding keys at once.
+        self.key_count() + most_new * SHARD_COUNT <= self.max_keys
+    }
+
+    /// Ends an operation: counts the shard's new keys, and does the sweeping that they pay for.
+    #[inline(always)]
+    fn tidy(&self, shard: &mut Shard, now: u64) {
+        if shard.states.len() != shard.counted || shard.states.is_due_a_sweep() {
+            self.take_in_new_keys(shard, now);
+        }
+    }
+
+    fn take_in_new_keys(&self, shard: &mut Shard, now: u64) {
+        self.recount(shard, now);
+        shard.states.tidy(now, SHARD_COUNT);
+        self.recount(shard, now);
     }
 
     /// Brings the count of keys up to date with a shard.

@@ -1,11 +1,10 @@
 //! States split by the hash of their keys, each part under a lock of its own.
 
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use tokenweir_core::{
-    Policy,
-    driver::{Shards, States},
-};
+use tokenweir_core::driver::{Shards, States};
+
+use super::Current;
 
 /// A set of shards is one word, with a bit for each.
 pub(super) const SHARD_COUNT: usize = u64::BITS as usize;
@@ -18,6 +17,7 @@ pub(super) fn shard_of(key_hash: u64) -> usize {
 
 pub(super) struct Shard {
     pub(super) states: States,
+    pub(super) current: Arc<Current>,
     /// When a state was last forgotten. A request from before then would find it wrongly fresh.
     pub(super) forgot_at: u64,
     /// How many of its states the limiter's count of keys includes.
@@ -31,8 +31,13 @@ struct Padded(Mutex<Shard>);
 pub(super) struct ShardTable(Box<[Padded; SHARD_COUNT]>);
 
 impl ShardTable {
-    pub(super) fn new(policy: &Policy) -> Self {
-        let shard = |_| Shard { states: States::new(policy.clone()), forgot_at: 0, counted: 0 };
+    pub(super) fn new(current: &Arc<Current>) -> Self {
+        let shard = |_| Shard {
+            states: States::new(current.policy.clone()),
+            current: current.clone(),
+            forgot_at: 0,
+            counted: 0,
+        };
         Self(Box::new(std::array::from_fn(|index| Padded(Mutex::new(shard(index))))))
     }
 

@@ -5,19 +5,19 @@ use std::sync::{Arc, atomic::Ordering::Relaxed};
 use arc_swap::Guard;
 use tokenweir_core::{
     Policy,
-    driver::{Bill, Moment, Shards, Standing},
+    driver::{Bill, Shards},
 };
 
 use super::{
-    Current, Memory,
-    shards::{Locked, SHARD_COUNT, shard_of},
+    Access, Current, Memory,
+    shards::{Locked, shard_of},
 };
 use crate::clock::Time;
 
 /// The locks, the policy and the time of one operation. Dropping it ends the operation.
 pub(crate) struct Turn<'a> {
-    pub(crate) shards: Locked<'a>,
-    pub(crate) time: Time,
+    shards: Locked<'a>,
+    time: Time,
     memory: &'a Memory,
     current: Guard<Arc<Current>>,
     /// Keys that were counted before they were made.
@@ -63,28 +63,21 @@ fn shards_of(bills: &[Bill]) -> u64 {
 
 impl Turn<'_> {
     #[inline]
-    pub(crate) fn policy(&self) -> &Policy {
-        &self.current.policy
-    }
-
-    #[inline]
-    pub(crate) fn moment(&self) -> Moment {
-        Moment::at(self.time.now_ms).wall(self.time.wall_ms)
-    }
-
-    /// The policy beside the shards, for a call that needs both.
-    pub(crate) fn policy_and_shards(&mut self) -> (&Policy, &mut impl Shards) {
-        (&self.current.policy, &mut self.shards)
+    pub(crate) fn access(&mut self) -> Access<'_, impl Shards> {
+        Access {
+            shards: &mut self.shards,
+            time: self.time,
+            current: &self.current,
+            memory: self.memory,
+        }
     }
 
     /// Whether the cap leaves room for the bills' new keys. Where it leaves room only for those of
     /// enforced rules, shadow rules are passed over.
     #[inline]
     pub(crate) fn has_room(&mut self, bills: &mut [Bill]) -> bool {
-        let most_new: usize = bills.iter().map(|bill| bill.charges().len()).sum();
-        // No more callers than shards can be adding keys at once.
-        self.memory.key_count() + most_new * SHARD_COUNT <= self.memory.max_keys
-            || self.reserve(bills)
+        let most_new = bills.iter().map(|bill| bill.charges().len()).sum();
+        self.memory.is_far_from_full(most_new) || self.reserve(bills)
     }
 
     #[cold]
@@ -116,39 +109,13 @@ impl Turn<'_> {
         self.reserved += if is_reserved { new } else { 0 };
         is_reserved
     }
-
-    /// Counts a request in its client's stats. `is_settled` says that it was settled in this turn.
-    #[inline]
-    pub(crate) fn count(&mut self, bill: &Bill, allowed: bool, is_settled: bool) {
-        match bill.standing() {
-            Standing::Listed(index) => {
-                let count = &self.current.listed[index][usize::from(!allowed)];
-                count.store(count.load(Relaxed) + 1, Relaxed);
-            }
-            Standing::Unlisted if bill.has_client() => {
-                let most = self.memory.max_keys.div_ceil(SHARD_COUNT).max(1024);
-                let states = self.shards.shard(bill.client_hash());
-                if is_settled {
-                    states.count_unlisted(bill, self.time.now_ms, most);
-                } else {
-                    states.count_visit(bill, allowed, self.time.now_ms, most);
-                }
-            }
-            Standing::Unlisted | Standing::Unknown => {}
-        }
-    }
 }
 
 impl Drop for Turn<'_> {
     #[inline]
     fn drop(&mut self) {
-        let (memory, now) = (self.memory, self.time.now_ms);
-        self.shards.for_each(|shard| {
-            memory.recount(shard, now);
-            if shard.states.tidy(now, SHARD_COUNT) {
-                memory.recount(shard, now);
-            }
-        });
+        let memory = self.memory;
+        self.shards.for_each(|shard| memory.tidy(shard, self.time.now_ms));
         if self.reserved > 0 {
             memory.keys.fetch_sub(self.reserved, Relaxed);
         }

@@ -47,6 +47,35 @@ fn the_scenarios_get_the_decisions_of_a_replay() {
     assert!(compared > 50);
 }
 
+/// A plain `check` takes the shortest way through the engine, and an explained one the longest.
+#[test]
+fn asking_for_an_explanation_changes_no_decision() {
+    let plans =
+        "plan=p capacity=3 refill=1\nclient=a plan=p\nclient=a-client-with-a-long-id plan=p";
+    let paced = json!({ "paced": { "kind": "leakyBucket", "rate": 1, "maxDelay": "2s" } });
+    for policy in
+        [Policy::parse(plans).unwrap(), policy(paced), policy(json!({ "one": bucket(2, "1s") }))]
+    {
+        let clock = ManualClock::new(START_MS);
+        let [plain, explained] =
+            [(); 2].map(|()| Limiter::builder(policy.clone()).clock(clock.clone()).build());
+        for step in 0..120 {
+            clock.advance(Duration::from_millis(70));
+            let client = ["a", "b", "a-client-with-a-long-id", ""][step % 4];
+            let request = from(client).method(["GET", "put", "PATCH"][step % 3]);
+            let leases = [plain.check(&request), explained.check_explained(&request)];
+            let [short, long] = leases.map(|lease| {
+                let decision = lease.unwrap().detach();
+                let mut fields = serde_json::to_value(&decision).unwrap();
+                fields["explanation"] = json!(decision.headers());
+                fields
+            });
+            assert_eq!(short, long);
+        }
+        assert_eq!(["a", "b"].map(|c| plain.stats(c)), ["a", "b"].map(|c| explained.stats(c)));
+    }
+}
+
 #[test]
 fn a_detached_lease_is_released_by_its_id_once_or_else_expires() {
     let (limiter, clock) =

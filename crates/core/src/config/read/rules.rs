@@ -1,6 +1,6 @@
 //! The `rules` of a policy.
 
-use alloc::{format, string::ToString, vec, vec::Vec};
+use alloc::{format, string::ToString, sync::Arc, vec, vec::Vec};
 
 use smol_str::SmolStr;
 
@@ -10,6 +10,7 @@ use crate::{
         json::{self, Member, Node},
         vocabulary::{self, LINKED},
     },
+    decision::{Extras, Quota},
     kind::{Field, Fields, KindEntry, Setting, SettingValue, Shape},
     policy::{Attribute, Override, Rule},
     text::{Quoted, did_you_mean, one_of},
@@ -102,16 +103,29 @@ impl Reader<'_> {
                 self.findings.error(span, error.message).hint_with(|| error.hint);
             })
             .ok()?;
-        let window_s = |variant| parameters.window_ms(variant).unwrap_or(0).div_ceil(1000);
+        let name = SmolStr::new(&member.name);
+        let quota = |variant| Quota {
+            name: name.clone(),
+            window_s: parameters
+                .window_ms(variant)
+                .unwrap_or(0)
+                .div_ceil(1000)
+                .try_into()
+                .unwrap_or(0),
+            is_concurrent: kind.holds_leases,
+        };
+        let objection =
+            || Arc::new(Extras { shadow_denied: vec![name.clone()], ..Extras::default() });
         Some(Rule {
-            name: SmolStr::new(&member.name),
+            quotas: (0..variants.len()).map(quota).collect(),
+            lone_objection: shadow.then(objection),
+            name,
             kind,
             is_keyed_by_client: key == [Attribute::CLIENT],
             key,
             key_names,
             shadow,
             overrides,
-            windows_s: (0..variants.len()).map(|v| window_s(v).try_into().unwrap_or(0)).collect(),
             variants,
             parameters,
         })

@@ -5,7 +5,7 @@ use core::fmt::Write;
 
 use smol_str::SmolStr;
 
-use crate::{Decision, policy::Rule};
+use crate::Decision;
 
 /// The largest integer of a Structured Field.
 const MAX_FIELD_INTEGER: u64 = 999_999_999_999_999;
@@ -16,15 +16,7 @@ pub(crate) struct Quota {
     pub(crate) name: SmolStr,
     /// 0 for a rule with no window.
     pub(crate) window_s: u32,
-    is_concurrent: bool,
-}
-
-impl Quota {
-    #[inline]
-    pub(crate) fn of(rule: &Rule, variant: usize) -> Self {
-        let window_s = rule.windows_s[variant];
-        Self { name: rule.name.clone(), window_s, is_concurrent: rule.holds_leases() }
-    }
+    pub(crate) is_concurrent: bool,
 }
 
 impl Decision {
@@ -45,11 +37,11 @@ impl Decision {
     /// ```
     pub fn headers(&self) -> Vec<(&'static str, String)> {
         let mut headers = Vec::with_capacity(3);
-        if let Some(wait_ms) = self.retry_after_ms {
+        if let Some(wait_ms) = self.retry_after_ms() {
             headers.push(("retry-after", format!("{}", wait_ms.div_ceil(1000))));
         }
         let (Some(remaining), Some(limit), Some(reset_after_ms)) =
-            (self.remaining, self.limit, self.reset_after_ms)
+            (self.remaining(), self.limit(), self.reset_after_ms())
         else {
             return headers;
         };

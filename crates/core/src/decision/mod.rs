@@ -1,0 +1,167 @@
+//! The answer to a request.
+
+mod explanation;
+mod headers;
+mod json;
+mod reason;
+
+use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use core::{fmt, num::NonZeroU64};
+
+pub use explanation::{RuleExplanation, RuleLevel, RuleVerdict, StateName};
+pub(crate) use headers::Quota;
+pub use reason::Reason;
+use smol_str::SmolStr;
+
+use crate::LeaseId;
+
+/// The answer to one request. Verdicts are exact, and numbers are at most 2^53 − 1.
+#[derive(Clone, PartialEq)]
+pub struct Decision {
+    pub(crate) reason: Reason,
+    pub(crate) degraded: bool,
+    pub(crate) remaining: Reported,
+    pub(crate) limit: Reported,
+    pub(crate) reset_after_ms: Reported,
+    /// The wait before a retry if it is denied, and otherwise the delay.
+    pub(crate) wait_ms: Reported,
+    /// The tightest rule.
+    pub(crate) quota: Quota,
+    pub(crate) extras: Option<Arc<Extras>>,
+}
+
+/// What few decisions have. Keeping it apart keeps the others small.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Extras {
+    /// The denying rule, where that is not the tightest.
+    pub(crate) rule: Option<SmolStr>,
+    pub(crate) shadow_denied: Vec<SmolStr>,
+    pub(crate) lease_id: Option<LeaseId>,
+    pub(crate) explanation: Option<Box<[RuleExplanation]>>,
+}
+
+/// A number that JSON holds exactly, or none, in one word.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct Reported(Option<NonZeroU64>);
+
+impl Reported {
+    #[inline]
+    pub(crate) fn new(number: Option<u64>) -> Self {
+        Self(NonZeroU64::new(number.map_or(0, |number| number + 1)))
+    }
+
+    #[inline]
+    fn get(self) -> Option<u64> {
+        self.0.map(|stored| stored.get() - 1)
+    }
+}
+
+impl Decision {
+    /// Whether the request may go ahead.
+    #[inline]
+    pub fn allowed(&self) -> bool {
+        self.reason.allows()
+    }
+
+    /// Why, or why not.
+    #[inline]
+    pub fn reason(&self) -> Reason {
+        self.reason
+    }
+
+    /// The whole tokens left in the tightest enforced rule. `None` if the request met none, and 0
+    /// for an unknown client.
+    #[inline]
+    pub fn remaining(&self) -> Option<u64> {
+        self.remaining.get()
+    }
+
+    /// That rule's capacity or limit.
+    pub fn limit(&self) -> Option<u64> {
+        self.limit.get()
+    }
+
+    /// The time until that rule is unused again.
+    pub fn reset_after_ms(&self) -> Option<u64> {
+        self.reset_after_ms.get()
+    }
+
+    /// If rate-limited, the least wait after which the request would pass with no other traffic.
+    /// `None` if it never would. For `concurrency` it counts on expiry, so it is an upper bound.
+    pub fn retry_after_ms(&self) -> Option<u64> {
+        self.wait_ms.get().filter(|_| !self.allowed())
+    }
+
+    /// If rate-limited, the denying rule with the longest wait. For a plan file, the plan.
+    pub fn rule(&self) -> Option<&str> {
+        let other = self.extras.as_ref().and_then(|extras| extras.rule.as_deref());
+        let tightest = Some(&*self.quota.name).filter(|name| !name.is_empty());
+        other.or(tightest).filter(|_| self.reason == Reason::RateLimited)
+    }
+
+    /// How long an allowed request should be held, rounded up.
+    #[inline]
+    pub fn delay_ms(&self) -> u64 {
+        self.wait_ms.get().filter(|_| self.allowed()).unwrap_or(0)
+    }
+
+    /// The shadow rules that would have denied the request, each once.
+    pub fn shadow_denied(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.shadow_names().iter().map(SmolStr::as_str)
+    }
+
+    fn shadow_names(&self) -> &[SmolStr] {
+        self.extras.as_ref().map_or(&[], |extras| &extras.shadow_denied)
+    }
+
+    /// Whether a live driver decided without its store.
+    pub fn degraded(&self) -> bool {
+        self.degraded
+    }
+
+    /// What to release when the request ends, if it holds something.
+    #[inline]
+    pub fn lease_id(&self) -> Option<&LeaseId> {
+        self.extras.as_ref()?.lease_id.as_ref()
+    }
+
+    /// Each rule's part in the decision. Empty unless an explanation was asked for.
+    pub fn explanation(&self) -> &[RuleExplanation] {
+        self.extras.as_ref().and_then(|extras| extras.explanation.as_deref()).unwrap_or_default()
+    }
+
+    /// The name of the tightest rule, and its window in seconds, which is 0 if it has none.
+    #[doc(hidden)]
+    pub fn quota(&self) -> (&str, u32) {
+        (&self.quota.name, self.quota.window_s)
+    }
+
+    /// The answer to a request that no rule decides, for want of a store.
+    #[doc(hidden)]
+    pub fn undecided(reason: Reason, degraded: bool) -> Self {
+        let none = Reported::new(None);
+        Self {
+            reason,
+            degraded,
+            remaining: none,
+            limit: none,
+            reset_after_ms: none,
+            wait_ms: none,
+            quota: Quota::default(),
+            extras: None,
+        }
+    }
+
+    /// Marks the decision as made without the shared store.
+    #[doc(hidden)]
+    #[inline]
+    pub fn set_degraded(&mut self, degraded: bool) {
+        self.degraded = degraded;
+    }
+}
+
+impl fmt::Debug for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        json::Decision::from(self).fmt(f)
+    }
+}

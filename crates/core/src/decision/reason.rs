@@ -1,0 +1,45 @@
+use core::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// Why a request was allowed or denied.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "schemas", derive(schemars::JsonSchema))]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "SCREAMING_SNAKE_CASE")]
+#[non_exhaustive]
+pub enum Reason {
+    /// Every rule allows it.
+    #[default]
+    Ok,
+    /// A rule denies it.
+    RateLimited,
+    /// The config does not list the client, and refuses those that it does not.
+    UnknownClient,
+    /// A live driver could not reach its store, or has no room for a new key.
+    StoreUnavailable,
+}
+
+impl Reason {
+    /// Whether the request may go ahead.
+    #[inline]
+    pub fn allows(self) -> bool {
+        self == Self::Ok
+    }
+
+    /// The name in JSON, such as `RATE_LIMITED`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Ok => "OK",
+            Self::RateLimited => "RATE_LIMITED",
+            Self::UnknownClient => "UNKNOWN_CLIENT",
+            Self::StoreUnavailable => "STORE_UNAVAILABLE",
+        }
+    }
+}
+
+impl fmt::Display for Reason {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
