@@ -6,11 +6,13 @@
 mod ports;
 mod process;
 mod programs;
+mod redis;
 mod wait;
 
 pub use ports::free_port;
 pub use process::Process;
 pub use programs::{find_tool, tokenweir, tokenweir_path, tool, workspace_root};
+pub use redis::RedisServer;
 pub use rustix::process::Signal;
 pub use tempfile::{TempDir, tempdir};
 pub use wait::wait_until;

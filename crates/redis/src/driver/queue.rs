@@ -44,6 +44,9 @@ impl Queue {
     }
 
     fn look_again(&mut self) {
+        if self.waiting.is_empty() {
+            return;
+        }
         self.waiting.append(&mut self.unseen);
         std::mem::swap(&mut self.waiting, &mut self.unseen);
         self.wanted.clear();

@@ -1,0 +1,126 @@
+//! The library on one Redis. `tests/bench/redis.js` runs the peer.
+
+use std::{
+    sync::{
+        Arc,
+        atomic::{AtomicU64, Ordering::Relaxed},
+    },
+    time::Duration,
+};
+
+use anyhow::{Context, Result, ensure};
+use tokenweir::{Limiter, Policy, Request, Shared};
+use tokenweir_bench::{Comparison, Lap, Settings, Target, figure, node_script, output};
+use tokenweir_redis::RedisStore;
+use tokenweir_tests::RedisServer;
+use tokio::task::JoinSet;
+
+use super::{Need, Row};
+
+pub(super) const ROW: Row = Row {
+    name: "redis",
+    about: "the library on one Redis, beside rate-limiter-flexible's `RateLimiterRedis`",
+    needs: &[Need::Node, Need::Redis],
+    run,
+};
+
+/// How many decisions each node, and the peer, has under way.
+const CALLERS: u64 = 128;
+
+/// The peer's own algorithm, with a limit that is never reached, so that every decision writes.
+const POLICY: &str = r#"{
+    "rules": { "daily": { "kind": "fixedWindow", "limit": 1000000000, "window": "1d" } },
+    "resources": { "api": { "rules": ["daily"] } }
+}"#;
+
+#[derive(Clone, Copy)]
+struct Load {
+    decisions: u64,
+    keys: u64,
+}
+
+fn run(settings: &Settings) -> Result<()> {
+    let redis = RedisServer::start();
+    for (title, keys) in [("10,000 keys", 10_000), ("one hot key", 1)] {
+        let load = Load { decisions: settings.size(300_000), keys };
+        for (peer, mode, target) in [
+            ("RateLimiterRedis", "plain", Target::AtLeast(2.0)),
+            ("the same, auto-pipelined", "pipelined", Target::None),
+        ] {
+            let title = &format!("{title}, {CALLERS} callers");
+            Comparison { title, ours: "Limiter on RedisStore", peer, target }.run(
+                settings,
+                || Ok(our_lap(&redis, load, 1)?.0),
+                || peer_lap(&redis, load, mode),
+            )?;
+        }
+
+        let (lap, conflicts) = our_lap(&redis, load, 3)?;
+        let rate = lap.operations as f64 / lap.seconds;
+        figure(&format!("{title}, three nodes"), rate, "decisions a second", Target::None);
+        figure("    conflicts", 100.0 * conflicts, "% of attempts to commit", Target::None);
+    }
+
+    let keys = settings.size(1_000_000);
+    redis.cli(&["FLUSHALL", "SYNC"]);
+    let empty = used_memory(&redis)?;
+    our_lap(&redis, Load { decisions: keys, keys }, 1)?;
+    ensure!(redis.cli(&["DBSIZE"]) == keys.to_string(), "each client should have one key");
+    let each = (used_memory(&redis)? - empty) / keys as f64;
+    figure(&format!("Redis's memory at {keys} keys"), each, "bytes a key", Target::None);
+    Ok(())
+}
+
+/// Returns the lap, whose work is how many were allowed, and the share of commits that conflicted.
+fn our_lap(redis: &RedisServer, load: Load, nodes: usize) -> Result<(Lap<u64>, f64)> {
+    redis.cli(&["FLUSHALL", "SYNC"]);
+    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    let store = |_| RedisStore::builder(&redis.url()).timeout(Duration::from_secs(10)).build();
+    let stores = (0..nodes).map(store).collect::<Result<Vec<_>, _>>()?;
+    let clients: Arc<[String]> = (0..load.keys).map(|index| format!("client-{index:07}")).collect();
+    let (policy, next) = (Policy::parse(POLICY)?, Arc::new(AtomicU64::new(0)));
+
+    let mut callers = JoinSet::new();
+    stores.iter().try_for_each(|store| runtime.block_on(store.ready()))?;
+    for store in &stores {
+        let limiter = Limiter::builder(policy.clone()).build_shared(store.clone());
+        for _ in 0..CALLERS {
+            let caller = call(limiter.clone(), clients.clone(), next.clone(), load);
+            callers.spawn_on(caller, runtime.handle());
+        }
+    }
+    let lap = Lap::time(load.decisions, || runtime.block_on(callers.join_all()).into_iter().sum())?;
+
+    let conflicts: u64 = stores.iter().map(|store| store.stats().conflicts).sum();
+    let commits: u64 = stores.iter().map(|store| store.stats().commits).sum();
+    Ok((lap, conflicts as f64 / (conflicts + commits) as f64))
+}
+
+async fn call(
+    limiter: Limiter<Shared>,
+    clients: Arc<[String]>,
+    next: Arc<AtomicU64>,
+    load: Load,
+) -> Result<u64> {
+    let mut allowed = 0;
+    while let Some(turn) = Some(next.fetch_add(1, Relaxed)).filter(|&turn| turn < load.decisions) {
+        let request = Request::new().client(&clients[(turn % load.keys) as usize]);
+        let lease = limiter.check(&request).await?;
+        ensure!(!lease.degraded(), "a decision was made without Redis");
+        allowed += u64::from(lease.allowed());
+    }
+    Ok(allowed)
+}
+
+fn peer_lap(redis: &RedisServer, load: Load, mode: &str) -> Result<Lap<u64>> {
+    redis.cli(&["FLUSHALL", "SYNC"]);
+    let sizes = [load.decisions, load.keys, CALLERS].map(|size| size.to_string());
+    let printed = output(node_script("redis.js").arg(redis.url()).args(sizes).arg(mode))?;
+    Ok(serde_json::from_slice(&printed)?)
+}
+
+fn used_memory(redis: &RedisServer) -> Result<f64> {
+    let info = redis.cli(&["INFO", "memory"]);
+    let bytes = info.lines().find_map(|line| line.strip_prefix("used_memory:"));
+    Ok(bytes.context("Redis does not tell its memory")?.parse()?)
+}

@@ -1,0 +1,75 @@
+//! A loopback relay to a test's own Redis, which can lose or delay replies.
+
+use std::{
+    io::{Read, Write},
+    net::{Ipv4Addr, Shutdown, TcpListener, TcpStream},
+    sync::{Arc, Mutex},
+    thread,
+    time::Duration,
+};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Replies {
+    Passed,
+    Delayed(Duration),
+    /// The next that tells of a commit is lost with its connection, and then they pass.
+    CutOnce,
+    /// They are all lost, and connections stay open.
+    Swallowed,
+}
+
+pub(crate) struct Proxy {
+    port: u16,
+    replies: Arc<Mutex<Replies>>,
+}
+
+impl Proxy {
+    pub(crate) fn to(redis_port: u16) -> Self {
+        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port");
+        let port = listener.local_addr().expect("an address").port();
+        let replies = Arc::new(Mutex::new(Replies::Passed));
+        let shared = replies.clone();
+        thread::spawn(move || -> std::io::Result<()> {
+            for node in listener.incoming() {
+                let (node, redis) = (node?, TcpStream::connect((Ipv4Addr::LOCALHOST, redis_port))?);
+                let (from, to, replies) = (node.try_clone()?, redis.try_clone()?, shared.clone());
+                thread::spawn(move || relay(from, to, &Mutex::new(Replies::Passed)));
+                thread::spawn(move || relay(redis, node, &replies));
+            }
+            Ok(())
+        });
+        Self { port, replies }
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("redis://127.0.0.1:{}", self.port)
+    }
+
+    pub(crate) fn set(&self, replies: Replies) {
+        *self.replies.lock().expect("no panic") = replies;
+    }
+
+    pub(crate) fn replies(&self) -> Replies {
+        *self.replies.lock().expect("no panic")
+    }
+}
+
+fn relay(mut from: TcpStream, mut to: TcpStream, replies: &Mutex<Replies>) -> std::io::Result<()> {
+    to.set_nodelay(true)?;
+    let mut buffer = [0; 16_384];
+    while let Ok(length @ 1..) = from.read(&mut buffer) {
+        let bytes = &buffer[..length];
+        let mode = *replies.lock().expect("no panic");
+        match mode {
+            Replies::CutOnce if bytes.ends_with(b"\n:1\r\n") => {
+                *replies.lock().expect("no panic") = Replies::Passed;
+                break;
+            }
+            Replies::Swallowed => continue,
+            Replies::Delayed(delay) => thread::sleep(delay),
+            Replies::Passed | Replies::CutOnce => {}
+        }
+        to.write_all(bytes)?;
+    }
+    to.shutdown(Shutdown::Both)
+}
