@@ -21,4 +21,5 @@ pub use wait::wait_until;
 #[cfg(doctest)]
 #[doc = include_str!("../../docs/library.md")]
 #[doc = include_str!("../../docs/new-kinds.md")]
+#[doc = include_str!("../../docs/redis.md")]
 struct Manual;

@@ -7,6 +7,7 @@ mod npm;
 mod page;
 mod plan_file;
 mod policy;
+mod redis;
 mod replay;
 mod service;
 
@@ -22,6 +23,7 @@ pub(crate) const ROWS: &[Row] = &[
     limiter::ROW,
     service::AUTH,
     service::BATCH,
+    redis::ROW,
     service::ON_REDIS,
     npm::ROW,
     page::ROW,
@@ -43,6 +45,8 @@ pub(crate) enum Need {
     Package,
     /// The built playground and a Chromium, named in `TOKENWEIR_SITE` and `CHROMIUM`.
     Site,
+    /// `node`, and the peers' packages in `tests`.
+    Node,
     /// `nginx` on the `PATH`.
     Nginx,
     /// `wrk` on the `PATH`.
