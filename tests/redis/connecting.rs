@@ -18,7 +18,7 @@ async fn a_password_opens_a_database_and_a_wrong_one_is_never_shown() {
     assert!(check(&node(&url(":p%40ss%2Fword@"), &counting()), "a").await.allowed());
     assert_eq!(redis.cli(&["--no-auth-warning", "-a", "p@ss/word", "-n", "3", "DBSIZE"]), "1");
 
-    for (login, cause) in [("", "NOAUTH"), (":hunter2@", "WRONGPASS")] {
+    for (login, cause) in [("", "Authentication required"), (":hunter2@", "WRONGPASS")] {
         let message = refusal(&url(login)).await;
         assert!(message.contains(cause) && !message.contains("hunter2"), "{message}");
     }
