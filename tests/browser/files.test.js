@@ -31,8 +31,9 @@ async function agreesWithCommandLine(app, ...args) {
 pageTest("each format gives the command line's totals and notices", async (app) => {
   await app.config.fill(PLANS);
   for (const [name, content] of Object.entries(LOGS)) {
-    await app.openLog(file(name, content));
-    await agreesWithCommandLine(app, file(name, content));
+    const path = file(name, content);
+    await app.openLog(path);
+    await agreesWithCommandLine(app, path);
   }
   await becomes(() => app.log.inputValue(), /^0,acme,POST,\/a\n200,acme/);
 });

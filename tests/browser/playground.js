@@ -156,6 +156,12 @@ class Playground {
   }
 }
 
+/** Keeps messages from fading, so that a slow machine cannot miss their Undo. It runs in the page. */
+function dropLongTimers() {
+  const start = window.setTimeout;
+  window.setTimeout = (action, delay, ...rest) => (delay >= 10_000 ? 0 : start(action, delay, ...rest));
+}
+
 /**
  * Declares a test on a page with empty storage. It fails too if the page throws, or asks for
  * anything outside its own folder. `prepare` gets the browser's context before the page loads.
@@ -168,6 +174,7 @@ export function pageTest(name, run, { prepare, ...options } = {}) {
       t.after(() => context.close());
       context.setDefaultTimeout(PATIENCE_MS);
       context.on("request", (request) => [site.url, "blob:"].some((start) => request.url().startsWith(start)) || faults.push(request.url()));
+      await context.addInitScript(dropLongTimers);
       await prepare?.(context);
       const page = await context.newPage();
       page.on("pageerror", (error) => faults.push(error.message));

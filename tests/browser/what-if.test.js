@@ -40,7 +40,7 @@ pageTest("a pinned config shows who is newly denied or allowed, as `diff` does",
   await comparison.getByRole("row", { name: "acme" }).getByRole("button", { name: "1" }).click();
   await becomes(() => app.column("Time"), ["0.100 s"]);
   await app.tab("What if");
-  await app.button("Go back to it").click();
+  await app.button("Revert").click();
   await becomes(() => app.config.inputValue(), PLANS);
 });
 

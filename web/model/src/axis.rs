@@ -12,6 +12,9 @@ const DAY: i64 = 24 * HOUR;
 /// The least room for a label, in pixels.
 const LABEL_WIDTH: f64 = 92.0;
 
+/// The same for one with no milliseconds, on an axis that would otherwise have hardly any.
+const TIGHT_LABEL_WIDTH: f64 = 64.0;
+
 /// How a log's times are read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Clock {
@@ -39,7 +42,9 @@ impl Clock {
 
     /// Returns round times within `span`, as many as fit in `width` pixels.
     pub fn ticks(self, span: Span, width: f64) -> Vec<Tick> {
-        let step = round_step(span.length() * LABEL_WIDTH / width.max(LABEL_WIDTH));
+        let step_for = |room: f64| round_step(span.length() * room / width.max(room));
+        let is_tight = width < 4.0 * LABEL_WIDTH && step_for(TIGHT_LABEL_WIDTH) >= SECOND;
+        let step = step_for(if is_tight { TIGHT_LABEL_WIDTH } else { LABEL_WIDTH });
         let first = (span.from.max(0.0) / step as f64).ceil() as i64;
         let times = (first..).map(|n| n * step).take_while(|&time| time as f64 <= span.to);
         times.map(|time| Tick { time: time as f64, label: self.label(time, step) }).collect()

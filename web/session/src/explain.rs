@@ -112,9 +112,7 @@ fn sentence(rule: &RuleExplanation, subject: &str, decision: &Decision) -> Strin
         }
         (RuleVerdict::Deny, Some(wait)) => format!("retry in {}", duration(wait)),
         (RuleVerdict::Deny, None) => format!("and no retry helps, since the limit is {limit}"),
-        _ if !decision.allowed() => {
-            "which was enough, but nothing was taken, since another rule denied it".into()
-        }
+        _ if !decision.allowed() => "but another rule denied it, so nothing was taken".into(),
         _ if rule.delay_ms() > 0 => format!("so it is held for {}", duration(rule.delay_ms())),
         _ => format!("which leaves {}", tokens(after)),
     };

@@ -60,6 +60,8 @@ fn Choice(
 #[component]
 fn Entry(flag: &'static str, example: &'static str, field: Field<String>) -> impl IntoView {
     let options = App::get().inputs.options;
+    // A memo, so that a change to another option leaves what is being typed alone.
+    let value = Memo::new(move |_| field(&mut options.get()).clone());
     view! {
         <div>
             <label for=flag>{flag}</label>
@@ -69,7 +71,7 @@ fn Entry(flag: &'static str, example: &'static str, field: Field<String>) -> imp
                 placeholder=example
                 spellcheck="false"
                 on:change=move |event| *field(&mut options.write()) = event_target_value(&event)
-                prop:value=move || field(&mut options.get()).clone()
+                prop:value=value
             />
         </div>
     }

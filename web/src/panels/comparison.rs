@@ -30,7 +30,7 @@ pub(super) fn Comparison() -> impl IntoView {
             <h3>"Against the pinned config"</h3>
             <div class="actions">
                 <button disabled=move || results.has_config_errors() on:click=pin>"Pin again"</button>
-                <button on:click=go_back>"Go back to it"</button>
+                <button on:click=go_back>"Revert"</button>
                 <button on:click=move |_| inputs.pinned.set(None)>"Unpin"</button>
             </div>
             {outcome}

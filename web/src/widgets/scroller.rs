@@ -28,9 +28,7 @@ impl Scroll {
     /// Scrolls to a row: by one if it is just off screen, and otherwise to the middle.
     pub(crate) fn reveal(self, row: usize) {
         let (first, fitting) = untrack(|| (self.first(), self.fitting.get()));
-        if fitting == 0 {
-            self.position.set(row);
-        } else if row + 1 == first {
+        if fitting == 0 || row + 1 == first {
             self.position.set(row);
         } else if row == first + fitting {
             self.position.set(first + 1);

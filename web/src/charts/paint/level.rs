@@ -49,7 +49,7 @@ pub(crate) fn level(pen: &Pen, app: App, index: usize) {
     }
     let mut limits =
         each().filter(|(x, _)| (0.0..pen.width).contains(x)).map(|(_, column)| column.limit);
-    let (first, last) = (limits.next(), limits.last());
+    let (first, last) = (limits.next(), limits.next_back());
     let label = |limit: f32, x: f64, align| {
         pen.text(&format!("limit {}", compact(limit.into())), x, y(limit) - 9.0, align, Ink::Quiet);
     };
