@@ -121,7 +121,7 @@ proptest! {
             let now: Vec<_> = requests.iter().copied().filter(|request| request.0 == time).collect();
             let mut denied = 0;
             for request in &RequestLog::parse(&log_of(&now)).unwrap() {
-                let passed = gateway.handle(&request).unwrap().allowed();
+                let passed = gateway.handle(request).unwrap().allowed();
                 denied += u32::from(!passed && request.get("client") == Some("c0"));
             }
             let level = gateway.levels(&tokenweir_core::Request::at(time)).unwrap()[0].tokens();
