@@ -74,7 +74,7 @@ impl Server {
 
         let config = Config::enforce(first, limiter.clone(), metrics.clone());
         let (admin_token, api_token) = (settings.admin_token, settings.api_token);
-        if api_token.is_none() && !address.ip().to_canonical().is_loopback() {
+        if api_token.is_none() && is_exposed(address) {
             tracing::warn!(
                 %address,
                 "the address is not loopback and there is no API token, so whoever reaches it can \
@@ -129,6 +129,10 @@ impl Server {
     }
 }
 
+fn is_exposed(address: SocketAddr) -> bool {
+    !address.ip().to_canonical().is_loopback()
+}
+
 fn listen(address: SocketAddr) -> std::io::Result<(TcpListener, SocketAddr)> {
     let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
     // A restart need not wait for the last run's connections to time out.
@@ -147,5 +151,15 @@ impl fmt::Debug for Server {
 impl fmt::Debug for Reloader {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Reloader").finish_non_exhaustive()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn any_address_but_loopback_is_exposed() {
+        let is_exposed = |address: &str| super::is_exposed(address.parse().unwrap());
+        assert!(["0.0.0.0:1", "[::]:1", "192.0.2.1:1"].into_iter().all(is_exposed));
+        assert!(!["127.0.0.2:1", "[::1]:1", "[::ffff:127.0.0.1]:1"].into_iter().any(is_exposed));
     }
 }

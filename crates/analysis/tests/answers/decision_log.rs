@@ -78,12 +78,16 @@ fn the_time_of_day_follows_a_stepped_wall_clock() {
 }
 
 #[test]
-fn gaps_and_reloads_are_told_of_and_a_later_version_is_refused() {
+fn gaps_and_reloads_are_told_of_and_an_unknown_version_is_refused() {
     let events = r#"{"version":1,"timestampMs":0,"event":"gap","lostRows":12}
                     {"version":1,"timestampMs":0,"event":"reload"}"#;
     let notices = replayed(CONFIG, &format!("{events}\n{LOG}")).reading.notices;
     assert!(notices.iter().map(|it| it.kind).eq([NoticeKind::BrokenRun; 2]));
     assert!(notices[0].message.contains("lost 12 rows"));
+
+    let damaged = LOG.replace("\"version\":1", "\"version\":\"1\"");
+    let error = replay(&policy(CONFIG), &mut rows(&damaged)).unwrap_err();
+    assert!(error.to_string().contains("a bad field"), "{error}");
 
     let later = LOG.replace("\"version\":1", "\"version\":2");
     let error = replay(&policy(CONFIG), &mut rows(&later)).unwrap_err();

@@ -64,12 +64,14 @@ impl DecisionLog {
         Self
     }
 
+    /// By its names alone, so that a damaged value is an error and not another format.
     pub(super) fn recognises(line: Line<'_>) -> bool {
         const EVENTS: [&str; 5] = ["release", "giveBack", "gap", "reload", "restart"];
-        Entry::read(line).is_ok_and(|entry| match entry.event {
-            Some(event) => EVENTS.contains(&&*event),
-            None => entry.attributes.is_some() && entry.reason.is_some(),
-        })
+        let entry: serde_json::Value =
+            serde_json::from_str(jsonl::object(line)).unwrap_or_default();
+        let has = |names: &[&str]| names.iter().all(|name| entry.get(name).is_some());
+        let is_event = EVENTS.iter().any(|event| entry["event"] == *event);
+        has(&["version", "timestampMs"]) && (is_event || has(&["reason", "attributes"]))
     }
 }
 
@@ -79,7 +81,7 @@ impl Format for DecisionLog {
     }
 
     fn read<'a>(&mut self, line: Line<'a>, context: &mut Context<'a>) -> Result<(), Fault> {
-        if line.is_blank_or_comment() {
+        if jsonl::says_nothing(line) {
             return Ok(());
         }
         let entry = Entry::read(line)?;
@@ -104,7 +106,7 @@ impl Format for DecisionLog {
 
 impl Entry {
     fn read(line: Line<'_>) -> Result<Self, ParseError> {
-        let text = line.content();
+        let text = jsonl::object(line);
         let entry: Self =
             serde_json::from_str(text).map_err(|it| jsonl::invalid(line, text, &it))?;
         if entry.timestamp_ms.max(entry.time().wall_ms) > MAX_TIMESTAMP_MS {
@@ -176,7 +178,7 @@ impl Entry {
 fn rest_of_call(size: usize, mut lines: Lines<'_>) -> (Vec<(OwnedRequest, Manner)>, bool) {
     let mut others = Vec::new();
     for index in 1..size {
-        let Some(line) = lines.find(|line| !line.is_blank_or_comment()) else {
+        let Some(line) = lines.find(|line| !jsonl::says_nothing(*line)) else {
             return (others, true);
         };
         match Entry::read(line) {

@@ -54,8 +54,7 @@ impl Jsonl {
             time_like: None,
         };
         self.name.clear();
-        // A comma is what is left when lines are cut out of an array.
-        let text = line.content().strip_suffix(',').unwrap_or(line.content());
+        let text = object(line);
         let object = Object { format: self, columns, found: &mut found, depth: 0 };
         object.read(text).map_err(|error| invalid(line, text, &error))?;
         Ok(found)
@@ -68,7 +67,7 @@ impl Format for Jsonl {
     }
 
     fn read<'a>(&mut self, line: Line<'a>, context: &mut Context<'a>) -> Result<(), Fault> {
-        if line.is_blank_or_comment() || line.content().starts_with("//") {
+        if says_nothing(line) {
             return Ok(());
         }
         let mapper = &mut *context.mapper;
@@ -84,6 +83,15 @@ impl Format for Jsonl {
     }
 }
 
+pub(super) fn says_nothing(line: Line<'_>) -> bool {
+    line.is_blank_or_comment() || line.content().starts_with("//")
+}
+
+/// The JSON of a line. A comma after it is what is left when lines are cut out of an array.
+pub(super) fn object(line: Line<'_>) -> &str {
+    line.content().strip_suffix(',').unwrap_or(line.content())
+}
+
 #[cold]
 pub(super) fn invalid(line: Line<'_>, text: &str, error: &serde_json::Error) -> ParseError {
     if !text.starts_with('{') {
@@ -96,6 +104,9 @@ pub(super) fn invalid(line: Line<'_>, text: &str, error: &serde_json::Error) -> 
     if error.is_eof() {
         let fix = "each object must be whole and on one line, as `jq -c .` writes them";
         return line.error(part, "the JSON ends in the middle of the object").with_hint(fix);
+    }
+    if error.is_data() {
+        return line.error(part, format!("the row has a bad field: {cause}"));
     }
     let error = line.error(part, format!("the row is not valid JSON: {cause}"));
     if cause == "invalid escape" {
