@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use serde_json::json;
 use tokenweir_bench::{Comparison, HttpLoad, Lap, Settings, Target, figure, on_core};
 use tokenweir_tests::{
-    Process, TempDir, find_tool, free_port, tempdir, tokenweir, tokenweir_path, tool,
+    Process, RedisServer, TempDir, find_tool, free_port, tempdir, tokenweir, tokenweir_path,
 };
 
 use super::{Need, Row};
@@ -139,12 +139,9 @@ fn auth(settings: &Settings) -> Result<()> {
 
 /// The node has the first core. Redis shares both with it and with wrk.
 fn on_redis(settings: &Settings) -> Result<()> {
-    let (port, mut redis) = (free_port(), tool("redis-server"));
-    redis.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
-    let mut redis = Process::spawn(&mut redis);
-    redis.wait_for_port(port);
+    let redis = RedisServer::start();
     let mut program = on_core(0, tokenweir_path());
-    program.env("TOKENWEIR_STORE", format!("redis://127.0.0.1:{port}"));
+    program.env("TOKENWEIR_STORE", redis.url());
     // A decision made without Redis then fails the run.
     program.env("TOKENWEIR_ON_STORE_FAILURE", "deny");
     let server = Server::tokenweir(program)?;
