@@ -25,6 +25,8 @@ pub use check::{CheckReport, check};
 pub use decisions::{DecisionFormat, DecisionRow, DecisionWriter};
 pub use diff::{Change, DiffReport, diff};
 pub use needs::add_needs;
+#[doc(hidden)]
+pub use replay::all_unknown_notice;
 pub use replay::{
     ClientReport, DenialRun, Replay, ReplayReport, ResourceReport, RuleReport, WorstMinute, replay,
     replay_into,

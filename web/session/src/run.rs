@@ -2,7 +2,7 @@ use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
 use std::rc::Rc;
 
-use tokenweir_analysis::add_needs;
+use tokenweir_analysis::{add_needs, all_unknown_notice};
 use tokenweir_core::Gateway;
 use tokenweir_core::driver::Detail;
 use tokenweir_logs::{LogError, Needs, Reading, RowSource};
@@ -78,9 +78,12 @@ impl Run {
         rules.sort_by_key(|&(_, count)| Reverse(count));
         let skipped = Some(self.reading.skipped_rows).filter(|&rows| rows > 0);
         let skipped = skipped.map(|rows| format!("skipped {}", counted(rows, "bad row")));
-        let notices = self.reading.notices.iter().map(|notice| notice.message.clone());
+        let totals: Counts = self.clients.iter().copied().sum();
+        let all_unknown =
+            (totals[Outcome::Unknown] == totals.total().max(1)).then(all_unknown_notice);
+        let notices = self.reading.notices.iter().chain(&all_unknown).map(|it| it.message.clone());
         Summary {
-            totals: self.clients.iter().copied().sum(),
+            totals,
             times: self.times,
             clients: self.clients.iter().filter(|counts| counts.total() > 0).count(),
             throttled_clients: self.clients.iter().filter(|c| c[Outcome::RateLimited] > 0).count(),

@@ -13,6 +13,7 @@ pub use self::report::{
     ClientReport, DenialRun, ReplayReport, ResourceReport, RuleReport, WorstMinute,
 };
 use self::tally::Tally;
+pub use self::tally::all_unknown_notice;
 use crate::{DecisionWriter, add_needs};
 
 /// Decides each row under `policy`. The crate's own page has an example.

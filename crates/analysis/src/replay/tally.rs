@@ -104,9 +104,7 @@ impl Tally {
         }
         let resources = policy.resource_names().map(str::to_owned).zip(self.resources);
         if self.bills > 0 && self.totals.unknown_client() == self.bills {
-            let message = "the config lists none of the log's clients: `--default-plan NAME` puts \
-                           them on a plan, and `--column client=NAME` takes them from another column";
-            reading.notices.push(Notice::new(NoticeKind::UnknownClients, message));
+            reading.notices.push(all_unknown_notice());
         }
         ReplayReport {
             allowed: self.totals.allowed(),
@@ -153,4 +151,12 @@ impl Minutes {
             self.earlier.into_iter().max_by_key(|&(minute, denied)| (denied, Reverse(minute)))?;
         (denied > 0).then_some(WorstMinute { start_ms: minute * MINUTE_MS, denied })
     }
+}
+
+/// The notice for a replay in which every request came from an unknown client.
+#[doc(hidden)]
+pub fn all_unknown_notice() -> Notice {
+    let message = "the config lists none of the log's clients: `--default-plan NAME` puts \
+                   them on a plan, and `--column client=NAME` takes them from another column";
+    Notice::new(NoticeKind::UnknownClients, message)
 }
