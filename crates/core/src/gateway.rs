@@ -5,7 +5,7 @@ use core::borrow::Borrow;
 
 use crate::{
     ClientStats, Decision, LeaseId, Policy, Reason, Request, RequestError, RuleLevel, Totals,
-    engine::{Bill, Detail, Moment, Standing, settle_together},
+    engine::{Bill, Charge, Detail, LoneCharge, Moment, Standing, settle_together},
     kind::LeaseToken,
     state::States,
 };
@@ -204,6 +204,18 @@ impl Gateway {
         let reason = self.bill.settle(&mut self.states, &self.moment, detail);
         self.client_index = count(&self.bill, &mut self.states, &mut self.listed_stats, &moment);
         Ok(reason)
+    }
+
+    /// Decides a lone charge of this gateway's policy, and leaves [`Self::bill`] as it is.
+    /// Returns the settled charge, and the client's number as [`Self::client_index`] would.
+    #[inline(always)]
+    pub fn settle_lone(&mut self, lone: &LoneCharge<'_>, timestamp_ms: u64) -> (Charge, usize) {
+        let charge = lone.settle(&mut self.states, &Moment::at(timestamp_ms), Detail::Verdicts);
+        let Some(listed) = lone.listed() else {
+            return (charge, self.listed_stats.len() + charge.slot());
+        };
+        self.listed_stats[listed].count(charge.lone_reason().allows());
+        (charge, listed)
     }
 
     fn name_lease(&mut self, request: &Request<'_>) -> Result<(), RequestError> {

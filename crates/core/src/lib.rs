@@ -79,6 +79,8 @@ pub mod driver {
         },
         kinds::{Spent, TokenBucketRule},
         policy::{Amount, Rule},
+        request::MethodClass,
+        request_log::PlainRow,
         state::{DamagedState, Key, KeyHasher, States},
         text::{is_trim, trim},
     };

@@ -9,7 +9,7 @@ use tokenweir_core::{
 
 use crate::{
     lent_bill::LentBill,
-    memory::{Access, Turn},
+    memory::{Access, Room, Turn},
     node::{Asking, Node, lease_for},
     record::Event,
     service::{Part, decided_rows},
@@ -61,15 +61,17 @@ impl Node {
         bills: &mut [Bill],
         resolve: impl Fn(&mut [Bill], &Policy, u64) -> Result<(), RequestError>,
     ) -> Result<(Turn<'_>, bool), RequestError> {
-        let mut is_last_try = false;
+        let (mut locks_all, mut may_sweep) = (false, true);
         loop {
-            let mut turn = self.memory.turn(bills, &resolve)?;
-            let has_room = turn.has_room(bills);
-            if has_room || is_last_try {
-                return Ok((turn, has_room));
+            let mut turn = self.memory.turn(bills, locks_all, &resolve)?;
+            match turn.room_for(bills) {
+                Room::Contested => locks_all = true,
+                Room::None if may_sweep => {
+                    drop(turn);
+                    may_sweep = self.memory.make_room();
+                }
+                room => return Ok((turn, room == Room::Enough)),
             }
-            drop(turn);
-            is_last_try = !self.memory.make_room();
         }
     }
 
@@ -121,9 +123,10 @@ impl Node {
     pub(crate) fn give_back_locally(&self, request: &Request<'_>) -> Result<(), RequestError> {
         let mut lent = LentBill::new();
         let bill = lent.get();
-        let mut turn = self.memory.turn(slice::from_mut(bill), |bills, policy, wall_ms| {
-            bills[0].resolve_give_back(policy, &request.time(wall_ms))
-        })?;
+        let mut turn =
+            self.memory.turn(slice::from_mut(bill), false, |bills, policy, wall_ms| {
+                bills[0].resolve_give_back(policy, &request.time(wall_ms))
+            })?;
         let access = turn.access();
         bill.give_back(access.shards, access.time.now_ms);
         self.record(access.time, Event::GaveBack(request));
@@ -148,9 +151,10 @@ impl Node {
     ) -> Result<Vec<RuleLevel>, E> {
         let mut lent = LentBill::new();
         let bill = lent.get();
-        let mut turn = self.memory.turn(slice::from_mut(bill), |bills, policy, wall_ms| {
-            resolve(&mut bills[0], policy, wall_ms)
-        })?;
+        let mut turn =
+            self.memory.turn(slice::from_mut(bill), false, |bills, policy, wall_ms| {
+                resolve(&mut bills[0], policy, wall_ms)
+            })?;
         let access = turn.access();
         Ok(bill.levels(access.policy(), access.shards, access.time.now_ms))
     }
@@ -167,7 +171,7 @@ impl Node {
 
     /// A turn for a bill whose resolving cannot fail.
     fn sure_turn(&self, bill: &mut Bill, resolve: impl Fn(&mut Bill, &Policy)) -> Turn<'_> {
-        let Ok(turn) = self.memory.turn(slice::from_mut(bill), |bills, policy, _| {
+        let Ok(turn) = self.memory.turn(slice::from_mut(bill), false, |bills, policy, _| {
             resolve(&mut bills[0], policy);
             Ok::<(), Infallible>(())
         });

@@ -1,12 +1,15 @@
 //! The rows of one block, as positions in its text.
 
-use std::{fmt::Write, sync::Arc};
+use std::{fmt::Write, ops::Range, sync::Arc};
 
-use tokenweir_core::{ParseError, Quoted};
+use tokenweir_core::{
+    ParseError, Policy, Quoted, RowParser,
+    driver::{LoneCharge, MethodClass},
+};
 
 use crate::{
     Needs, Row,
-    lines::{Line, range_of},
+    lines::{Line, Lines, range_of},
     recorded::Recorded,
     row::{Others, Span},
 };
@@ -41,6 +44,7 @@ pub(crate) struct Record {
     client: Span,
     method: Span,
     path: Span,
+    method_class: MethodClass,
     line: usize,
 }
 
@@ -69,6 +73,29 @@ impl Batch {
             recorded: self.rows.recorded.get(index).and_then(Option::as_ref),
             log: self.log,
             line: record.line,
+        }
+    }
+
+    /// Replaces `resolved` with each row's lone charge and time, or with nothing if no row has one.
+    pub(crate) fn resolve(
+        &self,
+        policy: &Policy,
+        resolved: &mut Vec<Option<(LoneCharge<'static>, u64)>>,
+    ) {
+        resolved.clear();
+        let has_a_say =
+            |name: &String| (name == "resource" || name == "cost") && self.has_any(name);
+        if !policy.has_lone_charges()
+            || !self.rows.recorded.is_empty()
+            || self.other_names.iter().any(has_a_say)
+        {
+            return;
+        }
+        resolved.reserve(self.rows.records.len());
+        for record in &self.rows.records {
+            let lone =
+                LoneCharge::owned(policy, record.client.bytes_of(&self.text), record.method_class);
+            resolved.push(lone.map(|lone| (lone, record.timestamp_ms)));
         }
     }
 
@@ -127,8 +154,16 @@ impl RowWriter<'_> {
         if self.has_replaced_bytes {
             self.check_keys(line, [client, method, path], others)?;
         }
+        let method_class = MethodClass::of(method.as_bytes());
         let (client, method, path) = (self.keep(client), self.keep(method), self.keep(path));
-        self.rows.records.push(Record { timestamp_ms, client, method, path, line: line.number });
+        self.rows.records.push(Record {
+            timestamp_ms,
+            client,
+            method,
+            path,
+            method_class,
+            line: line.number,
+        });
         for value in others {
             let span = match *value {
                 Value::Text(text) => self.keep(text),
@@ -137,6 +172,33 @@ impl RowWriter<'_> {
             self.rows.others.push(span);
         }
         Ok(())
+    }
+
+    /// Adds gateway rows for as long as they are plain. They have no value for `others` attributes.
+    pub(crate) fn push_plain(&mut self, parser: &RowParser, lines: &mut Lines<'_>, others: usize) {
+        if self.has_replaced_bytes {
+            return;
+        }
+        let (mut at, first_line, mut count) = (lines.offset(), lines.next_number(), 0);
+        while let Some(row) =
+            self.block.as_bytes().get(at..).and_then(|rest| parser.plain_row(rest))
+        {
+            let span = |field: &Range<usize>| Span::new(at + field.start..at + field.end);
+            let [client, method, path] = &row.fields;
+            let (client, method, path) = (span(client), span(method), span(path));
+            let line = first_line + count;
+            self.rows.records.push(Record {
+                timestamp_ms: row.timestamp_ms,
+                client,
+                method,
+                path,
+                method_class: row.method_class,
+                line,
+            });
+            (at, count) = (at + row.next, count + 1);
+        }
+        self.rows.others.extend(std::iter::repeat_n(Span::default(), count * others));
+        lines.pass(count, at);
     }
 
     #[inline]

@@ -47,5 +47,7 @@ pub use reading::{BadRow, LogSummary, Notice, NoticeKind, Reading};
 #[doc(hidden)]
 pub use recorded::Undecided;
 pub use row::Row;
+#[doc(hidden)]
+pub use source::Visitor;
 pub use source::{Log, Logs, RowSource};
 pub use table::{Table, TableBuilder};

@@ -65,6 +65,16 @@ impl<'a> Lines<'a> {
         self.next_number
     }
 
+    /// Where in the block the next line starts.
+    pub(crate) fn offset(&self) -> usize {
+        self.at
+    }
+
+    /// Passes `count` lines that the caller has read, and that end at `offset`.
+    pub(crate) fn pass(&mut self, count: usize, offset: usize) {
+        (self.at, self.next_number) = (offset, self.next_number + count);
+    }
+
     /// The block, from the start of `line` on.
     pub(crate) fn starting_at(&self, line: Line<'a>) -> &'a str {
         &self.block[range_of(line.text, self.block).map_or(self.at, |range| range.start)..]

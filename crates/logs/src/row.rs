@@ -26,6 +26,11 @@ impl Span {
     pub(crate) fn of(self, text: &str) -> &str {
         &text[self.start as usize..self.end as usize]
     }
+
+    #[inline(always)]
+    pub(crate) fn bytes_of(self, text: &str) -> &[u8] {
+        &text.as_bytes()[self.start as usize..self.end as usize]
+    }
 }
 
 /// A row's further attributes. `spans` begins with their values, in the order of `names`.

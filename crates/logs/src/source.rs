@@ -3,9 +3,14 @@
 use std::{
     io::{self, Read},
     mem,
-    sync::mpsc,
+    sync::{
+        atomic::{AtomicUsize, Ordering::Relaxed},
+        mpsc,
+    },
     thread,
 };
+
+use tokenweir_core::{Policy, driver::LoneCharge};
 
 use crate::{
     Batch, Halt, LogError, LogReader, Needs, ReadOptions, Reading, Row, Table, TableBuilder,
@@ -13,7 +18,7 @@ use crate::{
 };
 
 /// How far reading may run ahead of the visitor.
-const BATCHES_IN_FLIGHT: usize = 4;
+const BATCHES_IN_FLIGHT: usize = 6;
 
 /// Rows that can be gone through, as often as needed.
 pub trait RowSource {
@@ -24,6 +29,27 @@ pub trait RowSource {
         needs: &Needs,
         visit: impl FnMut(&Row<'_>) -> Result<(), Halt>,
     ) -> Result<Reading, LogError>;
+
+    /// Like [`Self::scan`], and may resolve rows under `policy` ahead, many at a time.
+    #[doc(hidden)]
+    fn scan_resolved(
+        &mut self,
+        needs: &Needs,
+        _policy: &Policy,
+        visitor: &mut impl Visitor,
+    ) -> Result<Reading, LogError> {
+        self.scan(needs, |row| visitor.row(row))
+    }
+}
+
+/// Gets each row in order: resolved, or else as it is.
+#[doc(hidden)]
+pub trait Visitor {
+    /// Takes a row that comes to one charge.
+    fn lone_charge(&mut self, charge: &LoneCharge<'_>, timestamp_ms: u64);
+
+    /// Takes any other, or refuses it.
+    fn row(&mut self, row: &Row<'_>) -> Result<(), Halt>;
 }
 
 type Opener<'a> = dyn Fn() -> io::Result<Box<dyn Read + 'a>> + Send + Sync + 'a;
@@ -92,33 +118,89 @@ impl<'a> Logs<'a> {
         Ok(reader.finish())
     }
 
-    /// Like [`Self::read`], with the reading and parsing on a thread of their own.
-    fn read_ahead(
+    /// Like [`Self::read`], with the reading and parsing on a thread of their own. What `note` makes
+    /// of a batch goes to `take` with it, and is made by whichever thread has time to spare.
+    fn read_ahead<Notes: Default + Send>(
         &self,
         needs: &Needs,
-        mut take: impl FnMut(&mut Batch) -> Result<(), LogError>,
+        note: &(impl Fn(&Batch, &mut Notes) + Sync),
+        mut take: impl FnMut(&Batch, &Notes) -> Result<(), LogError>,
     ) -> Result<Reading, LogError> {
+        if cfg!(target_family = "wasm") {
+            return self.read_here(needs, note, take);
+        }
+        let waiting = &AtomicUsize::new(0);
         thread::scope(|scope| {
             let (send_full, full) = mpsc::sync_channel(BATCHES_IN_FLIGHT);
-            let (send_spent, spent) = mpsc::channel();
+            let (send_spent, spent) = mpsc::channel::<(Batch, Notes)>();
             let reader = thread::Builder::new().spawn_scoped(scope, move || {
                 self.read(needs, |batch| {
-                    let batch = mem::replace(batch, spent.try_recv().unwrap_or_default());
+                    let (next, mut notes) = spent.try_recv().unwrap_or_default();
+                    let batch = mem::replace(batch, next);
+                    let is_ahead = waiting.fetch_add(1, Relaxed) >= BATCHES_IN_FLIGHT / 2;
+                    if is_ahead {
+                        note(&batch, &mut notes);
+                    }
                     // Nobody sees this error: the other thread has one of its own.
                     send_full
-                        .send(batch)
+                        .send((batch, notes, is_ahead))
                         .map_err(|_| LogError::Write(io::ErrorKind::BrokenPipe.into()))
                 })
             });
             // A process can run out of threads.
-            let Ok(reader) = reader else { return self.read(needs, take) };
-            for mut batch in full {
-                take(&mut batch)?;
+            let Ok(reader) = reader else { return self.read_here(needs, note, take) };
+            for (batch, mut notes, is_noted) in full {
+                waiting.fetch_sub(1, Relaxed);
+                if !is_noted {
+                    note(&batch, &mut notes);
+                }
+                take(&batch, &notes)?;
                 // A reader that has finished wants no more batches.
-                send_spent.send(batch).ok();
+                send_spent.send((batch, notes)).ok();
             }
             reader.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
         })
+    }
+
+    /// Like [`Self::read_ahead`], on this thread alone.
+    fn read_here<Notes: Default>(
+        &self,
+        needs: &Needs,
+        note: &impl Fn(&Batch, &mut Notes),
+        mut take: impl FnMut(&Batch, &Notes) -> Result<(), LogError>,
+    ) -> Result<Reading, LogError> {
+        let mut notes = Notes::default();
+        self.read(needs, |batch| {
+            note(batch, &mut notes);
+            take(batch, &notes)
+        })
+    }
+
+    /// Streams the rows to `visit`, by their batch, its notes and their index in it.
+    fn stream<Notes: Default + Send>(
+        &self,
+        needs: &Needs,
+        note: impl Fn(&Batch, &mut Notes) + Sync,
+        mut visit: impl FnMut(&Batch, &Notes, usize) -> Result<(), Halt>,
+    ) -> Result<Reading, LogError> {
+        let mut skipped = Skipped::default();
+        let mut reading = self.read_ahead(needs, &note, |batch, notes| {
+            for index in 0..batch.rows.records.len() {
+                if let Err(halt) = visit(batch, notes, index) {
+                    let (row, skips) = (batch.row(index), self.options.skip_bad_rows);
+                    skipped.refused(
+                        &row,
+                        || batch.line_of(&row),
+                        halt,
+                        &self.logs[row.log].name,
+                        skips,
+                    )?;
+                }
+            }
+            Ok(())
+        })?;
+        skipped.add_to(&mut reading);
+        Ok(reading)
     }
 }
 
@@ -133,27 +215,25 @@ impl RowSource for Logs<'_> {
             let table = kept.map_or_else(|| self.load(needs), Ok)?;
             return (&*self.sorted.insert(table)).scan(needs, visit);
         }
-        let mut skipped = Skipped::default();
-        let take = |batch: &mut Batch| {
-            for index in 0..batch.rows.records.len() {
-                let row = batch.row(index);
-                if let Err(halt) = visit(&row) {
-                    let name = &self.logs[row.log].name;
-                    skipped.refused(
-                        &row,
-                        || batch.line_of(&row),
-                        halt,
-                        name,
-                        self.options.skip_bad_rows,
-                    )?;
-                }
+        self.stream(needs, |_, &mut ()| {}, |batch, (), index| visit(&batch.row(index)))
+    }
+
+    fn scan_resolved(
+        &mut self,
+        needs: &Needs,
+        policy: &Policy,
+        visitor: &mut impl Visitor,
+    ) -> Result<Reading, LogError> {
+        if self.options.sort {
+            return self.scan(needs, |row| visitor.row(row));
+        }
+        let resolve = |batch: &Batch, resolved: &mut Vec<_>| batch.resolve(policy, resolved);
+        self.stream(needs, resolve, |batch, resolved, index| match resolved.get(index) {
+            Some(Some((charge, timestamp_ms))) => {
+                visitor.lone_charge(charge, *timestamp_ms);
+                Ok(())
             }
-            Ok(())
-        };
-        let has_threads = cfg!(not(target_family = "wasm"));
-        let mut reading =
-            if has_threads { self.read_ahead(needs, take) } else { self.read(needs, take) }?;
-        skipped.add_to(&mut reading);
-        Ok(reading)
+            _ => visitor.row(&batch.row(index)),
+        })
     }
 }

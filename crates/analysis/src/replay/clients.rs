@@ -29,10 +29,16 @@ struct Denials {
 }
 
 impl Clients {
-    #[inline]
-    pub(super) fn count(&mut self, index: usize, name: &str, is_allowed: bool, time: u64) {
+    #[inline(always)]
+    pub(super) fn count(
+        &mut self,
+        index: usize,
+        name: impl FnOnce() -> String,
+        is_allowed: bool,
+        time: u64,
+    ) {
         if self.tallies.get(index).is_none_or(|it| it.allowed == 0 && it.denials.is_none()) {
-            self.add(index, name);
+            self.add(index, name());
         }
         let tally = &mut self.tallies[index];
         if is_allowed {
@@ -43,9 +49,9 @@ impl Clients {
     }
 
     #[cold]
-    fn add(&mut self, index: usize, name: &str) {
+    fn add(&mut self, index: usize, name: String) {
         self.tallies.resize_with(self.tallies.len().max(index + 1), Tally::default);
-        self.names.push((name.to_owned(), index));
+        self.names.push((name, index));
     }
 
     pub(super) fn into_report(self) -> BTreeMap<String, ClientReport> {

@@ -6,8 +6,11 @@ mod tally;
 
 use std::io::Write;
 
-use tokenweir_core::{Decision, Gateway, Policy, Reason, RequestError, driver::Detail};
-use tokenweir_logs::{LogError, Needs, Reading, Row, RowSource};
+use tokenweir_core::{
+    Decision, Gateway, Policy, Reason, RequestError,
+    driver::{Detail, LoneCharge},
+};
+use tokenweir_logs::{Halt, LogError, Needs, Reading, Row, RowSource, Visitor};
 
 pub use self::report::{
     ClientReport, DenialRun, ReplayReport, ResourceReport, RuleReport, WorstMinute,
@@ -19,10 +22,7 @@ use crate::{DecisionWriter, add_needs};
 /// Decides each row under `policy`. The crate's own page has an example.
 pub fn replay(policy: &Policy, rows: &mut impl RowSource) -> Result<ReplayReport, LogError> {
     let mut replay = Replay::new(policy);
-    let reading = rows.scan(&add_needs(Needs::new(), policy), |row| {
-        replay.settle(row, Detail::Verdicts)?;
-        Ok(())
-    })?;
+    let reading = rows.scan_resolved(&add_needs(Needs::new(), policy), policy, &mut replay)?;
     Ok(replay.finish(reading))
 }
 
@@ -93,7 +93,7 @@ impl Replay {
             return Ok(reason);
         }
         let client_index = self.gateway.client_index();
-        self.tally.count(self.gateway.bill(), row.client(), client_index, row.timestamp_ms());
+        self.tally.count_bill(self.gateway.bill(), row.client(), client_index, row.timestamp_ms());
         Ok(reason)
     }
 
@@ -101,5 +101,19 @@ impl Replay {
     #[inline]
     pub fn gateway(&mut self) -> &mut Gateway {
         &mut self.gateway
+    }
+}
+
+#[doc(hidden)]
+impl Visitor for Replay {
+    #[inline(always)]
+    fn lone_charge(&mut self, lone: &LoneCharge<'_>, timestamp_ms: u64) {
+        let (charge, client_index) = self.gateway.settle_lone(lone, timestamp_ms);
+        self.tally.count_lone(lone, &charge, client_index, timestamp_ms);
+    }
+
+    fn row(&mut self, row: &Row<'_>) -> Result<(), Halt> {
+        self.settle(row, Detail::Verdicts)?;
+        Ok(())
     }
 }

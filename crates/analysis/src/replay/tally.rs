@@ -1,9 +1,12 @@
 //! Counts settled bills. Nothing here allocates for a row, or hashes for a client that is let in.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::{cmp::Reverse, collections::BTreeMap, slice};
 
 use hashbrown::HashMap;
-use tokenweir_core::{Policy, Reason, Totals, driver::Bill};
+use tokenweir_core::{
+    Policy, Reason, Totals,
+    driver::{Bill, Charge, LoneCharge},
+};
 use tokenweir_logs::{Notice, NoticeKind, Reading};
 
 use super::{ReplayReport, ResourceReport, RuleReport, WorstMinute, clients::Clients};
@@ -48,7 +51,7 @@ impl Tally {
 
     /// `client_index` is the gateway's number for `client`, if it lets it in.
     #[inline]
-    pub(super) fn count(
+    pub(super) fn count_bill(
         &mut self,
         bill: &Bill,
         client: &str,
@@ -56,13 +59,50 @@ impl Tally {
         time: u64,
     ) {
         let reason = bill.reason();
-        self.totals.count(reason);
-        self.bills += 1;
         match client_index {
-            Some(index) => self.clients.count(index, client, reason.allows(), time),
+            Some(index) => self.clients.count(index, || client.to_owned(), reason.allows(), time),
             None => *self.unknown_clients.entry_ref(client).or_default() += 1,
         }
-        for charge in bill.charges() {
+        self.count(
+            reason,
+            bill.charges(),
+            bill.resources(),
+            || bill.denial().map(Charge::rule),
+            time,
+        );
+    }
+
+    #[inline(always)]
+    pub(super) fn count_lone(
+        &mut self,
+        lone: &LoneCharge<'_>,
+        charge: &Charge,
+        client_index: usize,
+        time: u64,
+    ) {
+        let reason = charge.lone_reason();
+        self.clients.count(client_index, || lone.client(), reason.allows(), time);
+        self.count(
+            reason,
+            slice::from_ref(charge),
+            &[lone.resource()],
+            || Some(charge.rule()),
+            time,
+        );
+    }
+
+    #[inline(always)]
+    fn count(
+        &mut self,
+        reason: Reason,
+        charges: &[Charge],
+        resources: &[u32],
+        denying_rule: impl FnOnce() -> Option<usize>,
+        time: u64,
+    ) {
+        self.totals.count(reason);
+        self.bills += 1;
+        for charge in charges {
             let rule = &mut self.rules[charge.rule()];
             rule.report.requests += u64::from(rule.last_met != self.bills);
             rule.last_met = self.bills;
@@ -71,15 +111,15 @@ impl Tally {
                 rule.last_over = self.bills;
             }
         }
-        for &index in bill.resources() {
+        for &index in resources {
             let resource = &mut self.resources[index as usize];
             resource.allowed += u64::from(reason.allows());
             resource.denied += u64::from(!reason.allows());
         }
         if reason == Reason::RateLimited {
             self.minutes.count(time);
-            if let Some(denial) = bill.denial() {
-                self.rules[denial.rule()].report.denied += 1;
+            if let Some(rule) = denying_rule() {
+                self.rules[rule].report.denied += 1;
             }
         }
     }

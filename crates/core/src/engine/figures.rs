@@ -6,7 +6,7 @@ use core::cmp::Reverse;
 use super::Charge;
 use crate::{
     Decision, Policy, Reason,
-    decision::{Extras, Reported},
+    decision::{Extras, Quota, Reported},
     limits::MAX_REPORTED,
 };
 
@@ -74,10 +74,12 @@ impl<'a> Figures<'a> {
 
     #[inline(always)]
     pub(super) fn into_decision(self, policy: &Policy, extras: Option<Arc<Extras>>) -> Decision {
-        let quota = |charge: &Charge| policy.rules()[charge.rule].quotas[charge.variant].clone();
         let wait_ms = if self.reason.allows() { Some(self.delay_ms) } else { self.retry_after_ms };
         Decision {
-            quota: self.tightest.map(quota).unwrap_or_default(),
+            quota: match self.tightest {
+                Some(charge) => policy.rules()[charge.rule].quotas[charge.variant].clone(),
+                None => Quota::default(),
+            },
             reason: self.reason,
             degraded: false,
             remaining: Reported::new(self.remaining),

@@ -3,56 +3,104 @@
 //! It is settled and reported by the same functions as any other. Given a list of one on the
 //! stack, the compiler drops their loops, which halves the cost of a decision.
 
+use alloc::string::String;
 use core::array;
 
-use super::{Charge, Detail, Figures, Moment, Standing, charge::StoredKey, settle::settle_charges};
+use super::{
+    Charge, Detail, Figures, Moment, Standing, charge::StoredKey, settle::settle_charges,
+    standard::StandardBill,
+};
 use crate::{
     Decision, Policy, Reason, Request,
+    request::MethodClass,
     state::{Key, States},
 };
 
 /// All that a request is charged, where that is one charge with no shadow or lease to report.
 #[derive(Clone, Copy, Debug)]
 pub struct LoneCharge<'k> {
-    charge: Charge,
-    long_key: &'k [u8],
+    client: Key<'k>,
+    terms: LoneTerms,
     /// The client's index, if it is listed.
-    listed: Option<usize>,
+    listed: Option<u32>,
+}
+
+/// The part of a lone charge that a standard bill gives.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct LoneTerms {
+    pub(super) cost: u64,
+    pub(super) rule: u32,
+    pub(super) variant: u32,
+    pub(super) resource: u32,
 }
 
 impl<'k> LoneCharge<'k> {
     /// The request's charge, if it is such a one. `client` is its client, hashed.
     #[inline(always)]
     pub fn of(policy: &Policy, request: &Request<'_>, client: Key<'k>) -> Option<Self> {
+        Self::from_bill(policy, client, |profile| policy.standard_bills().find(profile, request))
+    }
+
+    /// Like [`Self::of`], for a request that names no resource and no cost, from a client whose id
+    /// is short enough for the charge to hold it.
+    #[inline(always)]
+    pub fn owned(policy: &Policy, client: &[u8], method: MethodClass) -> Option<Self> {
+        let client = policy.hasher().short_key(client)?;
+        Self::from_bill(policy, client, |profile| policy.standard_bills().get(profile, method))
+    }
+
+    #[inline(always)]
+    fn from_bill<'p>(
+        policy: &Policy,
+        client: Key<'k>,
+        bill: impl FnOnce(usize) -> Option<&'p StandardBill>,
+    ) -> Option<Self> {
         let (standing, profile) = policy.standing(client);
-        let (rule, variant, cost) = policy.standard_bills().find(profile?, request)?.lone?;
-        let listed = if let Standing::Listed(index) = standing { Some(index) } else { None };
-        let charge = Charge::new(rule, variant, StoredKey::alone(client), cost, false);
-        Some(Self { charge, long_key: client.long, listed })
+        let listed = if let Standing::Listed(index) = standing { Some(index as u32) } else { None };
+        Some(Self { client, terms: bill(profile?)?.lone?, listed })
+    }
+
+    /// The client's id.
+    pub fn client(&self) -> String {
+        String::from_utf8_lossy(&self.client.to_bytes()).into_owned()
     }
 
     /// The client's index, if it is listed. Its stats are then the caller's to keep.
     #[inline]
     pub fn listed(&self) -> Option<usize> {
-        self.listed
+        self.listed.map(|index| index as usize)
     }
 
-    /// Says whether the request passes, and counts it for a client that is not listed.
+    /// The index of the request's one resource.
+    #[inline]
+    pub fn resource(&self) -> u32 {
+        self.terms.resource
+    }
+
+    /// Decides the request, and counts it for a client that is not listed.
     #[inline(always)]
-    pub fn settle(&mut self, states: &mut States, moment: &Moment) -> bool {
-        let charges = array::from_mut(&mut self.charge);
-        let passes = settle_charges(charges, self.long_key, states, moment, true, Detail::Levels);
+    pub fn settle(&self, states: &mut States, moment: &Moment, detail: Detail) -> Charge {
+        let LoneTerms { cost, rule, variant, .. } = self.terms;
+        let key = StoredKey::alone(self.client);
+        let mut charges = [Charge::new(rule as usize, variant as usize, key, cost, false)];
+        let passes = settle_charges(&mut charges, self.client.long, states, moment, true, detail);
         if self.listed.is_none() {
-            states.count_with(&self.charge, passes);
+            states.count_with(&charges[0], passes);
         }
-        passes
+        Charge { shadow: false, ..charges[0] }
+    }
+}
+
+impl Charge {
+    /// Whether a request passed whose lone charge this is, or why not.
+    #[inline(always)]
+    pub fn lone_reason(&self) -> Reason {
+        if self.lets_pass() { Reason::Ok } else { Reason::RateLimited }
     }
 
-    /// The decision, once it was settled at `now`.
+    /// The decision on a request of time `now`, whose lone charge was settled with levels as this.
     #[inline(always)]
-    pub fn decision(&self, policy: &Policy, now: u64) -> Decision {
-        let reason = if self.charge.lets_pass() { Reason::Ok } else { Reason::RateLimited };
-        let charge = Charge { shadow: false, ..self.charge };
-        Figures::of(array::from_ref(&charge), reason, now).into_decision(policy, None)
+    pub fn lone_decision(&self, policy: &Policy, now: u64) -> Decision {
+        Figures::of(array::from_ref(self), self.lone_reason(), now).into_decision(policy, None)
     }
 }

@@ -5,7 +5,7 @@
 
 use alloc::{boxed::Box, vec::Vec};
 
-use super::{Bill, Charge, charge::StoredKey, resolve::Purpose};
+use super::{Bill, Charge, charge::StoredKey, lone::LoneTerms, resolve::Purpose};
 use crate::{
     Policy, Request,
     policy::{Attribute, Cost, Override, Rule, is_profile_only},
@@ -20,13 +20,15 @@ pub(super) struct StandardBill {
     resources: Box<[u32]>,
     /// Each charge, and whether its key is the client, which is yet to be filled in.
     charges: Box<[(Charge, bool)]>,
-    /// The rule, variant and cost, if the bill is a [`LoneCharge`](super::LoneCharge).
-    pub(super) lone: Option<(usize, usize, u64)>,
+    pub(super) lone: Option<LoneTerms>,
 }
 
-/// For each profile, a bill for each method that has a class of its own.
 #[derive(Clone, Default)]
-pub(crate) struct StandardBills(Vec<[Option<StandardBill>; MethodClass::NAMES.len()]>);
+pub(crate) struct StandardBills {
+    /// For each profile, a bill for each method that has a class of its own.
+    bills: Vec<[Option<StandardBill>; MethodClass::NAMES.len()]>,
+    pub(crate) any_is_lone: bool,
+}
 
 impl StandardBills {
     pub(crate) fn of(policy: &Policy) -> Self {
@@ -51,11 +53,8 @@ impl StandardBills {
                 bill.to_standard(policy, !bills.is_empty())
             }));
         }
-        Self(bills)
-    }
-
-    pub(crate) fn any_is_lone(&self) -> bool {
-        self.0.iter().flatten().flatten().any(|bill| bill.lone.is_some())
+        let any_is_lone = bills.iter().flatten().flatten().any(|bill| bill.lone.is_some());
+        Self { bills, any_is_lone }
     }
 
     #[inline(always)]
@@ -63,7 +62,13 @@ impl StandardBills {
         if !request.resource.is_empty() || !matches!(request.cost, Number::Missing) {
             return None;
         }
-        self.0.get(profile)?.get(request.method_class as usize)?.as_ref()
+        self.get(profile, request.method_class)
+    }
+
+    /// The bill of a request that names no resource and no cost.
+    #[inline(always)]
+    pub(super) fn get(&self, profile: usize, method: MethodClass) -> Option<&StandardBill> {
+        self.bills.get(profile)?.get(method as usize)?.as_ref()
     }
 }
 
@@ -92,20 +97,23 @@ impl Bill {
     fn to_standard(&self, policy: &Policy, is_listed: bool) -> Option<StandardBill> {
         let with_keying =
             |charge: &Charge| (*charge, policy.rules()[charge.rule].is_keyed_by_client);
-        let lone = match *self.charges() {
-            [Charge { rule, variant, cost, shadow: false, .. }] => Some((rule, variant, cost)),
-            _ => None,
-        };
-        let lone = lone.filter(|&(index, ..)| {
-            let (rule, has_stats) =
-                (&policy.rules()[index], is_listed || policy.stats_host() == Some(index));
-            rule.is_keyed_by_client && !rule.holds_leases() && has_stats
-        });
         (self.lifted.is_empty() && self.charges.long_keys.is_empty()).then(|| StandardBill {
-            lone,
+            lone: self.lone_terms(policy, is_listed),
             resources: self.resources.as_slice().into(),
             charges: self.charges().iter().map(with_keying).collect(),
         })
+    }
+
+    fn lone_terms(&self, policy: &Policy, is_listed: bool) -> Option<LoneTerms> {
+        let (&[Charge { rule: index, variant, cost, .. }], &[resource]) =
+            (self.charges(), self.resources())
+        else {
+            return None;
+        };
+        let (rule, has_stats) =
+            (&policy.rules()[index], is_listed || policy.stats_host() == Some(index));
+        let is_lone = rule.is_keyed_by_client && !rule.shadow && !rule.holds_leases() && has_stats;
+        is_lone.then_some(LoneTerms { cost, rule: index as u32, variant: variant as u32, resource })
     }
 
     #[inline(always)]

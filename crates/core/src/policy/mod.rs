@@ -259,7 +259,7 @@ impl Policy {
 
     /// Whether any request can have a [`LoneCharge`](crate::driver::LoneCharge).
     pub fn has_lone_charges(&self) -> bool {
-        self.standard_bills().any_is_lone()
+        self.standard_bills().any_is_lone
     }
 
     /// Whether the two are clones of one policy.

@@ -8,7 +8,7 @@ use alloc::{collections::BTreeMap, string::String, vec::Vec};
 use core::fmt;
 
 pub use self::{error::RequestError, owned::OwnedRequest};
-pub(crate) use method::MethodClass;
+pub use method::MethodClass;
 
 use crate::text::whole_number;
 
@@ -134,7 +134,7 @@ impl<'a> Request<'a> {
     /// Sets the HTTP method, in any case.
     #[inline]
     pub fn method(self, method: &'a str) -> Self {
-        Self { method, method_class: MethodClass::of(method), ..self }
+        Self { method, method_class: MethodClass::of(method.as_bytes()), ..self }
     }
 
     /// Sets the path, as it was sent. It may have a query.

@@ -22,12 +22,20 @@ impl KeyHasher {
     /// Hashes a key.
     #[inline(always)]
     pub fn key<'a>(&self, bytes: &'a [u8]) -> Key<'a> {
-        if bytes.len() > INLINE_BYTES {
+        self.short_key(bytes).unwrap_or_else(|| {
             let hash = self.hash_long(bytes);
-            return Key { digest: Digest { words: [hash, LONG], hash }, long: bytes };
+            Key { digest: Digest { words: [hash, LONG], hash }, long: bytes }
+        })
+    }
+
+    /// The key, if it is short enough to borrow nothing.
+    #[inline(always)]
+    pub(crate) fn short_key(&self, bytes: &[u8]) -> Option<Key<'static>> {
+        if bytes.len() > INLINE_BYTES {
+            return None;
         }
         let words = pack(bytes);
-        Key { digest: Digest { words, hash: self.hash_short(words) }, long: &[] }
+        Some(Key { digest: Digest { words, hash: self.hash_short(words) }, long: &[] })
     }
 
     #[inline(never)]

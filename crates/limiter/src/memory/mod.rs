@@ -12,11 +12,14 @@ use std::sync::{
 use arc_swap::ArcSwap;
 use tokenweir_core::{
     ClientStats, Decision, Policy, Request,
-    driver::{KeyHasher, LoneCharge},
+    driver::{Detail, KeyHasher, LoneCharge},
 };
 
 use self::shards::{SHARD_COUNT, Shard, ShardTable, shard_of};
-pub(crate) use self::{access::Access, turn::Turn};
+pub(crate) use self::{
+    access::Access,
+    turn::{Room, Turn},
+};
 use crate::clock::{Time, Timeline};
 
 /// How many states a sweep looks at under one lock, which bounds the pause that it causes.
@@ -24,6 +27,9 @@ const SWEEP_STEP: usize = 1024;
 
 /// The same, for a request that is waiting for room.
 const URGENT_SWEEP_STEP: usize = 64;
+
+/// The most keys that a caller adds without first counting the room for them.
+const FEW_KEYS: usize = 32;
 
 /// The policy in force, with the stats of the clients that it lists.
 struct Current {
@@ -92,13 +98,13 @@ impl Memory {
         if !self.is_far_from_full(1) || time.now_ms < shard.forgot_at {
             return None;
         }
-        let mut lone = LoneCharge::of(shard.states.policy(), request, client)?;
-        let allowed = lone.settle(&mut shard.states, &time.moment());
+        let lone = LoneCharge::of(shard.states.policy(), request, client)?;
+        let charge = lone.settle(&mut shard.states, &time.moment(), Detail::Levels);
         if let Some(listed) = lone.listed() {
-            shard.current.count(listed, allowed);
+            shard.current.count(listed, charge.lone_reason().allows());
         }
         self.tidy(shard, time.now_ms);
-        Some(lone.decision(shard.states.policy(), time.now_ms))
+        Some(charge.lone_decision(shard.states.policy(), time.now_ms))
     }
 
     /// Changes the policy of all shards at one instant, at which it calls `announce`.
@@ -173,7 +179,7 @@ impl Memory {
     #[inline]
     fn is_far_from_full(&self, most_new: usize) -> bool {
         // No more callers than shards can be adding keys at once.
-        self.key_count() + most_new * SHARD_COUNT <= self.max_keys
+        most_new <= FEW_KEYS && self.key_count() + FEW_KEYS * SHARD_COUNT <= self.max_keys
     }
 
     /// Ends an operation: counts the shard's new keys, and does the sweeping that they pay for.

@@ -70,6 +70,10 @@ pub(crate) struct Locked<'a> {
 }
 
 impl Locked<'_> {
+    pub(super) fn are_all(&self) -> bool {
+        1 + self.rest.len() == SHARD_COUNT
+    }
+
     #[inline]
     pub(super) fn for_each(&mut self, mut visit: impl FnMut(&mut Shard)) {
         visit(&mut self.first);

@@ -1,6 +1,6 @@
 //! One caller's sole access to the states of its bills.
 
-use std::sync::{Arc, atomic::Ordering::Relaxed};
+use std::sync::Arc;
 
 use arc_swap::Guard;
 use tokenweir_core::{
@@ -20,8 +20,6 @@ pub(crate) struct Turn<'a> {
     time: Time,
     memory: &'a Memory,
     current: Guard<Arc<Current>>,
-    /// Keys that were counted before they were made.
-    reserved: usize,
 }
 
 impl Memory {
@@ -30,20 +28,21 @@ impl Memory {
     pub(crate) fn turn<E>(
         &self,
         bills: &mut [Bill],
+        locks_all: bool,
         mut resolve: impl FnMut(&mut [Bill], &Policy, u64) -> Result<(), E>,
     ) -> Result<Turn<'_>, E> {
         let mut time = self.timeline.now();
         loop {
             let current = self.current.load();
             resolve(bills, &current.policy, time.wall_ms)?;
-            let mut shards = self.shards.lock(shards_of(bills));
+            let mut shards = self.shards.lock(if locks_all { u64::MAX } else { shards_of(bills) });
             let (mut is_current, mut forgot_at) = (true, 0);
             shards.for_each(|shard| {
                 is_current &= shard.states.policy().is_same(&current.policy);
                 forgot_at = shard.forgot_at.max(forgot_at);
             });
             if is_current && time.now_ms >= forgot_at {
-                return Ok(Turn { shards, time, memory: self, current, reserved: 0 });
+                return Ok(Turn { shards, time, memory: self, current });
             }
             time = time.later_by(forgot_at.saturating_sub(time.now_ms));
         }
@@ -75,13 +74,13 @@ impl Turn<'_> {
     /// Whether the cap leaves room for the bills' new keys. Where it leaves room only for those of
     /// enforced rules, shadow rules are passed over.
     #[inline]
-    pub(crate) fn has_room(&mut self, bills: &mut [Bill]) -> bool {
+    pub(crate) fn room_for(&mut self, bills: &mut [Bill]) -> Room {
         let most_new = bills.iter().map(|bill| bill.charges().len()).sum();
-        self.memory.is_far_from_full(most_new) || self.reserve(bills)
+        if self.memory.is_far_from_full(most_new) { Room::Enough } else { self.count_room(bills) }
     }
 
     #[cold]
-    fn reserve(&mut self, bills: &mut [Bill]) -> bool {
+    fn count_room(&mut self, bills: &mut [Bill]) -> Room {
         let (mut enforced, mut shadows) = (0, Vec::new());
         for bill in bills.iter() {
             for charge in bill.charges() {
@@ -92,23 +91,28 @@ impl Turn<'_> {
                 }
             }
         }
-        if !self.try_reserve(enforced) {
-            return false;
-        }
-        if !self.try_reserve(shadows.len()) {
+        let free = self.memory.max_keys.saturating_sub(self.memory.key_count());
+        if enforced + shadows.len() > free {
             bills
                 .iter_mut()
                 .for_each(|bill| bill.retain(|charge| !shadows.contains(&charge.rule())));
+            shadows.clear();
         }
-        true
+        match enforced + shadows.len() {
+            new if new > free => Room::None,
+            new if new == 0 || self.shards.are_all() => Room::Enough,
+            _ => Room::Contested,
+        }
     }
+}
 
-    fn try_reserve(&mut self, new: usize) -> bool {
-        let fits = |keys: usize| Some(keys + new).filter(|&keys| keys <= self.memory.max_keys);
-        let is_reserved = new == 0 || self.memory.keys.fetch_update(Relaxed, Relaxed, fits).is_ok();
-        self.reserved += if is_reserved { new } else { 0 };
-        is_reserved
-    }
+/// What the cap on keys leaves for a request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Room {
+    Enough,
+    None,
+    /// Other callers may be taking it. Only a turn that locks every shard can tell.
+    Contested,
 }
 
 impl Drop for Turn<'_> {
@@ -116,8 +120,5 @@ impl Drop for Turn<'_> {
     fn drop(&mut self) {
         let memory = self.memory;
         self.shards.for_each(|shard| memory.tidy(shard, self.time.now_ms));
-        if self.reserved > 0 {
-            memory.keys.fetch_sub(self.reserved, Relaxed);
-        }
     }
 }

@@ -86,7 +86,14 @@ impl Format for Gateway {
         LogFormat::Gateway
     }
 
-    #[inline]
+    fn read_lines(&mut self, context: &mut Context<'_>) -> Result<(), Fault> {
+        loop {
+            context.rows.push_plain(&self.parser, &mut context.lines, self.others.len());
+            let Some(line) = context.lines.next() else { return Ok(()) };
+            self.read(line, context)?;
+        }
+    }
+
     fn read<'a>(&mut self, line: Line<'a>, context: &mut Context<'a>) -> Result<(), Fault> {
         match self.parser.parse_line(line.number, line.text) {
             Ok(Some(request)) => {

@@ -1,5 +1,9 @@
 //! The gateway's own log: `timestampMs,clientId,method,path`.
 
+mod plain;
+
+pub use plain::PlainRow;
+
 use alloc::{format, vec::Vec};
 
 use crate::{
@@ -8,7 +12,7 @@ use crate::{
     request::MethodClass,
     text::{
         LONE_CR_CAUSE, LONE_CR_FIX, LONG_LINE_CAUSE, Quoted, lone_carriage_return, span_of, trim,
-        without_bom,
+        whole_number, without_bom,
     },
 };
 
@@ -61,6 +65,14 @@ impl RowParser {
         Self::default()
     }
 
+    /// The row at the start of `text`, if it is a plain one with a line feed after it.
+    /// [`Self::parse_line`] makes the same of such a line, and is the judge of all others.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn plain_row(&self, text: &[u8]) -> Option<PlainRow> {
+        if self.past_header { plain::scan(text) } else { None }
+    }
+
     /// Parses line number `number`, which is given without its line feed.
     /// A blank line, a comment and the header are `None`.
     #[inline]
@@ -92,46 +104,6 @@ fn is_header(content: &str) -> bool {
     content.get(.."timestamp".len()).is_some_and(|start| start.eq_ignore_ascii_case("timestamp"))
 }
 
-/// The places of the commas, if there are exactly three.
-///
-/// It tests eight bytes at a time. On lines this short, that beats a vector search for each comma.
-#[inline]
-fn three_commas(bytes: &[u8]) -> Option<[usize; 3]> {
-    const LOW_BITS: u64 = u64::from_le_bytes([0x7f; 8]);
-    const COMMAS: u64 = u64::from_le_bytes([b','; 8]);
-
-    let (words, tail) = bytes.as_chunks();
-    // The tail is the end of the last eight bytes. No row is shorter than that, but a bad one may be.
-    let tail = match bytes.last_chunk() {
-        Some(&last) => u64::from_le_bytes(last) >> 8 >> (8 * (7 - tail.len())),
-        None => tail.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte)),
-    };
-    let (mut places, mut count) = ([0; 3], 0);
-    let mut search = |word: u64, start: usize| {
-        let difference = word ^ COMMAS;
-        // The top bit of each byte that is zero.
-        let mut found = !(((difference & LOW_BITS) + LOW_BITS) | difference | LOW_BITS);
-        while found != 0 {
-            *places.get_mut(count)? = start + found.trailing_zeros() as usize / 8;
-            (found, count) = (found & (found - 1), count + 1);
-        }
-        Some(())
-    };
-    for (index, &word) in words.iter().enumerate() {
-        search(u64::from_le_bytes(word), index * 8)?;
-    }
-    search(tail, words.len() * 8)?;
-    (count == 3).then_some(places)
-}
-
-/// Reads 1 to 15 digits, which cannot overflow.
-#[inline]
-fn milliseconds(digits: &[u8]) -> Option<u64> {
-    let add =
-        |sum: u64, byte: &u8| byte.is_ascii_digit().then(|| sum * 10 + u64::from(byte - b'0'));
-    if (1..=15).contains(&digits.len()) { digits.iter().try_fold(0, add) } else { None }
-}
-
 #[derive(Clone, Copy)]
 struct Line<'a> {
     number: usize,
@@ -141,19 +113,19 @@ struct Line<'a> {
 impl<'a> Line<'a> {
     #[inline]
     fn request(self) -> Result<Request<'a>, ParseError> {
-        let Some([a, b, c]) = three_commas(self.text.as_bytes()) else {
+        let mut fields = self.text.split(',');
+        let [Some(time), Some(untrimmed_client), Some(method), Some(path), None] =
+            core::array::from_fn(|_| fields.next())
+        else {
             return Err(self.wrong_field_count());
         };
-        let time = trim(&self.text[..a]);
-        let client = trim(&self.text[a + 1..b]);
-        let method = trim(&self.text[b + 1..c]);
-        let path = trim(&self.text[c + 1..]);
+        let [time, client, method, path] = [time, untrimmed_client, method, path].map(trim);
 
-        let Some(timestamp_ms) = milliseconds(time.as_bytes()) else {
+        let Some(timestamp_ms) = whole_number(time).filter(|_| time.len() <= 15) else {
             return Err(self.bad_time(time));
         };
         if client.is_empty() {
-            return Err(self.error(&self.text[a + 1..b], "the client id is empty"));
+            return Err(self.error(untrimmed_client, "the client id is empty"));
         }
         let request = Request::at(timestamp_ms).client(client).method(method).path(path);
         if matches!(request.method_class, MethodClass::Missing | MethodClass::Other) {
@@ -209,23 +181,5 @@ impl<'a> Line<'a> {
             "write whole milliseconds, such as 1700000000000"
         };
         self.error(time, &cause).with_hint(fix)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn finds_commas_at_any_places_in_a_line_of_any_length() {
-        for length in 0..=18 {
-            for commas in (0..1u32 << length).filter(|bits| bits.count_ones() <= 4) {
-                let places: Vec<usize> = (0..length).filter(|at| commas >> at & 1 == 1).collect();
-                // The neighbours of a comma's byte, with and without the top bit.
-                let mut line: Vec<u8> = b"-\xac+".iter().copied().cycle().take(length).collect();
-                places.iter().for_each(|&at| line[at] = b',');
-                assert_eq!(three_commas(&line), places.try_into().ok(), "{line:?}");
-            }
-        }
     }
 }
