@@ -12,7 +12,7 @@ fn example(name: &str) -> PathBuf {
 
 #[test]
 fn each_session_prints_what_is_shown() {
-    for page in ["docs/command-line.md", "docs/logs.md"] {
+    for page in ["docs/command-line.md", "docs/logs.md", "docs/tutorial.md"] {
         let text = fs::read_to_string(workspace_root().join(page)).unwrap();
         let sessions: Vec<_> = text.split("```console\n$ tokenweir ").skip(1).collect();
         assert!(!sessions.is_empty());

@@ -6,7 +6,7 @@ use std::{fs, path::PathBuf};
 
 use serde_json::Value;
 use tokenweir_core::{ConfigReader, Gateway, OwnedRequest};
-use tokenweir_tests::workspace_root;
+use tokenweir_tests::{Process, free_port, tokenweir, tool, wait_until, workspace_root};
 
 fn pairs(cell: &str) -> impl Iterator<Item = (&str, &str)> {
     cell.trim_matches('`').split(' ').map(|pair| pair.split_once('=').unwrap())
@@ -45,6 +45,30 @@ fn every_example_gets_the_decisions_in_its_table() {
     for page in ["cookbook.md", "plan-files.md", "policy.md"] {
         assert!(run_tables(page) >= 3, "{page}");
     }
+}
+
+#[test]
+fn the_tutorial_ends_in_an_enforced_limit() {
+    let docs = workspace_root().join("docs");
+    let page = fs::read_to_string(docs.join("tutorial.md")).unwrap();
+    let scripts: Vec<_> =
+        page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
+    let [_install, serve, requests] = scripts[..] else { panic!("the tutorial has other steps") };
+
+    let port = free_port();
+    let address = format!("127.0.0.1:{port}");
+    let mut command = tokenweir();
+    command.args(serve.split_whitespace().skip(1)).current_dir(docs.join("examples/logs"));
+    let mut service = Process::spawn(command.args(["--listen", &address]));
+    service.wait_for_port(port);
+    // On a busy machine, tokens come back while the first six are sent.
+    let mut answers = String::new();
+    wait_until("a denial", || {
+        let sent = tool("sh").args(["-c", &requests.replace("127.0.0.1:8700", &address)]).output();
+        answers += &String::from_utf8(sent.unwrap().stdout).unwrap();
+        answers.contains("429 Too Many Requests\r\nretry-after: ")
+    });
+    assert!(answers.starts_with(&"HTTP/1.1 200 OK\r\n".repeat(5)), "{answers}");
 }
 
 #[test]
