@@ -77,6 +77,9 @@ impl Gateway {
     /// resource, or lacks a number that its cost needs.
     #[inline]
     pub fn handle(&mut self, request: &Request<'_>) -> Result<Decision, RequestError> {
+        if let Some(charge) = self.settle_if_lone(request) {
+            return Ok(charge.lone_decision(&self.policy, request.timestamp_ms));
+        }
         self.settle(request, Detail::Levels)?;
         Ok(self.bill.decision(&self.policy, &self.moment, Detail::Levels))
     }
@@ -209,13 +212,32 @@ impl Gateway {
     /// Decides a lone charge of this gateway's policy, and leaves [`Self::bill`] as it is.
     /// Returns the settled charge, and the client's number as [`Self::client_index`] would.
     #[inline(always)]
-    pub fn settle_lone(&mut self, lone: &LoneCharge<'_>, timestamp_ms: u64) -> (Charge, usize) {
-        let charge = lone.settle(&mut self.states, &Moment::at(timestamp_ms), Detail::Verdicts);
+    pub fn settle_lone(
+        &mut self,
+        lone: &LoneCharge<'_>,
+        timestamp_ms: u64,
+        detail: Detail,
+    ) -> (Charge, usize) {
+        let charge = lone.settle(&mut self.states, &Moment::at(timestamp_ms), detail);
         let Some(listed) = lone.listed() else {
             return (charge, self.listed_stats.len() + charge.slot());
         };
         self.listed_stats[listed].count(charge.lone_reason().allows());
         (charge, listed)
+    }
+
+    /// Decides a request with levels if it has a lone charge, and does nothing to any other.
+    #[inline(always)]
+    pub fn settle_if_lone(&mut self, request: &Request<'_>) -> Option<Charge> {
+        if !self.policy.has_lone_charges() {
+            return None;
+        }
+        let lone = LoneCharge::of(
+            &self.policy,
+            request,
+            self.policy.hasher().key(request.client.as_bytes()),
+        )?;
+        Some(self.settle_lone(&lone, request.timestamp_ms, Detail::Levels).0)
     }
 
     fn name_lease(&mut self, request: &Request<'_>) -> Result<(), RequestError> {

@@ -73,19 +73,21 @@ impl Engine {
 
     /// Decides with only numbers crossing the boundary, which is why it returns no `Result`.
     pub fn handle(&mut self, is_live: bool) -> Outcome {
-        if with_request(|request| self.settle(request, is_live, Detail::Levels)).is_err() {
-            return Outcome::Refused;
+        let settled = with_request(|request| {
+            self.forget_idle(request, is_live);
+            match self.0.settle_if_lone(request) {
+                Some(charge) => Ok(Some((charge, request.timestamp_ms()))),
+                None => self.0.settle(request, Detail::Levels).map(|_| None),
+            }
+        });
+        match settled {
+            Ok(Some((charge, now))) => {
+                write_decision(charge.lone_figures(now));
+                Outcome::Written
+            }
+            Ok(None) => self.write_bill(),
+            Err(_) => Outcome::Refused,
         }
-        let (bill, rules) = (self.0.bill(), self.0.policy().rules());
-        let adds_text = |charge: &Charge| {
-            let is_shadow_denial = charge.is_shadow() && !charge.verdict().allows();
-            is_shadow_denial || charge.is_taken() && rules[charge.rule()].holds_leases()
-        };
-        if bill.charges().iter().any(adds_text) {
-            return Outcome::TooRich;
-        }
-        write_decision(bill);
-        Outcome::Written
     }
 
     /// All of the decision that [`Self::handle`] has just made.
@@ -173,15 +175,33 @@ impl Engine {
 
 impl Engine {
     #[inline]
+    fn write_bill(&self) -> Outcome {
+        let (bill, rules) = (self.0.bill(), self.0.policy().rules());
+        let adds_text = |charge: &Charge| {
+            let is_shadow_denial = charge.is_shadow() && !charge.verdict().allows();
+            is_shadow_denial || charge.is_taken() && rules[charge.rule()].holds_leases()
+        };
+        if bill.charges().iter().any(adds_text) {
+            return Outcome::TooRich;
+        }
+        write_decision(bill.figures());
+        Outcome::Written
+    }
+
+    #[inline]
+    fn forget_idle(&mut self, request: &Request<'_>, is_live: bool) {
+        if is_live {
+            self.0.forget_idle(request.timestamp_ms());
+        }
+    }
+
     fn settle(
         &mut self,
         request: &Request<'_>,
         is_live: bool,
         detail: Detail,
     ) -> Result<Reason, RequestError> {
-        if is_live {
-            self.0.forget_idle(request.timestamp_ms());
-        }
+        self.forget_idle(request, is_live);
         self.0.settle(request, detail)
     }
 }

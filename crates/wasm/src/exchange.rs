@@ -5,7 +5,7 @@
 use std::cell::RefCell;
 
 use serde::Serialize;
-use tokenweir_core::{Attributes, Reason, Request, driver::Bill, limits};
+use tokenweir_core::{Attributes, Reason, Request, driver::Figures, limits};
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
 
@@ -95,15 +95,14 @@ pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>) -> T) -> T {
     })
 }
 
-/// Leaves the numbers of the decision on a settled bill for JavaScript to read.
-#[inline]
-pub(crate) fn write_decision(bill: &Bill) {
-    let reason = match bill.reason() {
+/// Leaves the numbers of a decision for JavaScript to read.
+#[inline(always)]
+pub(crate) fn write_decision(figures: Figures<'_>) {
+    let reason = match figures.reason {
         Reason::Ok => 0.0,
         Reason::UnknownClient => 2.0,
         _ => 1.0,
     };
-    let figures = bill.figures();
     // Each is below 2^53, and a signed number converts in one instruction.
     let number = |value: Option<u64>| value.map_or(NONE, |value| value.cast_signed() as f64);
     BUFFERS.with_borrow_mut(|buffers| {

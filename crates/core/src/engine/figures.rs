@@ -25,8 +25,9 @@ pub struct Figures<'a> {
     pub delay_ms: u64,
     /// The charge of the rule that denied the request.
     pub denial: Option<&'a Charge>,
+    /// Whether the request passed, or why not.
+    pub reason: Reason,
     tightest: Option<&'a Charge>,
-    reason: Reason,
 }
 
 /// The charge that denies a request of time `now`: the longest wait, and the first among equals.

@@ -98,9 +98,15 @@ impl Charge {
         if self.lets_pass() { Reason::Ok } else { Reason::RateLimited }
     }
 
-    /// The decision on a request of time `now`, whose lone charge was settled with levels as this.
+    /// The figures for a request of time `now`, whose lone charge was settled with levels as this.
+    #[inline(always)]
+    pub fn lone_figures(&self, now: u64) -> Figures<'_> {
+        Figures::of(array::from_ref(self), self.lone_reason(), now)
+    }
+
+    /// The decision that [`Self::lone_figures`] make.
     #[inline(always)]
     pub fn lone_decision(&self, policy: &Policy, now: u64) -> Decision {
-        Figures::of(array::from_ref(self), self.lone_reason(), now).into_decision(policy, None)
+        self.lone_figures(now).into_decision(policy, None)
     }
 }

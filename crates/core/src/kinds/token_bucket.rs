@@ -67,8 +67,12 @@ impl RuleKind for TokenBucketRule {
 
     #[inline]
     fn advance(&self, spent: &mut Spent, from: u64, now: u64) {
-        // A product that saturates is more than any bucket can have spent, so this is exact.
-        let refilled = (now - from).saturating_mul(self.refill);
+        let refilled = match (u32::try_from(now - from), u32::try_from(self.refill)) {
+            // In wasm, a product that may overflow takes a library call.
+            (Ok(elapsed), Ok(refill)) => u64::from(elapsed) * u64::from(refill),
+            // One that saturates is more than any bucket can have spent, so this is exact too.
+            _ => (now - from).saturating_mul(self.refill),
+        };
         spent.0 = spent.0.min(self.capacity_units).saturating_sub(refilled);
     }
 
