@@ -5,6 +5,7 @@ mod attribute;
 mod clients;
 mod condition;
 mod cost;
+mod default_plan;
 mod facts;
 mod path;
 mod resource;
@@ -12,13 +13,12 @@ mod router;
 mod rule;
 mod schedule;
 
-use alloc::{format, string::String, sync::Arc, vec, vec::Vec};
+use alloc::{string::String, sync::Arc, vec::Vec};
 use core::fmt;
 
 use hashbrown::HashMap;
 use smol_str::SmolStr;
 
-pub use self::rule::{Amount, Rule};
 pub(crate) use self::{
     address::Block,
     attribute::{Attribute, AttributeTable},
@@ -32,11 +32,14 @@ pub(crate) use self::{
     rule::Override,
     schedule::{Schedule, Zone},
 };
+pub use self::{
+    default_plan::UnknownPlan,
+    rule::{Amount, Rule},
+};
 use crate::{
     ConfigError, ConfigReader,
     engine::{StandardBills, Standing},
     state::{Key, KeyHasher},
-    text::{Quoted, did_you_mean},
 };
 
 /// A checked and compiled config, of either form. It never changes, and is cheap to clone.
@@ -80,14 +83,6 @@ struct Compiled {
     has_shadow_rules: bool,
 }
 
-/// The name given to [`Policy::with_default_plan`] is no plan of the config.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the config has no plan {}{}", Quoted(&self.name), self.hint)]
-pub struct UnknownPlan {
-    name: String,
-    hint: String,
-}
-
 impl Policy {
     pub(crate) fn new(parts: Parts) -> Self {
         let Parts { rules, resources, .. } = &parts;
@@ -109,36 +104,6 @@ impl Policy {
     /// Reads a plan file or a JSON policy. [`ConfigReader`] also gives warnings, and takes new kinds.
     pub fn parse(config: &str) -> Result<Self, ConfigError> {
         ConfigReader::new().parse(config)
-    }
-
-    /// Lets in every client that is not listed, with `plan` as its profile's plan.
-    pub fn with_default_plan(self, plan: &str) -> Result<Self, UnknownPlan> {
-        let name = if self.is_plan_file() { plan.to_lowercase() } else { plan.into() };
-        let plans = self.plan_names();
-        if !plans.contains(&name.as_str()) {
-            let hint = did_you_mean(&name, plans).map(|hint| format!(" ({hint})"));
-            return Err(UnknownPlan { name: plan.into(), hint: hint.unwrap_or_default() });
-        }
-        let mut parts = Arc::unwrap_or_clone(self.0).parts;
-        let attribute = parts.attributes.set_by_profiles("plan");
-        parts.clients.set_unlisted_profile(vec![(attribute, name.into())]);
-        parts.denies_unknown_clients = false;
-        Ok(Self::new(parts))
-    }
-
-    /// Every value of `plan` that a profile sets or a condition names, in order.
-    #[doc(hidden)]
-    pub fn plan_names(&self) -> Vec<&str> {
-        let Some(plan) = self.attributes().find("plan") else { return Vec::new() };
-        let of_overrides = self.rules().iter().flat_map(|r| &r.overrides).map(|o| &o.condition);
-        let conditions = self.resources().iter().map(|r| &r.condition).chain(of_overrides);
-        let named = conditions.flat_map(|c| c.values_of(plan).unwrap_or_default());
-        let mut names: Vec<&str> = named.map(SmolStr::as_str).collect();
-        names.extend(self.clients().profiles().iter().map(|profile| profile.get(plan)));
-        names.retain(|name| !name.is_empty());
-        names.sort_unstable();
-        names.dedup();
-        names
     }
 
     /// Whether the config was a plan file, and not JSON.
