@@ -137,3 +137,8 @@ describe("bad input is thrown, and never traps", () => {
     });
   }
 });
+
+test("an option that is null is missing", () => {
+  const log = "0,tiny,POST,/";
+  assert.deepEqual(tune(log, { config: null, refill: null }), tune(log));
+});

@@ -63,6 +63,13 @@ describe("Express", () => {
     assert.equal(await status("items", "stranger"), 403);
   });
 
+  test("takes a caller that identify does not know by its address", async (t) => {
+    const gateway = gatewayOf(oneADay);
+    const url = await start(t, expressMiddleware(gateway, { identify: () => null }));
+    assert.equal((await fetch(url)).status, 200);
+    assert.deepEqual(gateway.stats("127.0.0.1"), { allowed: 1, denied: 0 });
+  });
+
   test("passes an error to the app", async (t) => {
     const middleware = expressMiddleware(gatewayOf(oneADay), { identify: () => ({ cost: -1 }) });
     const url = await start(t, middleware, (error, _request, response, _next) => response.status(500).send(error.name));

@@ -54,6 +54,6 @@ export function diff(
  */
 export function tune(log: Source | readonly Source[], options: TuneOptions = {}): TuneReport {
   const json = optionsJson(options, "config");
-  const config = options.config === undefined ? undefined : bytes("options.config", options.config);
-  return engine.tune(config, logs(log), json);
+  const config = options.config ?? undefined;
+  return engine.tune(config === undefined ? undefined : bytes("options.config", config), logs(log), json);
 }

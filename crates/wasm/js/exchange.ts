@@ -97,7 +97,10 @@ function entries(attributes: object): [string, unknown][] {
 
 function amount(field: string, value: unknown, most: number): number {
   if (value === null || value === "") return NONE;
-  return wholeNumber(field, typeof value === "string" && /^\d+$/.test(value) ? Number(value) : value, most);
+  if (typeof value !== "string") return wholeNumber(field, value, most);
+  if (/^\d+$/.test(value)) return wholeNumber(field, Number(value), most);
+  // Text that spells a number has the right type, as the number itself would.
+  throw (Number.isNaN(Number(value)) ? wrongType : outOfRange)(field, "a whole number, or its digits", value);
 }
 
 function writeAttributes(attributes: [string, unknown][]): void {

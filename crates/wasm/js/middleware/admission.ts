@@ -25,9 +25,10 @@ export function expectSetUp(gateway: unknown, options: MiddlewareOptions<never>)
 }
 
 /** Decides a request from what the framework has `seen` of it, and what `identify` has `said`. */
-export function admit(gateway: Gateway, seen: GatewayRequest, said: GatewayRequest = {}): Admission {
-  expectObject("the result of options.identify", said);
-  const request = { ...seen, ...Object.fromEntries(Object.entries(said).filter(([, value]) => isGiven(value))) };
+export function admit(gateway: Gateway, seen: GatewayRequest, said?: GatewayRequest | null): Admission {
+  const fields = said ?? {};
+  expectObject("the result of options.identify", fields);
+  const request = { ...seen, ...Object.fromEntries(Object.entries(fields).filter(([, value]) => isGiven(value))) };
   // A dual-stack socket shows an IPv4 caller as `::ffff:192.0.2.1`, and logs and configs do not.
   request.client ??= String(request.ip ?? "").replace(/^::ffff:(?=[\d.]+$)/i, "");
 

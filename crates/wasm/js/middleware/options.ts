@@ -6,5 +6,5 @@ export interface MiddlewareOptions<Arguments extends unknown[]> {
    * Returns fields that add to, or replace, the `method`, `path` and `ip` that the framework gives.
    * A request with no `client` has its address as its client. No header is read unless this reads it.
    */
-  identify?: (...request: Arguments) => GatewayRequest | undefined | Promise<GatewayRequest | undefined>;
+  identify?: (...request: Arguments) => GatewayRequest | null | undefined | Promise<GatewayRequest | null | undefined>;
 }
