@@ -19,11 +19,11 @@ pub(super) fn check(policy: &Policy, findings: &mut Findings) {
     for resource in policy.resources() {
         costs_that_never_pass(policy, resource, findings);
     }
-    for rule in policy.rules() {
+    for (rule_index, rule) in policy.rules().iter().enumerate() {
         for (index, each) in rule.overrides.iter().enumerate() {
             let earlier = &rule.overrides[..index.min(MOST_COMPARED)];
             if let Some(why) =
-                known.contradiction(&each.condition).or_else(|| hidden(each, earlier))
+                known.contradiction(rule_index, &each.condition).or_else(|| hidden(each, earlier))
             {
                 findings.warn(each.span.clone(), format!("this override is never reached: {why}"));
             }
@@ -85,28 +85,38 @@ struct KnownValues<'p> {
     policy: &'p Policy,
     of_profiles: HashSet<(Attribute, &'p str)>,
     captures_resource: bool,
+    /// Each resource's name, with each rule of it that has overrides.
+    uses: HashSet<(&'p str, usize)>,
 }
 
 impl<'p> KnownValues<'p> {
     fn of(policy: &'p Policy) -> Self {
         let profiles = policy.clients().profiles().iter();
         let mut resources = policy.resources().iter();
+        let uses = resources.clone().flat_map(|resource| {
+            resource.mentions.iter().map(|mention| (&*resource.name, mention.rule))
+        });
         Self {
             policy,
+            uses: uses.filter(|&(_, rule)| policy.rules()[rule].override_count() > 0).collect(),
             of_profiles: profiles.flat_map(|profile| profile.values()).collect(),
             captures_resource: resources.any(|r| r.condition.captures(Attribute::RESOURCE)),
         }
     }
 
     /// Why no request meets the condition, if that is plain.
-    fn contradiction(&self, condition: &Condition) -> Option<String> {
+    fn contradiction(&self, rule: usize, condition: &Condition) -> Option<String> {
         let attributes = self.policy.attributes();
         condition.values.iter().find_map(|&(attribute, ref values)| {
             let (name, first) = (Quoted(attributes.name(attribute)), Quoted(values.first()?));
             if attribute == Attribute::RESOURCE {
-                let is_defined = values.iter().any(|v| self.policy.resource_index(v).is_some());
-                return (!is_defined && !self.captures_resource)
-                    .then(|| format!("the resource {first} is not defined"));
+                let is_met = values.iter().any(|v| self.uses.contains(&(&**v, rule)));
+                let why = match self.policy.resource_index(&values[0]) {
+                    Some(_) => "does not use this rule",
+                    None => "is not defined",
+                };
+                return (!is_met && !self.captures_resource)
+                    .then(|| format!("the resource {first} {why}"));
             }
             let is_possible = !attributes.is_set_by_profiles(attribute)
                 || attribute == Attribute::METHOD

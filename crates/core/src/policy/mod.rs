@@ -243,13 +243,6 @@ impl Policy {
         String::from_utf8_lossy(&self.clients().key(index).to_bytes()).into_owned()
     }
 
-    /// What a client's profile says of an attribute, such as its `plan`.
-    pub fn profile_value(&self, client: &str, attribute: &str) -> Option<&str> {
-        let profile =
-            &self.clients().profiles()[self.standing(self.hasher().key(client.as_bytes())).1?];
-        Some(profile.get(self.attributes().find(attribute)?)).filter(|value| !value.is_empty())
-    }
-
     /// For each listed client, its index in `other`.
     pub fn client_indices_in(&self, other: &Self) -> impl Iterator<Item = Option<usize>> {
         (0..self.client_count())

@@ -189,6 +189,31 @@ fn overrides() {
     ));
 }
 
+fn warnings_of(rule_fields: &str) -> Vec<String> {
+    let checked = ConfigReader::new().check(&format!(
+        r#"{{ "rules": {{ "r": {{ "kind": "concurrency", "limit": 1, {rule_fields} }} }},
+             "resources": {{ "api": {{ "rules": ["r"] }}, "free": {{ "rules": [] }} }} }}"#
+    ));
+    assert_eq!(checked.errors(), []);
+    let with_hint =
+        |it: &Diagnostic| format!("{}. {}", it.message(), it.hint().unwrap_or_default());
+    checked.warnings().iter().map(with_hint).collect()
+}
+
+#[test]
+fn a_misspelt_key_is_warned_of() {
+    let warnings = warnings_of(r#""key": ["clinet", "market", "ip"]"#);
+    assert!(matches!(&warnings[..], [only] if only.ends_with("one state. did you mean `client`?")));
+}
+
+#[test]
+fn an_override_for_a_resource_that_lacks_its_rule_is_never_reached() {
+    let when =
+        |names| format!(r#""overrides": [{{ "when": {{ "resource": {names} }}, "limit": 2 }}]"#);
+    assert!(warnings_of(&when(r#""free""#))[0].contains("`free` does not use this rule"));
+    assert!(warnings_of(&when(r#"["free", "api"]"#)).is_empty());
+}
+
 #[test]
 fn a_flood_of_errors_is_counted_and_a_long_line_is_cut() {
     let error = Policy::parse(&"oops\n".repeat(1500)).unwrap_err();

@@ -1,6 +1,7 @@
 //! A resource's `match`, and an override's `when`.
 
 use alloc::{format, vec::Vec};
+use core::ops::Range;
 
 use smol_str::{SmolStr, StrExt};
 
@@ -52,7 +53,8 @@ impl Reader<'_> {
 
     /// A value, or a list of them.
     fn alternatives<'n>(&mut self, entry: &'n Member<'n>) -> Vec<(SmolStr, &'n Node<'n>)> {
-        self.warn_if_misspelt(entry);
+        let effect = "matches only requests with an attribute of that name";
+        self.warn_if_misspelt(&entry.name, &entry.name_span, effect);
         let nodes = match &entry.node.value {
             Value::List(items) => items,
             Value::Object(_) if did_you_mean(&entry.name, ["time"]).is_some() => {
@@ -78,19 +80,20 @@ impl Reader<'_> {
     }
 
     /// Any name is an attribute, so `paths` is no error. But it would match no request.
-    fn warn_if_misspelt(&mut self, entry: &Member<'_>) {
+    pub(super) fn warn_if_misspelt(&mut self, name: &str, span: &Range<usize>, effect: &str) {
         let well_known = ["client", "method", "path", "target", "resource"];
-        let near = well_known.into_iter().filter(|name| name.len().abs_diff(entry.name.len()) <= 1);
-        let attribute = self.attributes.read(&entry.name);
-        if !well_known.contains(&&*entry.name)
+        // `market` is two letters from `target`, and no slip.
+        let begins_alike =
+            |it: &str| name.get(..1).is_some_and(|a| a.eq_ignore_ascii_case(&it[..1]));
+        let near = well_known
+            .into_iter()
+            .filter(|it| it.len().abs_diff(name.len()) <= 1 && begins_alike(it));
+        let attribute = self.attributes.read(name);
+        if !well_known.contains(&name)
             && !self.attributes.is_set_by_profiles(attribute)
-            && let Some(hint) = did_you_mean(&entry.name, near)
+            && let Some(hint) = did_you_mean(name, near)
         {
-            let cause = format!(
-                "{} matches only requests with an attribute of that name",
-                Quoted(&entry.name)
-            );
-            self.findings.warn(entry.name_span.clone(), cause).hint(hint);
+            self.findings.warn(span.clone(), format!("{} {effect}", Quoted(name))).hint(hint);
         }
     }
 

@@ -138,6 +138,11 @@ impl Reader<'_> {
         for (name, item) in names.iter().filter(|(name, _)| !seen.insert(*name)) {
             self.findings.error(item.span.clone(), format!("{} is given twice", Quoted(name)));
         }
+        for (name, item) in &names {
+            let effect =
+                "is empty in requests with no attribute of that name, so they share one state";
+            self.warn_if_misspelt(name, &item.span, effect);
+        }
         names.into_iter().map(|(name, _)| name.into()).collect()
     }
 
