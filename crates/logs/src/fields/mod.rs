@@ -136,7 +136,7 @@ impl Mapper {
             return self.times.read(text, unit).map_err(|it| self.bad_time(line, text, text, it));
         }
         self.joined.clear();
-        self.joined.extend([date, " ", text]);
+        self.joined.extend([values::day(date), " ", text]);
         let time = self.times.read(&self.joined, None);
         time.map_err(|fault| self.bad_time(line, date, &self.joined, fault))
     }

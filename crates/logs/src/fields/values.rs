@@ -42,6 +42,14 @@ pub(crate) fn without_port(value: &str) -> &str {
     if host.ends_with(':') && !host.ends_with("::") { value } else { host }
 }
 
+/// A date without the midnight that spreadsheets and databases add when they export one.
+pub(super) fn day(date: &str) -> &str {
+    let Some(colon) = date.find(':') else { return date };
+    let (day, clock) = date.split_at(date[..colon].rfind([' ', 'T']).unwrap_or(colon));
+    let is_midnight = clock[1..].bytes().all(|byte| b"0:.".contains(&byte));
+    if is_midnight || clock == " 12:00:00 AM" { day } else { date }
+}
+
 /// The path and query of a request target, which may be an absolute URL.
 #[inline]
 pub(super) fn path(target: &str) -> &str {

@@ -48,6 +48,7 @@ impl Jsonl {
     ) -> Result<Found<'a>, ParseError> {
         let mut found = Found {
             values: SmallVec::new(),
+            is_plain_form: false,
             has_level: false,
             has_message: false,
             is_of_other_logger: false,
@@ -119,6 +120,8 @@ pub(super) fn invalid(line: Line<'_>, text: &str, error: &serde_json::Error) -> 
 struct Found<'a> {
     /// The fields that are in use, each with its column.
     values: SmallVec<[(usize, Cow<'a, str>); 12]>,
+    /// It has `timestampMs`, which no server writes on its own messages.
+    is_plain_form: bool,
     has_level: bool,
     has_message: bool,
     is_of_other_logger: bool,
@@ -137,7 +140,8 @@ impl Found<'_> {
     fn is_server_message(&self, columns: &Columns) -> bool {
         let roles = [Role::Client, Role::Ip, Role::Method, Role::Path, Role::RequestLine];
         let has_request = || roles.into_iter().any(|role| columns.has(role, self));
-        self.has_level && self.has_message && (self.is_of_other_logger || !has_request())
+        let is_message = self.has_level && self.has_message && !self.is_plain_form;
+        is_message && (self.is_of_other_logger || !has_request())
     }
 }
 
@@ -162,6 +166,7 @@ impl<'a> Object<'_, 'a> {
     fn field(&mut self, json: &'a str) {
         let Jsonl { columns_by_name, name } = &mut *self.format;
         match name.as_str() {
+            "timestampMs" => self.found.is_plain_form = true,
             "level" => self.found.has_level = true,
             "msg" | "message" => self.found.has_message = true,
             "logger" => {

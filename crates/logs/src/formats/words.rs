@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 
 use memchr::memchr2;
+use smallvec::SmallVec;
 use tokenweir_core::ParseError;
 
 use crate::lines::Line;
@@ -59,13 +60,34 @@ pub(super) fn split_at_closing_quote(text: &str) -> Option<(&str, &str)> {
     Some((&text[..end], &text[end + 1..]))
 }
 
-/// Undoes the escapes of quotes and backslashes, Apache's and nginx's.
+/// Undoes Apache's and nginx's escapes of quotes, backslashes and UTF-8. Those of control characters
+/// and of other bytes stay as they are written.
 pub(super) fn unescape(field: &str) -> Cow<'_, str> {
     if !field.contains('\\') {
         return Cow::Borrowed(field);
     }
-    let pieces = field
-        .split("\\\\")
-        .map(|piece| piece.replace("\\\"", "\"").replace("\\x22", "\"").replace("\\x5C", "\\"));
-    Cow::Owned(pieces.collect::<Vec<_>>().join("\\"))
+    let (mut text, mut rest) = (String::new(), field);
+    while let Some(at) = rest.find('\\') {
+        let (character, length) = escaped_character(&rest.as_bytes()[at..]).unwrap_or(('\\', 1));
+        text.push_str(&rest[..at]);
+        text.push(character);
+        rest = &rest[at + length..];
+    }
+    Cow::Owned(text + rest)
+}
+
+/// The character that `text` begins with an escape of, and the length of that escape.
+fn escaped_character(text: &[u8]) -> Option<(char, usize)> {
+    const ESCAPE_BYTES: usize = br"\xC3".len();
+    if let [_, quoted @ (b'"' | b'\\'), ..] = *text {
+        return Some((quoted.into(), 2));
+    }
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    let byte = |escape: &[u8]| match *escape {
+        [b'\\', b'x', high, low] => u8::try_from(digit(high)? * 16 + digit(low)?).ok(),
+        _ => None,
+    };
+    let bytes: SmallVec<[u8; 4]> = text.chunks(ESCAPE_BYTES).take(4).map_while(byte).collect();
+    let character = bytes.utf8_chunks().next()?.valid().chars().next()?;
+    (!character.is_control()).then(|| (character, character.len_utf8() * ESCAPE_BYTES))
 }

@@ -80,3 +80,16 @@ fn a_row_that_is_cut_off_earlier_is_bad() {
     refuses(format!("{good}::1 - - [31/Foo/2026] \"GET /\""), &["line 2, column 10", "31/Foo"]);
     refuses(format!("0 \"-\" \"curl\"\n{good}"), &["line 1", "no time"]);
 }
+
+#[test]
+fn escaped_utf8_is_the_text_that_the_client_sent() {
+    for (written, meant) in [
+        (r"j\xC3\xBCrgen", "jürgen"),
+        (r"\xe6\x96\xb9\xF0\x9F\x94\xAC", "方🔬"),
+        (r"a\\xC3\\xBC\x5Cx22", r"a\xC3\xBC\x22"),
+        (r"j\xFCrgen\x1B\xC3\xé", r"j\xFCrgen\x1B\xC3\xé"),
+    ] {
+        let line = format!(r#"203.0.113.9 - {written} {TIME} "GET /{written} HTTP/1.1" 200 5"#);
+        assert_eq!(read(line).rows, [format!("0|{meant}|GET|/{meant}")]);
+    }
+}

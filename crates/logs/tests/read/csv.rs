@@ -99,3 +99,16 @@ fn cells_with_line_breaks_cross_blocks() {
     assert_eq!(read(&text).rows, (0..1000).map(|n| format!("{n}|c{n}||")).collect::<Vec<_>>());
     refuses(text + "x,y,z", &["line 201002,"]);
 }
+
+#[test]
+fn a_date_column_may_have_midnight_beside_a_time_column() {
+    for date in [
+        "2026-01-31 00:00:00",
+        "2026-01-31T00:00:00.000",
+        "31/01/2026 0:00",
+        "1/31/2026 12:00:00 AM",
+    ] {
+        assert_eq!(read(format!("date,time,user\n{date},10:00:01,acme")).rows, ["1000|acme||"]);
+    }
+    refuses("date,time,user\n2026-01-31 09:00:00,10:00:01,acme", &["cannot be read"]);
+}

@@ -69,3 +69,9 @@ fn bad_json_is_named() {
         format!("{{\"timestampMs\":1,\"a\":{}1{}}}", "{\"a\":".repeat(9000), "}".repeat(9000));
     assert_eq!(read(deep).rows, ["1|all||"]);
 }
+
+#[test]
+fn a_plain_row_is_a_request_whatever_its_attributes_are_called() {
+    let line = r#"{"timestampMs": 5, "level": "gold", "message": "welcome"}"#;
+    assert_eq!(Setup::showing(&["level"]).read(line).rows, ["5|all|||gold"]);
+}
