@@ -41,7 +41,7 @@ pub fn tune(options: &TuneOptions, rows: &mut impl RowSource) -> Result<TuneRepo
     let per_ms = options.check()?.unwrap_or(1000);
     let target = Target { rule: 0, scope: Scope::Whole, per_ms, own_refill: None };
     let (answers, reading) = solve(&policy, vec![target], options, rows)?;
-    let config = answers.first().and_then(paste::new_policy);
+    let config = answers.first().filter(|it| it.requests > 0).and_then(paste::new_policy);
     Ok(report(answers, config, reading))
 }
 

@@ -169,3 +169,8 @@ fn options_out_of_range_are_refused() {
     }
     assert_eq!("29%".parse::<MaxDenied>().unwrap().of(100), 29);
 }
+
+#[test]
+fn a_log_with_no_requests_gives_no_config_to_paste() {
+    assert_eq!(tune(&TuneOptions::default(), &mut rows("")).unwrap().config, None);
+}
