@@ -82,3 +82,13 @@ fn each_help_has_an_example() {
         assert!(examples.contains(&format!("tokenweir {command}")), "{help}");
     }
 }
+
+#[test]
+fn a_log_in_the_place_of_a_config_is_one_error() {
+    let folder = Folder::new();
+    for command in ["replay log.csv plans.conf", "diff plans.conf log.csv log.csv"] {
+        let ran = folder.run(command);
+        ran.is_refused_with(&["log.csv is a log (read as gateway)"]);
+        assert_eq!(ran.err.lines().count(), 1);
+    }
+}

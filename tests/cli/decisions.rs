@@ -61,5 +61,12 @@ fn an_output_that_cannot_be_written_is_an_error() {
     folder.run("replay plans.conf log.csv --decisions no/out.csv").is_refused_with(&["no/out.csv"]);
     folder
         .run("replay plans.conf log.csv --decisions /dev/full")
-        .is_refused_with(&["cannot write"]);
+        .is_refused_with(&["cannot write /dev/full"]);
+}
+
+#[test]
+fn printed_decisions_are_json_lines_if_json_is_asked_for() {
+    let ran = Folder::new().run("replay plans.conf log.csv --decisions - --format json");
+    let row: serde_json::Value = serde_json::from_str(ran.out.lines().nth(1).unwrap()).unwrap();
+    assert_eq!(row["retryAfterMs"], 900);
 }

@@ -15,7 +15,7 @@ fn the_gate_fails_with_status_1_and_still_reports() {
     assert_eq!(folder.run_into_closed_pipe(&gate(1)).status, 1);
     folder
         .run("diff plans.conf log.csv log.csv --max-newly-denied 0")
-        .is_refused_with(&["log.csv:1"]);
+        .is_refused_with(&["log.csv is a log"]);
 }
 
 #[test]

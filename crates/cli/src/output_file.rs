@@ -2,14 +2,14 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Write},
+    io::{self, IsTerminal, Write},
     path::{Path, PathBuf},
 };
 
 use same_file::Handle;
 use tempfile::NamedTempFile;
 
-use crate::{failure::Failure, input};
+use crate::{failure::Failure, input, print::Screen};
 
 pub(crate) enum OutputFile {
     /// Written beside its target, and deleted unless it is kept.
@@ -32,14 +32,18 @@ impl OutputFile {
             )));
         }
         if input::is_dash(path) || (existing.is_some() && existing == Handle::stdout().ok()) {
-            return Ok(Self::Stream(Box::new(io::stdout())));
+            return Ok(Self::stream(io::stdout()));
         }
         let output = if path.exists() && !path.is_file() {
-            File::options().write(true).open(path).map(|file| Self::Stream(Box::new(file)))
+            File::options().write(true).open(path).map(Self::stream)
         } else {
             Self::draft(path)
         };
         output.map_err(|cause| Failure::io(format_args!("write {}", path.display()), &cause))
+    }
+
+    fn stream(out: impl Write + IsTerminal + 'static) -> Self {
+        Self::Stream(if out.is_terminal() { Box::new(Screen::new(out)) } else { Box::new(out) })
     }
 
     fn draft(path: &Path) -> io::Result<Self> {

@@ -1,6 +1,6 @@
 use std::{
     collections::BTreeMap,
-    io::BufWriter,
+    io::{BufWriter, ErrorKind},
     path::{Path, PathBuf},
 };
 
@@ -30,7 +30,7 @@ pub(crate) struct Args {
     config: PathBuf,
 
     /// Write each decision to a file: JSON Lines if its name ends in .jsonl, and otherwise CSV.
-    /// `-` prints them in place of the report
+    /// `-` prints them in place of the report, as JSON Lines with `--format json`
     #[arg(long, value_name = "FILE")]
     decisions: Option<PathBuf>,
 
@@ -64,14 +64,23 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 }
 
 fn replay_to_file(args: &Args, policy: &Policy, path: &Path) -> Result<ReplayReport, Failure> {
-    let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("jsonl"));
+    let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("jsonl"))
+        || (input::is_dash(path) && args.output.is_json());
     let format = if is_json { DecisionFormat::JsonLines } else { DecisionFormat::Csv };
     let mut logs = args.logs.open(Passes::One)?;
     let mut file = OutputFile::create(path, args.logs.paths.iter().chain([&args.config]))?;
     let buffered = BufWriter::with_capacity(1 << 16, file.writer());
-    let mut writer = DecisionWriter::new(buffered, format).map_err(LogError::Write)?;
-    let report = replay_into(policy, &mut logs, &mut writer)?;
-    writer.finish().map_err(LogError::Write)?;
+    let write_all = || {
+        let mut writer = DecisionWriter::new(buffered, format).map_err(LogError::Write)?;
+        let report = replay_into(policy, &mut logs, &mut writer)?;
+        writer.finish().map(|_| report).map_err(LogError::Write)
+    };
+    let report = write_all().map_err(|error| match error {
+        LogError::Write(cause) if cause.kind() != ErrorKind::BrokenPipe => {
+            Failure::io(format_args!("write {}", path.display()), &cause)
+        }
+        error => error.into(),
+    })?;
     file.keep()?;
     Ok(report)
 }

@@ -1,6 +1,7 @@
 //! Results go to standard output, and everything else to standard error.
 
 mod remarks;
+mod screen;
 mod table;
 pub(crate) mod text;
 
@@ -14,6 +15,7 @@ use tokenweir_logs::{LogSummary, Reading};
 
 pub(crate) use self::{
     remarks::{Severity, diagnostic, remark},
+    screen::Screen,
     table::{most_first, table},
 };
 use crate::failure::Failure;
@@ -32,6 +34,10 @@ pub(crate) struct FormatArgs {
 }
 
 impl FormatArgs {
+    pub(crate) fn is_json(&self) -> bool {
+        self.format == Format::Json
+    }
+
     /// Prints `report` as JSON, or as the paragraphs that `describe` gives.
     pub(crate) fn print(
         &self,
