@@ -3,7 +3,8 @@
 use std::{ops::Range, sync::Arc};
 
 use tokenweir_core::{
-    Attributes, Decision, Gateway, Reason, Request, RequestError, driver::Detail,
+    Attributes, Decision, Gateway, Reason, Request, RequestError,
+    driver::{Charge, Detail},
 };
 
 use crate::recorded::{Recorded, Undecided};
@@ -132,6 +133,13 @@ impl Row<'_> {
             None => gateway.settle(&self.request(), detail),
             Some(recorded) => recorded.settle(&self.request(), gateway, detail),
         }
+    }
+
+    /// Decides the row if it has a lone charge, which is quicker, and does nothing to any other.
+    #[inline(always)]
+    pub fn settle_if_lone(&self, gateway: &mut Gateway) -> Option<Charge> {
+        let is_plain = self.recorded.is_none();
+        if is_plain { gateway.settle_if_lone(&self.request(), Detail::Verdicts) } else { None }
     }
 
     /// The decision on the row, which was the last that `gateway` settled, with `detail`.

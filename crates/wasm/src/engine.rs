@@ -75,7 +75,7 @@ impl Engine {
     pub fn handle(&mut self, is_live: bool) -> Outcome {
         let settled = with_request(|request| {
             self.forget_idle(request, is_live);
-            match self.0.settle_if_lone(request) {
+            match self.0.settle_if_lone(request, Detail::Levels) {
                 Some(charge) => Ok(Some((charge, request.timestamp_ms()))),
                 None => self.0.settle(request, Detail::Levels).map(|_| None),
             }
@@ -174,7 +174,6 @@ impl Engine {
 }
 
 impl Engine {
-    #[inline]
     fn write_bill(&self) -> Outcome {
         let (bill, rules) = (self.0.bill(), self.0.policy().rules());
         let adds_text = |charge: &Charge| {

@@ -1,6 +1,7 @@
 use std::cell::{OnceCell, RefCell};
 use std::cmp::Reverse;
 use std::rc::Rc;
+use std::slice;
 
 use tokenweir_analysis::{add_needs, all_unknown_notice};
 use tokenweir_core::Gateway;
@@ -46,8 +47,14 @@ impl Run {
         let reading =
             table.scan(&add_needs(Needs::new().optional("path"), &config.policy), |row| {
                 let client = log.table.client_index(verdicts.outcomes.len());
-                let reason = row.settle(&mut gateway, Detail::Verdicts);
-                if let Some(outcome) = verdicts.push(reason.as_ref().ok().copied(), gateway.bill())
+                let lone = row.settle_if_lone(&mut gateway);
+                let reason = match &lone {
+                    Some(charge) => Ok(charge.lone_reason()),
+                    None => row.settle(&mut gateway, Detail::Verdicts),
+                };
+                let charges = lone.as_ref().map_or(gateway.bill().charges(), slice::from_ref);
+                let denial = || lone.as_ref().or_else(|| gateway.bill().denial());
+                if let Some(outcome) = verdicts.push(reason.as_ref().ok().copied(), charges, denial)
                 {
                     clients[client][outcome] += 1;
                 }

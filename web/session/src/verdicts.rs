@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use tokenweir_core::Reason;
-use tokenweir_core::driver::{Bill, Charge};
+use tokenweir_core::driver::Charge;
 use tokenweir_web_model::protocol::Outcome;
 
 /// What was decided for each row, and by which rules.
@@ -24,11 +24,16 @@ impl Verdicts {
         }
     }
 
-    /// Adds the decision on `bill`. A row with no `reason` was not decided.
+    /// Adds the decision on settled `charges`. A row with no `reason` was not decided.
     #[inline]
-    pub(crate) fn push(&mut self, reason: Option<Reason>, bill: &Bill) -> Option<Outcome> {
+    pub(crate) fn push<'a>(
+        &mut self,
+        reason: Option<Reason>,
+        charges: &[Charge],
+        denial: impl FnOnce() -> Option<&'a Charge>,
+    ) -> Option<Outcome> {
         let outcome = match reason {
-            Some(Reason::Ok) if bill.charges().iter().all(|charge| charge.verdict().allows()) => {
+            Some(Reason::Ok) if charges.iter().all(|charge| charge.verdict().allows()) => {
                 Some(Outcome::Allowed)
             }
             Some(Reason::Ok) => Some(Outcome::ShadowDenied),
@@ -38,7 +43,11 @@ impl Verdicts {
         };
         let has_objection = matches!(outcome, Some(Outcome::ShadowDenied | Outcome::RateLimited));
         self.outcomes.push(outcome);
-        self.objection_of_row.push(if has_objection { self.objections.note(bill) } else { 0 });
+        self.objection_of_row.push(if has_objection {
+            self.objections.note(charges, denial())
+        } else {
+            0
+        });
         outcome
     }
 
@@ -72,11 +81,11 @@ impl Default for Objections {
 }
 
 impl Objections {
-    fn note(&mut self, bill: &Bill) -> u32 {
+    fn note(&mut self, charges: &[Charge], denial: Option<&Charge>) -> u32 {
         let shadows =
-            bill.charges().iter().filter(|charge| charge.is_shadow() && !charge.verdict().allows());
+            charges.iter().filter(|charge| charge.is_shadow() && !charge.verdict().allows());
         self.scratch.clear();
-        for rule in bill.denial().into_iter().chain(shadows).map(Charge::rule) {
+        for rule in denial.into_iter().chain(shadows).map(Charge::rule) {
             if !self.scratch.contains(&rule) {
                 self.scratch.push(rule);
             }

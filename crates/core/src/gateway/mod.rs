@@ -78,7 +78,7 @@ impl Gateway {
     /// resource, or lacks a number that its cost needs.
     #[inline]
     pub fn handle(&mut self, request: &Request<'_>) -> Result<Decision, RequestError> {
-        if let Some(charge) = self.settle_if_lone(request) {
+        if let Some(charge) = self.settle_if_lone(request, Detail::Levels) {
             return Ok(charge.lone_decision(&self.policy, request.timestamp_ms));
         }
         self.settle(request, Detail::Levels)?;

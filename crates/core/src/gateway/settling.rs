@@ -60,9 +60,9 @@ impl Gateway {
         (charge, listed)
     }
 
-    /// Decides a request with levels if it has a lone charge, and does nothing to any other.
+    /// Decides a request if it has a lone charge, and does nothing to any other.
     #[inline(always)]
-    pub fn settle_if_lone(&mut self, request: &Request<'_>) -> Option<Charge> {
+    pub fn settle_if_lone(&mut self, request: &Request<'_>, detail: Detail) -> Option<Charge> {
         if !self.policy.has_lone_charges() {
             return None;
         }
@@ -71,7 +71,7 @@ impl Gateway {
             request,
             self.policy.hasher().key(request.client.as_bytes()),
         )?;
-        Some(self.settle_lone(&lone, request.timestamp_ms, Detail::Levels).0)
+        Some(self.settle_lone(&lone, request.timestamp_ms, detail).0)
     }
 
     fn name_lease(&mut self, request: &Request<'_>) -> Result<(), RequestError> {
