@@ -39,8 +39,8 @@ impl Writer {
         let (mut spare, mut was_whole) = (Vec::new(), true);
         loop {
             let chunk = self.queue.take(spare);
-            if chunk.reopens && self.backlog.owed.is_empty() {
-                self.file = None;
+            if chunk.reopens {
+                self.let_go_of_file();
             }
             let lost_before = self.backlog.lost_in_writing;
             let mut file = LazyFile { path: &self.path, file: &mut self.file };
@@ -65,13 +65,24 @@ impl Writer {
             spare = chunk.lines;
         }
     }
+
+    /// It does so even in the middle of a line, since a full disk is freed by deleting this file.
+    fn let_go_of_file(&mut self) {
+        self.file = None;
+        let is_new = fs::metadata(&self.path).map_or(true, |it| it.is_file() && it.len() == 0);
+        if is_new {
+            self.backlog.paid = 0;
+        }
+    }
 }
 
 /// What must be written before any new row, so that the log stays whole lines and honest.
 #[derive(Default)]
 struct Backlog {
-    /// The rest of a line that a failed write cut short.
+    /// A line that a failed write cut short.
     owed: Vec<u8>,
+    /// How much of it is in the file.
+    paid: usize,
     /// Rows that are lost, and that no gap marks yet.
     unmarked: u64,
     lost_in_writing: u64,
@@ -84,7 +95,9 @@ impl Backlog {
         let written = &chunk.lines[..chunk.lines.len() - rest.len()];
         if written.last().is_some_and(|&byte| byte != b'\n') {
             let line_end = rest.iter().position(|&byte| byte == b'\n').map_or(0, |at| at + 1);
-            self.owed = rest.split_off(..line_end).unwrap_or_default().to_vec();
+            let start = written.rsplit(|&byte| byte == b'\n').next().unwrap_or_default();
+            self.owed = [start, rest.split_off(..line_end).unwrap_or_default()].concat();
+            self.paid = start.len();
         }
         self.lost_in_writing += count_lines(rest);
         self.unmarked += count_lines(rest) + chunk.lost_after;
@@ -96,10 +109,11 @@ impl Backlog {
             if self.owed.is_empty() {
                 row::write_gap(&mut self.owed, now_ms, std::mem::take(&mut self.unmarked));
             }
-            let mut rest = &self.owed[..];
+            let mut rest = &self.owed[self.paid..];
             let outcome = write_from(out, &mut rest);
-            self.owed = rest.to_vec();
+            self.paid = self.owed.len() - rest.len();
             outcome?;
+            (self.owed, self.paid) = (Vec::new(), 0);
         }
         Ok(())
     }
@@ -172,6 +186,31 @@ mod tests {
         backlog.write(&mut cleared, &chunk("seven\n", 0)).unwrap();
         assert_eq!(String::from_utf8(cleared).unwrap(), format!("one\ntwo\n{}seven\n", gap(4)));
         assert_eq!(backlog.lost_in_writing, 2);
+    }
+
+    #[test]
+    fn a_log_on_a_full_disk_can_be_rotated() {
+        for is_rotated in [true, false] {
+            let folder = tempfile::tempdir().unwrap();
+            let path = folder.path().join("log");
+            let (mut backlog, mut small_disk) = (Backlog::default(), [0; 6]);
+            assert!(
+                backlog.write(&mut &mut small_disk[..], &chunk("one\ntwo\nthree\n", 0)).is_err()
+            );
+            fs::write(&path, small_disk).unwrap();
+            let takes_no_more = File::open(&path).ok();
+            if is_rotated {
+                fs::remove_file(&path).unwrap();
+            }
+
+            let queue = Arc::new(Queue::new(Default::default()));
+            queue.push(b"four\n", 7);
+            queue.ask_to_reopen();
+            queue.close();
+            Writer { path: path.clone(), file: takes_no_more, queue, backlog }.run();
+            let kept = if is_rotated { "" } else { "one\n" };
+            assert_eq!(fs::read_to_string(path).unwrap(), format!("{kept}two\n{}four\n", gap(1)));
+        }
     }
 
     #[test]
