@@ -134,15 +134,18 @@ impl Node {
         Ok(())
     }
 
-    pub(crate) fn release_locally(&self, lease: &LeaseId) {
+    /// Says whether memory held the lease.
+    pub(crate) fn release_locally(&self, lease: &LeaseId) -> bool {
         let mut lent = LentBill::new();
         let bill = lent.get();
         let mut turn = self.sure_turn(bill, |bill, policy| bill.resolve_lease(policy, lease));
         let access = turn.access();
-        if bill.release(access.shards, lease.token()) {
+        let was_held = bill.release(access.shards, lease.token());
+        if was_held {
             self.record(access.time, Event::Released(lease));
             self.queue.wake(bill, access.policy());
         }
+        was_held
     }
 
     pub(crate) fn levels_locally<E>(

@@ -99,10 +99,13 @@ impl Node {
         }
     }
 
-    /// Starts a release at once. With a store, the result is its confirmation.
+    /// Starts a release at once. If that takes the store, the result is its confirmation.
     pub(crate) fn release(&self, lease: &LeaseId) -> Option<Pending> {
-        // A lease from a time when the store was down is held in memory.
-        self.release_locally(lease);
+        // A lease from a time when the store was down is held in memory alone. Sent on, it would
+        // crowd out the releases that wait for the store to come back.
+        if self.release_locally(lease) {
+            return None;
+        }
         let store = self.store.as_deref()?;
         let ((policy, now_ms), mut bill) = (self.policy_and_time(), Bill::new());
         bill.resolve_lease(&policy, lease);

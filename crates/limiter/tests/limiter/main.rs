@@ -6,6 +6,7 @@ mod deciding;
 mod keys;
 #[cfg(feature = "tower")]
 mod layer;
+mod outage;
 mod racing;
 mod waiting;
 

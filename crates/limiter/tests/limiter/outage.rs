@@ -1,0 +1,30 @@
+//! A limiter whose shared store is down.
+
+use serde_json::json;
+use tokenweir::driver::{Job, Pending, Store, StoreFailure};
+
+use crate::{builder, from};
+
+struct Down;
+
+impl Store for Down {
+    fn submit(&self, _: Job) -> Pending {
+        Box::pin(std::future::ready(Err(StoreFailure)))
+    }
+
+    fn now_ms(&self) -> Option<u64> {
+        None
+    }
+}
+
+#[tokio::test]
+async fn a_lease_that_memory_gave_is_released_without_the_store() {
+    let (builder, _) = builder(json!({ "one": { "kind": "concurrency", "limit": 1 } }));
+    let limiter = builder.build_shared(Down);
+    let held = limiter.check(&from("a")).await.unwrap().detach();
+    assert!(held.allowed() && held.degraded());
+    assert!(!limiter.check(&from("a")).await.unwrap().allowed());
+
+    limiter.release(held.lease_id().unwrap()).await.unwrap();
+    assert!(limiter.check(&from("a")).await.unwrap().allowed());
+}
