@@ -15,9 +15,6 @@
 //! assert_eq!(reading.logs[0].format.name(), "clf");
 //! # Ok::<(), tokenweir_logs::LogError>(())
 //! ```
-//!
-//! [`Logs`] streams. A [`Table`] keeps the rows, to go through them many times. Both stand on
-//! [`LogReader`], which hands over a [`Batch`] at a time.
 
 mod batch;
 mod blocks;
@@ -37,17 +34,20 @@ mod source;
 mod table;
 mod time;
 
-pub use batch::Batch;
-pub use blocks::preview;
 pub use error::{Halt, LogError};
 pub use needs::Needs;
 pub use options::{DateOrder, LogFormat, ReadOptions, TimeUnit};
-pub use reader::LogReader;
 pub use reading::{BadRow, LogSummary, Notice, NoticeKind, Reading};
-#[doc(hidden)]
-pub use recorded::Undecided;
 pub use row::Row;
-#[doc(hidden)]
-pub use source::Visitor;
 pub use source::{Log, Logs, RowSource};
-pub use table::{Table, TableBuilder};
+
+// For the playground and the reports. These are not part of the public API.
+#[doc(hidden)]
+pub use self::{
+    batch::Batch,
+    blocks::preview,
+    reader::LogReader,
+    recorded::Undecided,
+    source::Visitor,
+    table::{Table, TableBuilder},
+};

@@ -93,6 +93,7 @@ impl<'a> Logs<'a> {
     }
 
     /// Reads all rows into memory.
+    #[doc(hidden)]
     pub fn load(&self, needs: &Needs) -> Result<Table, LogError> {
         let mut builder = TableBuilder::new(&self.options, needs)?;
         for log in &self.logs {
