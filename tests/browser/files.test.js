@@ -85,6 +85,15 @@ pageTest("a log is dropped on the page, and a config on its editor", async (app)
   assert.deepEqual([await app.config.inputValue(), await app.log.inputValue()], [PLANS, LOG]);
 });
 
+pageTest("an opened log is shown from its first line", async (app) => {
+  const scrolled = () => app.log.evaluate((area) => area.scrollTop);
+  await app.log.evaluate((area) => area.scrollTo(0, 2000));
+  assert.ok((await scrolled()) > 0);
+  await app.openLog(file("long.csv", lines(300, (n) => `${n},acme,GET,/`)));
+  await becomes(() => app.log.inputValue(), /^0,acme/);
+  assert.equal(await scrolled(), 0);
+});
+
 pageTest("a huge paste is previewed like a file", async (app) => {
   await app.config.fill(PLANS);
   await app.log.evaluate((area) => {
@@ -108,6 +117,19 @@ pageTest("a long read shows a preview and its progress, and can be cancelled", a
   await becomes(() => app.log.inputValue(), LOG);
   await app.config.fill(`${PLANS}client=stranger plan=pro`);
   await app.hasTotals(4, 1, 0);
+});
+
+pageTest("cancelling the read of a saved file leaves a way back", async (app) => {
+  await app.openLog(file("saved.gz", LOGS["requests.csv.gz"]));
+  await becomes(() => app.page.evaluate(async () => (await (await caches.open("tokenweir.files.v1")).keys()).length), 1);
+  let startWorker;
+  const cancelled = new Promise((resolve) => (startWorker = resolve));
+  await app.page.context().route("**/worker_bg.wasm", (route) => cancelled.then(() => route.continue()));
+  await app.page.reload();
+  await app.button("Cancel").click();
+  startWorker();
+  await app.choose("Earlier work", "saved.gz");
+  await becomes(() => app.log.inputValue(), /^0,acme,POST/);
 });
 
 pageTest("a damaged or oversized file gets a message, and the way back", async (app) => {

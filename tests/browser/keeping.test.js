@@ -45,6 +45,20 @@ pageTest("samples never destroy work: there is Undo, and a way back after a relo
   await keepsTheExample(app);
 });
 
+pageTest("a second tab never destroys the work of the first", async (app) => {
+  const stored = () => app.page.evaluate(() => localStorage.getItem("tokenweir.work") ?? "");
+  const second = await app.page.context().newPage();
+  await second.goto(site.url);
+  await second.locator("[role=status][aria-busy=false]").waitFor();
+  await app.enterExample();
+  await becomes(stored, /1100,acme/);
+  await second.getByLabel("Config").fill("# second");
+  await becomes(stored, /# second/);
+  await app.page.reload();
+  await app.choose("Earlier work", "5 lines of limits, with a log of 6 lines");
+  await keepsTheExample(app);
+});
+
 pageTest("a link carries the config and the view, and the log only if asked", async (app, { open }) => {
   await app.enterExample();
   await app.button("Explain first denial").click();

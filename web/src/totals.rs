@@ -59,7 +59,7 @@ fn gist(summary: &Summary) -> String {
     let share = if share < 0.1 { "under 0.1".into() } else { format!("{share:.1}") };
     let throttled = match summary.throttled_clients {
         _ if totals.total() == 0 => return String::new(),
-        0 => format!("None of {clients} throttled."),
+        0 => format!("{clients}, none throttled."),
         some => format!("{} of {clients} throttled, {share}% of requests.", grouped(some as u64)),
     };
     match totals[Outcome::ShadowDenied] {

@@ -40,7 +40,12 @@ pub(super) fn Editor(
         if let Some(area) = area.get()
             && area.value() != *text.read()
         {
+            let is_another_text = !differ_only_in_digits(&area.value(), &text.read());
             area.set_value(&text.read());
+            if is_another_text {
+                _ = area.set_selection_range(0, 0);
+                area.scroll_to_with_x_and_y(0.0, 0.0);
+            }
             scroll.set((area.scroll_left(), area.scroll_top()));
         }
     });
@@ -102,6 +107,12 @@ pub(super) fn Editor(
         </div>
     }
     .into_any()
+}
+
+/// Tells a slider's change, which must not move the view, from a file or a sample.
+fn differ_only_in_digits(old: &str, new: &str) -> bool {
+    let is_kept = |byte: &u8| !byte.is_ascii_digit();
+    old.bytes().filter(is_kept).eq(new.bytes().filter(is_kept))
 }
 
 fn paint(

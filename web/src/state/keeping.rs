@@ -25,6 +25,8 @@ pub(super) struct Keeper {
     history: RwSignal<History>,
     /// Why the last attempt to save failed. The user is told once.
     fault: StoredValue<Option<NotSaved>>,
+    /// The work that this tab last read from storage or wrote to it.
+    stored: StoredValue<Option<Work>>,
     /// The key of the file that was last copied to storage.
     kept_file: StoredValue<Option<String>>,
 }
@@ -34,6 +36,7 @@ impl Keeper {
         Self {
             history: RwSignal::default(),
             fault: StoredValue::default(),
+            stored: StoredValue::default(),
             kept_file: StoredValue::default(),
         }
     }
@@ -46,6 +49,7 @@ impl App {
             self.toaster.warn(format!("{error} It was set aside, and a sample is shown."));
             None
         });
+        self.keeper.stored.set_value(saved.clone());
         self.set_work(saved.unwrap_or_else(|| SAMPLES[0].work()));
         self.load_history();
         self.open_link();
@@ -135,7 +139,9 @@ impl App {
             Ok(link) => {
                 let message = match link.has_log() {
                     true => "Opened the shared link.",
-                    false => "Opened the shared link. It carries no log, so this one is yours.",
+                    false => {
+                        "Opened the shared link. It has no log, so the one that was here stays."
+                    }
                 };
                 self.replace_work(message.into(), |work| link.into_work(work.log));
             }
@@ -170,7 +176,23 @@ impl App {
     }
 
     fn save(self) {
-        self.report(storage::save(storage::WORK, &untrack(|| self.work())));
+        self.remember_other_tab();
+        let work = untrack(|| self.work());
+        let saved = storage::save(storage::WORK, &work);
+        if saved.is_ok() {
+            self.keeper.stored.set_value(Some(work));
+        }
+        self.report(saved);
+    }
+
+    /// All tabs save to one place, so what another has left there goes to the earlier work first.
+    fn remember_other_tab(self) {
+        let Ok(Some(found)) = storage::load::<Work>(storage::WORK) else { return };
+        let is_own =
+            self.keeper.stored.read_value().as_ref().is_some_and(|own| own.has_same_inputs(&found));
+        if !is_own {
+            self.remember(found);
+        }
     }
 
     fn report(self, saved: Result<(), NotSaved>) {

@@ -41,10 +41,16 @@ impl App {
 
     /// Stops reading a file, and goes back to the log that the results are of.
     pub(crate) fn cancel_reading(self) {
-        let (log, options) = self.connection.opened.get_value().unwrap_or_default();
-        self.inputs.log.set(log);
-        self.inputs.options.set(options);
-        self.toaster.tell("Reading was cancelled.".into());
+        let message = String::from("Reading was cancelled.");
+        match self.connection.opened.get_value() {
+            Some((log, options)) => {
+                self.inputs.log.set(log);
+                self.inputs.options.set(options);
+                self.toaster.tell(message);
+            }
+            // After a reload there is none, and the file is the user's saved work.
+            None => self.replace_log(message, Log::default()),
+        }
     }
 
     fn wanted(self) -> Reading {
