@@ -6,9 +6,9 @@ use hashbrown::HashMap;
 use serde::Serialize;
 use tokenweir_core::{
     Gateway, Policy, Reason, RequestError, Totals,
-    driver::{Detail, Moment},
+    driver::{Charge, Detail, LoneCharge, Moment},
 };
-use tokenweir_logs::{LogError, Needs, Reading, Row, RowSource};
+use tokenweir_logs::{Halt, LogError, Needs, Reading, Row, RowSource, Visitor};
 
 use crate::add_needs;
 
@@ -75,37 +75,82 @@ impl Change {
 /// ```
 pub fn diff(old: &Policy, new: &Policy, rows: &mut impl RowSource) -> Result<DiffReport, LogError> {
     let needs = [old, new].into_iter().fold(Needs::new(), add_needs);
-    let mut gateways = [old, new].map(|policy| Gateway::new(policy.clone()));
-    let mut totals = [Totals::default(); 2];
-    let mut all = Change::default();
-    let (mut clients, mut rules) =
-        (HashMap::<String, Change>::new(), HashMap::<String, Change>::new());
-
-    let reading = rows.scan(&needs, |row| {
-        let [before, after] = settle_both(&mut gateways, row)?;
-        totals[0].count(before);
-        totals[1].count(after);
-        if before.allows() != after.allows() {
-            let count = |change: &mut Change| change.count(after.allows(), row.timestamp_ms());
-            count(&mut all);
-            count(clients.entry_ref(row.client()).or_default());
-            let denying = &gateways[usize::from(before.allows())];
-            if let Some(denial) = denying.bill().denial() {
-                count(rules.entry_ref(denying.policy().rules()[denial.rule()].name()).or_default());
-            }
-        }
-        Ok(())
-    })?;
-
+    let mut both = Both {
+        gateways: [old, new].map(|policy| Gateway::new(policy.clone())),
+        totals: [Totals::default(); 2],
+        all: Change::default(),
+        clients: HashMap::new(),
+        rules: HashMap::new(),
+    };
+    let reading = rows.scan_resolved(&needs, old, &mut both)?;
     Ok(DiffReport {
-        newly_denied: all.newly_denied,
-        newly_allowed: all.newly_allowed,
-        old: totals[0],
-        new: totals[1],
-        clients: clients.into_iter().collect(),
-        rules: rules.into_iter().collect(),
+        newly_denied: both.all.newly_denied,
+        newly_allowed: both.all.newly_allowed,
+        old: both.totals[0],
+        new: both.totals[1],
+        clients: both.clients.into_iter().collect(),
+        rules: both.rules.into_iter().collect(),
         reading,
     })
+}
+
+/// The old config's gateway and the new one's, and where they have differed.
+struct Both {
+    gateways: [Gateway; 2],
+    totals: [Totals; 2],
+    all: Change,
+    clients: HashMap<String, Change>,
+    rules: HashMap<String, Change>,
+}
+
+impl Both {
+    /// Counts a row. If only one config denies it, gives the index of that one.
+    #[inline]
+    fn count(&mut self, [before, after]: [Reason; 2]) -> Option<usize> {
+        self.totals[0].count(before);
+        self.totals[1].count(after);
+        (before.allows() != after.allows()).then_some(usize::from(before.allows()))
+    }
+
+    fn count_change(&mut self, denying: usize, rule: Option<usize>, client: &str, time: u64) {
+        let count = |change: &mut Change| change.count(denying == 0, time);
+        count(&mut self.all);
+        count(self.clients.entry_ref(client).or_default());
+        if let Some(rule) = rule {
+            count(
+                self.rules
+                    .entry_ref(self.gateways[denying].policy().rules()[rule].name())
+                    .or_default(),
+            );
+        }
+    }
+}
+
+impl Visitor for Both {
+    #[inline(always)]
+    fn lone_charge(&mut self, old: &LoneCharge<'_>, time: u64) -> bool {
+        let Some(new) = old.under(self.gateways[1].policy()) else { return false };
+        let (before, _) = self.gateways[0].settle_lone(old, time, Detail::Verdicts);
+        let (after, _) = self.gateways[1].settle_lone(&new, time, Detail::Verdicts);
+        if let Some(denying) = self.count([before.lone_reason(), after.lone_reason()]) {
+            self.count_change(
+                denying,
+                Some([before.rule(), after.rule()][denying]),
+                &old.client(),
+                time,
+            );
+        }
+        true
+    }
+
+    fn row(&mut self, row: &Row<'_>) -> Result<(), Halt> {
+        let reasons = settle_both(&mut self.gateways, row)?;
+        if let Some(denying) = self.count(reasons) {
+            let rule = self.gateways[denying].bill().denial().map(Charge::rule);
+            self.count_change(denying, rule, row.client(), row.timestamp_ms());
+        }
+        Ok(())
+    }
 }
 
 /// A row that either config cannot decide is charged under neither, so that both see the same rows.

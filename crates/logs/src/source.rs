@@ -45,8 +45,8 @@ pub trait RowSource {
 /// Gets each row in order: resolved, or else as it is.
 #[doc(hidden)]
 pub trait Visitor {
-    /// Takes a row that comes to one charge.
-    fn lone_charge(&mut self, charge: &LoneCharge<'_>, timestamp_ms: u64);
+    /// Takes a row that comes to one charge, or says `false` to get it as it is.
+    fn lone_charge(&mut self, charge: &LoneCharge<'_>, timestamp_ms: u64) -> bool;
 
     /// Takes any other, or refuses it.
     fn row(&mut self, row: &Row<'_>) -> Result<(), Halt>;
@@ -230,10 +230,7 @@ impl RowSource for Logs<'_> {
         }
         let resolve = |batch: &Batch, resolved: &mut Vec<_>| batch.resolve(policy, resolved);
         self.stream(needs, resolve, |batch, resolved, index| match resolved.get(index) {
-            Some(Some((charge, timestamp_ms))) => {
-                visitor.lone_charge(charge, *timestamp_ms);
-                Ok(())
-            }
+            Some(Some((charge, time))) if visitor.lone_charge(charge, *time) => Ok(()),
             _ => visitor.row(&batch.row(index)),
         })
     }

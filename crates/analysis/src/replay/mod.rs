@@ -107,9 +107,10 @@ impl Replay {
 #[doc(hidden)]
 impl Visitor for Replay {
     #[inline(always)]
-    fn lone_charge(&mut self, lone: &LoneCharge<'_>, timestamp_ms: u64) {
+    fn lone_charge(&mut self, lone: &LoneCharge<'_>, timestamp_ms: u64) -> bool {
         let (charge, client_index) = self.gateway.settle_lone(lone, timestamp_ms, Detail::Verdicts);
         self.tally.count_lone(lone, &charge, client_index, timestamp_ms);
+        true
     }
 
     fn row(&mut self, row: &Row<'_>) -> Result<(), Halt> {

@@ -1,7 +1,14 @@
 //! Runs the requests of one rule through many buckets at once, all of them the engine's.
 
-use tokenweir_core::driver::{Bill, Charge, Spent, TokenBucketRule};
+use tokenweir_core::driver::{Bill, Charge, LoneCharge, Spent, TokenBucketRule};
 use tokenweir_logs::Row;
+
+/// The request that a charge is for.
+pub(super) enum Source<'a> {
+    Row(&'a Row<'a>, &'a Bill),
+    /// With its time. Its key is its client.
+    Lone(&'a LoneCharge<'a>, u64),
+}
 
 /// One capacity and refill on trial, for all keys.
 #[derive(Clone, Debug)]
@@ -29,14 +36,22 @@ impl Lane {
     }
 
     #[cold]
-    fn note_peak(&mut self, spent: Spent, bill: &Bill, charge: &Charge, row: &Row<'_>) {
+    fn note_peak(&mut self, spent: Spent, charge: &Charge, source: &Source<'_>) {
         let mut peak =
             self.peak.take().filter(|it| it.slot == charge.slot()).unwrap_or_else(|| {
-                let key = bill.key_values(charge);
-                Peak { slot: charge.slot(), key, client: String::new(), time: 0 }
+                let (key, client) = match *source {
+                    Source::Row(_, bill) => (bill.key_values(charge), String::new()),
+                    Source::Lone(lone, _) => (vec![lone.client()], lone.client()),
+                };
+                Peak { slot: charge.slot(), key, client, time: 0 }
             });
-        row.client().clone_into(&mut peak.client);
-        peak.time = row.timestamp_ms();
+        match *source {
+            Source::Row(row, _) => {
+                row.client().clone_into(&mut peak.client);
+                peak.time = row.timestamp_ms();
+            }
+            Source::Lone(_, time) => peak.time = time,
+        }
         (self.most_spent, self.peak) = (spent, Some(peak));
     }
 }
@@ -65,7 +80,7 @@ impl Meter {
 
     /// Charges each lane. The settled `charge` gives the key's number and its clock.
     #[inline]
-    pub(super) fn charge(&mut self, bill: &Bill, charge: &Charge, row: &Row<'_>) {
+    pub(super) fn charge(&mut self, charge: &Charge, source: &Source<'_>) {
         let (slot, width) = (charge.slot(), self.lanes.len());
         if slot >= self.clocks.len() {
             self.clocks.resize(slot + 1, 0);
@@ -77,7 +92,7 @@ impl Meter {
             if lane.denied <= self.budget {
                 lane.denied += u64::from(!lane.bucket.admit(spent, elapsed_ms, charge.cost()));
                 if *spent > lane.most_spent {
-                    lane.note_peak(*spent, bill, charge, row);
+                    lane.note_peak(*spent, charge, source);
                 }
             }
         }

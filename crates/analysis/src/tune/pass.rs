@@ -2,12 +2,12 @@
 
 use tokenweir_core::{
     Gateway, Policy, Reason,
-    driver::{Charge, Detail},
+    driver::{Charge, Detail, LoneCharge},
 };
-use tokenweir_logs::{LogError, Needs, Reading, RowSource};
+use tokenweir_logs::{Halt, LogError, Needs, Reading, Row, RowSource, Visitor};
 
 use super::{
-    meter::Meter,
+    meter::{Meter, Source},
     target::{Scope, Target},
 };
 use crate::add_needs;
@@ -53,29 +53,63 @@ pub(super) fn run<'a>(
     for (index, target) in targets.enumerate() {
         routes[target.rule].targets.push((index, target.scope));
     }
-    let mut gateway = Gateway::new(policy.clone());
-    let (mut seen, mut unknown_rows) = (0, 0);
-    let reading = rows.scan(&add_needs(Needs::new(), policy), |row| {
-        // A log that is still being written has grown since the first pass.
-        if seen == most_rows {
-            return Ok(());
+    let metering = Metering { routes, meters };
+    let gateway = Gateway::new(policy.clone());
+    let mut run = Run { gateway, metering, most_rows, rows: 0, unknown_rows: 0 };
+    let reading = rows.scan_resolved(&add_needs(Needs::new(), policy), policy, &mut run)?;
+    let mixes_overrides = run.metering.routes.iter().map(|route| route.mixes_overrides).collect();
+    Ok(Pass { reading, rows: run.rows, unknown_rows: run.unknown_rows, mixes_overrides })
+}
+
+struct Metering<'m> {
+    routes: Vec<Route>,
+    meters: &'m mut [Meter],
+}
+
+impl Metering<'_> {
+    #[inline(always)]
+    fn charge(&mut self, charge: &Charge, source: &Source<'_>) {
+        let route = &mut self.routes[charge.rule()];
+        if route.targets.len() > 1 {
+            route.note_override(charge);
         }
-        let reason = row.settle(&mut gateway, Detail::Verdicts)?;
-        seen += 1;
-        unknown_rows += u64::from(reason == Reason::UnknownClient);
-        for charge in gateway.bill().charges() {
-            let route = &mut routes[charge.rule()];
-            if route.targets.len() > 1 {
-                route.note_override(charge);
+        for &(index, scope) in &route.targets {
+            if scope == Scope::Whole || scope == Scope::Under(charge.override_index()) {
+                self.meters[index].charge(charge, source);
             }
-            for &(index, scope) in &route.targets {
-                if scope == Scope::Whole || scope == Scope::Under(charge.override_index()) {
-                    meters[index].charge(gateway.bill(), charge, row);
-                }
-            }
+        }
+    }
+}
+
+struct Run<'m> {
+    gateway: Gateway,
+    metering: Metering<'m>,
+    most_rows: u64,
+    rows: u64,
+    unknown_rows: u64,
+}
+
+impl Visitor for Run<'_> {
+    #[inline(always)]
+    fn lone_charge(&mut self, lone: &LoneCharge<'_>, time: u64) -> bool {
+        if self.rows < self.most_rows {
+            let (charge, _) = self.gateway.settle_lone(lone, time, Detail::Verdicts);
+            self.rows += 1;
+            self.metering.charge(&charge, &Source::Lone(lone, time));
+        }
+        true
+    }
+
+    fn row(&mut self, row: &Row<'_>) -> Result<(), Halt> {
+        if self.rows < self.most_rows {
+            let reason = row.settle(&mut self.gateway, Detail::Verdicts)?;
+            self.rows += 1;
+            self.unknown_rows += u64::from(reason == Reason::UnknownClient);
+            let bill = self.gateway.bill();
+            bill.charges()
+                .iter()
+                .for_each(|charge| self.metering.charge(charge, &Source::Row(row, bill)));
         }
         Ok(())
-    })?;
-    let mixes_overrides = routes.iter().map(|route| route.mixes_overrides).collect();
-    Ok(Pass { reading, rows: seen, unknown_rows, mixes_overrides })
+    }
 }

@@ -23,6 +23,7 @@ pub struct LoneCharge<'k> {
     terms: LoneTerms,
     /// The client's index, if it is listed.
     listed: Option<u32>,
+    method: MethodClass,
 }
 
 /// The part of a lone charge that a standard bill gives.
@@ -38,7 +39,9 @@ impl<'k> LoneCharge<'k> {
     /// The request's charge, if it is such a one. `client` is its client, hashed.
     #[inline(always)]
     pub fn of(policy: &Policy, request: &Request<'_>, client: Key<'k>) -> Option<Self> {
-        Self::from_bill(policy, client, |profile| policy.standard_bills().find(profile, request))
+        Self::from_bill(policy, client, request.method_class, |profile| {
+            policy.standard_bills().find(profile, request)
+        })
     }
 
     /// Like [`Self::of`], for a request that names no resource and no cost, from a client whose id
@@ -46,18 +49,30 @@ impl<'k> LoneCharge<'k> {
     #[inline(always)]
     pub fn owned(policy: &Policy, client: &[u8], method: MethodClass) -> Option<Self> {
         let client = policy.hasher().short_key(client)?;
-        Self::from_bill(policy, client, |profile| policy.standard_bills().get(profile, method))
+        Self::from_bill(policy, client, method, |profile| {
+            policy.standard_bills().get(profile, method)
+        })
+    }
+
+    /// The same request's charge under another policy, if it is a lone one there too.
+    #[inline(always)]
+    pub fn under(&self, policy: &Policy) -> Option<Self> {
+        let Self { client, method, .. } = *self;
+        Self::from_bill(policy, client, method, |profile| {
+            policy.standard_bills().get(profile, method)
+        })
     }
 
     #[inline(always)]
     fn from_bill<'p>(
         policy: &Policy,
         client: Key<'k>,
+        method: MethodClass,
         bill: impl FnOnce(usize) -> Option<&'p StandardBill>,
     ) -> Option<Self> {
         let (standing, profile) = policy.standing(client);
         let listed = if let Standing::Listed(index) = standing { Some(index as u32) } else { None };
-        Some(Self { client, terms: bill(profile?)?.lone?, listed })
+        Some(Self { client, terms: bill(profile?)?.lone?, listed, method })
     }
 
     /// The client's id.
