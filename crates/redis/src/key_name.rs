@@ -1,40 +1,71 @@
 //! The name of a state's key in Redis, and its Cluster slot.
 
-use std::sync::Arc;
+use std::{
+    fmt,
+    hash::{Hash, Hasher},
+    sync::{Arc, LazyLock},
+};
 
-use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
 use tokenweir_core::driver::Rule;
 
 /// What parts a name or marks its hash tag, and what would trouble a person who lists keys.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'{').add(b'}').add(b':').add(b',').add(b' ');
 
 /// Redis ignores an empty hash tag. No escaped text is a lone percent sign.
-const EMPTY_TAG: &str = "%";
+const EMPTY_TAG: &str = "{%";
 
 const SLOTS: u16 = 16_384;
 
-pub(crate) type KeyName = Arc<str>;
+/// Keyed at random, since clients choose the keys.
+static HASHER: LazyLock<ahash::RandomState> = LazyLock::new(ahash::RandomState::new);
 
-/// `PREFIX{TAG}:RULE:KIND:ATTRIBUTE,...:VALUE:...`, where the tag is the first value, or the
-/// rule's name if its key is empty. So usage survives where name, kind and key all stay.
-pub(crate) fn key_name(prefix: &str, rule: &Rule, values: &[String]) -> KeyName {
-    let mut name = String::with_capacity(96);
-    let mut push = |lead: &str, text: &str| {
-        name.push_str(lead);
-        name.extend(utf8_percent_encode(text, ESCAPED));
-    };
-    let mut values = values.iter().take(rule.key_names().len()).map(String::as_str);
-    let tag = values.next().unwrap_or(rule.name());
-    push(prefix, "");
-    push("{", tag);
-    push(if tag.is_empty() { EMPTY_TAG } else { "" }, "");
-    push("}:", rule.name());
-    push(":", rule.kind());
-    for (index, attribute) in rule.key_names().enumerate() {
-        push(if index == 0 { ":" } else { "," }, attribute);
+/// It is hashed once, on the caller's thread, for all the tables of the store's.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct KeyName {
+    hash: u64,
+    text: Arc<str>,
+}
+
+impl KeyName {
+    /// `PREFIX{TAG}:RULE:KIND:ATTRIBUTE,...:VALUE:...`, where the tag is the first value, or the
+    /// rule's name if its key is empty. So usage survives where name, kind and key all stay.
+    ///
+    /// `key` is as the bill gives it, with the byte 0xFF between its values.
+    pub(crate) fn new(prefix: &str, rule: &Rule, key: &[u8]) -> Self {
+        let mut name = String::with_capacity(96);
+        name.push_str(prefix);
+        let mut push = |lead: &str, text: &[u8]| {
+            name.push_str(lead);
+            name.extend(percent_encode(text, ESCAPED));
+        };
+        let mut values = key.split(|&byte| byte == 0xFF).take(rule.key_names().len());
+        let tag = values.next().unwrap_or(rule.name().as_bytes());
+        push(if tag.is_empty() { EMPTY_TAG } else { "{" }, tag);
+        push("}:", rule.name().as_bytes());
+        push(":", rule.kind().as_bytes());
+        for (index, attribute) in rule.key_names().enumerate() {
+            push(if index == 0 { ":" } else { "," }, attribute.as_bytes());
+        }
+        values.for_each(|value| push(":", value));
+        Self { hash: HASHER.hash_one(&name), text: name.into() }
     }
-    values.for_each(|value| push(":", value));
-    name.into()
+
+    pub(crate) fn as_str(&self) -> &str {
+        &self.text
+    }
+}
+
+impl Hash for KeyName {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        state.write_u64(self.hash);
+    }
+}
+
+impl fmt::Display for KeyName {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.text)
+    }
 }
 
 pub(crate) fn slot_of(name: &str) -> u16 {
@@ -53,8 +84,8 @@ mod tests {
         let policy = Policy::parse(&format!(
             r#"{{"rules": {{"r": {{"kind": "concurrency", "limit": 1, "key": {key}}}}}}}"#
         ));
-        let values: Vec<_> = values.iter().map(ToString::to_string).collect();
-        key_name("p:", &policy.unwrap().rules()[0], &values).to_string()
+        let key = values.iter().map(|value| value.as_bytes()).collect::<Vec<_>>().join(&0xFF);
+        KeyName::new("p:", &policy.unwrap().rules()[0], &key).to_string()
     }
 
     #[test]

@@ -42,7 +42,7 @@ const MAX_PENDING_JOBS: usize = 65_536;
 #[derive(Clone)]
 pub struct RedisStore {
     routes: Arc<Routes>,
-    inbox: mpsc::UnboundedSender<Work>,
+    inbox: mpsc::UnboundedSender<Box<Work>>,
     room: Arc<Semaphore>,
 }
 
@@ -111,9 +111,10 @@ impl Store for RedisStore {
             context.monitor.warn(format_args!("over {MAX_PENDING_JOBS} requests wait for Redis"));
             return Box::pin(std::future::ready(Err(StoreFailure)));
         };
-        let (caller, answer) = oneshot::channel();
+        let mut work = Work::new(job, &context.settings.prefix);
+        let answer = work.await_in(place);
         // If the thread has ended, the work is dropped, and the caller hears of a failure.
-        _ = self.inbox.send(Work::new(job, &context.settings.prefix).for_caller(caller, place));
+        _ = self.inbox.send(work);
         Box::pin(Answer { answer, inbox: self.inbox.clone() })
     }
 
@@ -131,8 +132,8 @@ impl fmt::Debug for RedisStore {
 
 /// A job's outcome. If it has come but is never read, what the job took is taken back.
 struct Answer {
-    answer: oneshot::Receiver<Work>,
-    inbox: mpsc::UnboundedSender<Work>,
+    answer: oneshot::Receiver<Box<Work>>,
+    inbox: mpsc::UnboundedSender<Box<Work>>,
 }
 
 impl Future for Answer {
@@ -146,7 +147,7 @@ impl Future for Answer {
 impl Drop for Answer {
     fn drop(&mut self) {
         self.answer.close();
-        if let Some(undo) = self.answer.try_recv().ok().and_then(Work::into_undo) {
+        if let Some(undo) = self.answer.try_recv().ok().and_then(|work| work.undo()) {
             _ = self.inbox.send(undo);
         }
     }

@@ -22,9 +22,11 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
-    pub(crate) fn new(stamp: u64, state: &[u8], fresh_at: u64) -> Self {
-        let header = [FORMAT].into_iter().chain(stamp.to_be_bytes());
-        Self { bytes: header.chain(state.iter().copied()).collect(), fresh_at }
+    /// `bytes` are the engine's, after [`NO_HEADER`], in whose place the header is written.
+    pub(crate) fn new(stamp: u64, bytes: &mut [u8], fresh_at: u64) -> Self {
+        bytes[0] = FORMAT;
+        bytes[1..HEADER_BYTES].copy_from_slice(&stamp.to_be_bytes());
+        Self { bytes: Arc::from(&*bytes), fresh_at }
     }
 
     /// `None` if the bytes are not a value of a format that is known.

@@ -18,14 +18,18 @@ impl Cache {
         Self { values: LruCache::unbounded_with_hasher(ahash::RandomState::new()), bytes: 0 }
     }
 
-    pub(super) fn take(&mut self, name: &str) -> Option<Stored> {
-        self.values.pop(name).inspect(|value| self.bytes -= weight(name, value))
+    pub(super) fn get(&mut self, name: &KeyName) -> Option<Stored> {
+        self.values.get(name).cloned()
     }
 
-    /// Keeps a value whose key was taken out before.
-    pub(super) fn put(&mut self, name: KeyName, value: Stored) {
-        self.bytes += weight(&name, &value);
-        self.values.put(name, value);
+    pub(super) fn set(&mut self, name: KeyName, value: Option<Stored>) {
+        let weight_of = |value: Option<&Stored>| value.map_or(0, |value| weight(&name, value));
+        self.bytes += weight_of(value.as_ref());
+        let old = match value {
+            Some(value) => self.values.put(name.clone(), value),
+            None => self.values.pop(&name),
+        };
+        self.bytes -= weight_of(old.as_ref());
         while self.bytes > MAX_BYTES
             && let Some((name, value)) = self.values.pop_lru()
         {
@@ -34,6 +38,6 @@ impl Cache {
     }
 }
 
-fn weight(name: &str, value: &Stored) -> usize {
-    name.len() + value.bytes().len() + ENTRY_OVERHEAD_BYTES
+fn weight(name: &KeyName, value: &Stored) -> usize {
+    name.as_str().len() + value.bytes().len() + ENTRY_OVERHEAD_BYTES
 }

@@ -1,17 +1,19 @@
 //! Runs the engine on a group's values, and works out what there is to write.
 
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use smallvec::SmallVec;
 use tokenweir::driver::Task;
 use tokenweir_core::driver::{DamagedState, States};
 
 use super::{
     Work,
     group::Group,
-    part::Progress,
     work::{Left, Taken},
 };
 use crate::{
     stats::Monitor,
-    value::{LINGER_MS, Stamps, Stored},
+    value::{LINGER_MS, NO_HEADER, Stamps, Stored},
 };
 
 /// A state up to this size is saved after each charge, which makes an undo exact for buckets.
@@ -21,6 +23,8 @@ const SMALL_STATE_BYTES: usize = 64;
 struct Use {
     /// The member and the stake through which the key's state is reached.
     by: Option<(usize, usize)>,
+    /// Whether it is not committed yet.
+    is_open: bool,
     is_large: bool,
     /// The override of the last decision on it. The same amounts again can forget nothing more.
     last_override: Option<Option<usize>>,
@@ -36,16 +40,44 @@ pub(super) struct Decider {
     stamps: Stamps,
     uses: Vec<Use>,
     bytes: Vec<u8>,
+    /// The member for which a kind's code was last called.
+    suspect: usize,
 }
+
+/// Nothing is decided. The key that cannot be read, or the member that panicked, is marked.
+pub(super) struct Undecided;
 
 impl Decider {
     pub(super) fn new() -> Self {
-        Self { scratch: None, stamps: Stamps::new(), uses: Vec::new(), bytes: Vec::new() }
+        Self {
+            scratch: None,
+            stamps: Stamps::new(),
+            uses: Vec::new(),
+            bytes: Vec::new(),
+            suspect: 0,
+        }
     }
 
     /// Applies the members in order to the values seen, and sets the new value of each key that is
-    /// not committed yet. A value that cannot be read is marked, and nothing is decided.
+    /// not committed yet.
     pub(super) fn decide(
+        &mut self,
+        group: &mut Group,
+        now: u64,
+        monitor: &Monitor,
+    ) -> Result<(), Undecided> {
+        // A kind from outside may panic, and this thread serves every other request too.
+        match catch_unwind(AssertUnwindSafe(|| self.run_engine(group, now, monitor))) {
+            Ok(outcome) => outcome.or(Err(Undecided)),
+            Err(_) => {
+                group.members[self.suspect].has_panicked = true;
+                monitor.warn("a kind of rule panicked, so its request counts as a store failure");
+                Err(Undecided)
+            }
+        }
+    }
+
+    fn run_engine(
         &mut self,
         group: &mut Group,
         now: u64,
@@ -56,15 +88,11 @@ impl Decider {
         let mut states = kept.unwrap_or_else(|| States::new(policy.clone()));
 
         self.load(group, &mut states, monitor)?;
-        let is_open: Vec<bool> = group
-            .keys
-            .iter()
-            .map(|k| group.parts[k.part].progress != Progress::Committed)
-            .collect();
-        for work in &mut group.members {
-            self.apply(work, &mut states, now, &is_open);
+        for (member, work) in group.members.iter_mut().enumerate() {
+            self.suspect = member;
+            self.apply(work, &mut states, now);
         }
-        self.unload(group, &mut states, now, &is_open)?;
+        self.unload(group, &mut states, now)?;
         self.scratch = Some(states);
         Ok(())
     }
@@ -78,12 +106,14 @@ impl Decider {
         self.uses.clear();
         self.uses.resize(group.keys.len(), Use::default());
         for (member, work) in group.members.iter().enumerate() {
+            self.suspect = member;
             for (index, stake) in work.stakes.iter().enumerate() {
                 let (key, usage) = (&mut group.keys[stake.key], &mut self.uses[stake.key]);
                 if usage.by.is_none() {
                     let (bill, charge) = stake.charge(&work.job);
                     let state = key.seen.as_ref().map(Stored::state);
                     usage.by = Some((member, index));
+                    usage.is_open = !group.parts[key.part].is_committed();
                     usage.is_large = state.is_some_and(|bytes| bytes.len() > SMALL_STATE_BYTES);
                     states
                         .load(bill, charge, state)
@@ -94,7 +124,7 @@ impl Decider {
         Ok(())
     }
 
-    fn apply(&mut self, work: &mut Work, states: &mut States, now: u64, is_open: &[bool]) {
+    fn apply(&mut self, work: &mut Work, states: &mut States, now: u64) {
         let Work { job, stakes, is_undo, .. } = work;
         if *is_undo || !job.is_decision() {
             for stake in stakes.iter() {
@@ -118,8 +148,11 @@ impl Decider {
             }
         }
         job.apply(states, now);
-        for stake in stakes.iter_mut().filter(|stake| is_open[stake.key]) {
+        for stake in stakes.iter_mut() {
             let ((bill, charge), usage) = (stake.charge(job), &mut self.uses[stake.key]);
+            if !usage.is_open {
+                continue;
+            }
             usage.is_changed |= charge.is_taken();
             stake.taken = charge.is_taken().then(|| {
                 let mut left = Left::OfBatch(None);
@@ -127,7 +160,7 @@ impl Decider {
                     self.bytes.clear();
                     states.save(bill, charge, &mut self.bytes);
                     usage.is_large = self.bytes.len() > SMALL_STATE_BYTES;
-                    left = Left::Own(self.bytes[..].into());
+                    left = Left::Own(SmallVec::from_slice(&self.bytes));
                 }
                 Taken { charge: *charge, moment: *job.moment(), left }
             });
@@ -139,31 +172,34 @@ impl Decider {
         group: &mut Group,
         states: &mut States,
         now: u64,
-        is_open: &[bool],
     ) -> Result<(), DamagedState> {
-        for ((key, usage), &is_open) in group.keys.iter_mut().zip(&self.uses).zip(is_open) {
-            if is_open {
-                key.new = None;
-            }
+        for (key, usage) in group.keys.iter_mut().zip(&self.uses) {
             let Some((member, stake)) = usage.by else { continue };
+            self.suspect = member;
             let work = &group.members[member];
             let (bill, charge) = work.stakes[stake].charge(&work.job);
+            if usage.is_open {
+                key.new = None;
+            }
             self.bytes.clear();
-            if is_open && let Some(fresh_at) = states.save(bill, charge, &mut self.bytes) {
+            self.bytes.extend(NO_HEADER);
+            if usage.is_open
+                && let Some(fresh_at) = states.save(bill, charge, &mut self.bytes)
+            {
                 let differs = key.seen.as_ref().is_some_and(|seen| {
                     // A new config may keep usage for longer than the key was set to live.
                     let outlives = fresh_at > seen.fresh_at.max(now).saturating_add(LINGER_MS);
-                    outlives || usage.is_lowered && seen.state() != self.bytes
+                    outlives || usage.is_lowered && *seen.state() != self.bytes[NO_HEADER.len()..]
                 });
                 if usage.is_changed || differs {
-                    key.new = Some(Stored::new(self.stamps.next(), &self.bytes, fresh_at));
+                    key.new = Some(Stored::new(self.stamps.next(), &mut self.bytes, fresh_at));
                 }
             }
             states.load(bill, charge, None)?;
         }
 
         for work in group.members.iter_mut().filter(|work| !work.is_undo) {
-            for stake in work.stakes.iter_mut().filter(|stake| is_open[stake.key]) {
+            for stake in work.stakes.iter_mut().filter(|stake| self.uses[stake.key].is_open) {
                 if let Some(Taken { left: Left::OfBatch(left), .. }) = &mut stake.taken {
                     left.clone_from(&group.keys[stake.key].new);
                 }

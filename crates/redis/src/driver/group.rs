@@ -5,21 +5,22 @@
 //! since a race is likeliest there and losing it costs nothing yet, and then the others. Work that
 //! a later slot refuses has its earlier charges undone.
 
-use std::sync::Arc;
+use std::{sync::Arc, time::Instant};
 
-use ahash::AHashMap;
+use smallvec::SmallVec;
 use tokenweir::driver::Task;
 
 use super::{
-    Work,
     cache::Cache,
     decide::Decider,
+    numbering::Numbering,
     part::{Key, Part, Progress},
+    work::{Stake, Work, Works},
 };
 use crate::{
     commit::{Commit, Entry, Found, Outcome},
     key_name::KeyName,
-    link::{Routes, Server},
+    link::{Context, Routes, Server},
     value::Stored,
 };
 
@@ -29,83 +30,73 @@ const MOST_TIMEOUTS: u32 = 8;
 /// What a group leaves for the driver to do.
 #[derive(Default)]
 pub(super) struct Aftermath {
-    pub(super) undos: Vec<Work>,
+    pub(super) undos: Works,
     /// Releases that Redis has not confirmed. Repeating one is harmless.
-    pub(super) releases: Vec<Work>,
+    pub(super) releases: Works,
 }
 
-/// A commit, the server that it goes to, and the index of its part.
-pub(super) type Step = (Arc<Server>, usize, Commit);
+/// The indices of some of a group's parts.
+type Parts = SmallVec<[usize; 2]>;
 
 pub(super) struct Group {
-    pub(super) members: Vec<Work>,
-    pub(super) keys: Vec<Key>,
-    pub(super) parts: Vec<Part>,
+    pub(super) members: Works,
+    pub(super) keys: SmallVec<[Key; 1]>,
+    pub(super) parts: SmallVec<[Part; 1]>,
     ticket: Option<u64>,
 }
 
 impl Group {
-    pub(super) fn new(mut members: Vec<Work>, cache: &mut Cache, routes: &Routes) -> Self {
-        let (mut keys, mut parts) = (Vec::<Key>::new(), Vec::<Part>::new());
-        let (mut key_of, mut part_of) = (AHashMap::new(), AHashMap::new());
-        for stake in members.iter_mut().flat_map(|work| &mut work.stakes) {
-            stake.key = *key_of.entry(stake.name.clone()).or_insert_with_key(|name| {
+    pub(super) fn new(mut members: Works, cache: &mut Cache, routes: &Routes) -> Self {
+        let (mut keys, mut parts) = (SmallVec::<[Key; 1]>::new(), SmallVec::<[Part; 1]>::new());
+        let (mut names, mut slots) = (Numbering::new(), Numbering::new());
+        for Stake { name, key, .. } in members.iter_mut().flat_map(|work| &mut work.stakes) {
+            *key = names.number_of(&*name);
+            if *key == keys.len() {
                 let slot = routes.slot_of(name);
-                let part = *part_of.entry(slot).or_insert_with(|| {
-                    let (keys, progress) = (Vec::new(), Progress::Guessed);
-                    parts.push(Part { slot, keys, progress, redirection: None, has_claim: false });
-                    parts.len() - 1
-                });
-                parts[part].keys.push(keys.len());
-                let (name, seen) = (name.clone(), cache.take(name));
-                keys.push(Key { name, part, seen, new: None, is_unreadable: false, uses: 0 });
-                keys.len() - 1
-            });
-            keys[stake.key].uses += 1;
+                let part = slots.number_of(slot);
+                if part == parts.len() {
+                    parts.push(Part::new(slot));
+                }
+                parts[part].keys.push(*key);
+                keys.push(Key::new(name.clone(), part, cache.get(name)));
+            }
+            keys[*key].uses += 1;
         }
         Self { members, keys, parts, ticket: None }
     }
 
-    /// Returns the commits to send next. With none, every member has had its answer.
+    /// Returns the parts to commit next. With none, every member has had its answer.
     pub(super) fn advance(
         &mut self,
         decider: &mut Decider,
         routes: &Routes,
         aftermath: &mut Aftermath,
-    ) -> Vec<Step> {
-        loop {
-            let servers: Vec<_> = self.parts.iter_mut().map(|part| part.route(routes)).collect();
+    ) -> Parts {
+        while !self.parts.iter().all(Part::is_committed) {
+            self.parts.iter_mut().for_each(|part| part.route(routes));
             self.dismiss(routes, aftermath);
             let in_use = |part: &usize| self.keys_in_use(*part).next().is_some();
-            let parts: Vec<usize> = (0..self.parts.len()).filter(in_use).collect();
-            let is_at = |progress, part: &usize| self.parts[*part].progress == progress;
-            if parts.iter().all(|part| is_at(Progress::Committed, part)) {
+            let parts: Parts = (0..self.parts.len()).filter(in_use).collect();
+            if parts.iter().all(|&part| self.parts[part].is_committed()) {
                 break;
             }
 
-            // A server that has not told its time yet refuses the commit, and tells it.
-            let time_of = |part: usize| servers[part].as_ref().and_then(|server| server.now_ms());
-            let mut chosen: Vec<usize> =
-                parts.iter().copied().filter(|part| is_at(Progress::Guessed, part)).collect();
-            if self.parts.len() == 1 || chosen.is_empty() {
-                let now = parts.iter().map(|&part| time_of(part).unwrap_or(0)).min();
-                if decider.decide(self, now.unwrap_or(0), &routes.context.monitor).is_err() {
-                    continue;
+            let is_unread = |&part: &usize| self.parts[part].progress == Progress::Guessed;
+            if self.parts.len() > 1 && parts.iter().any(is_unread) {
+                return parts.into_iter().filter(is_unread).collect();
+            }
+            let now = parts.iter().map(|&part| self.parts[part].now_ms).min().unwrap_or(0);
+            if decider.decide(self, now, &routes.context.monitor).is_ok() {
+                match self.parts_to_commit(parts) {
+                    chosen if chosen.is_empty() => break,
+                    chosen => return chosen,
                 }
-                chosen = self.parts_to_commit(parts);
             }
-            if chosen.is_empty() {
-                break;
-            }
-            let step = |part: usize| {
-                Some((servers[part].clone()?, part, self.commit(part, time_of(part).unwrap_or(0))))
-            };
-            return chosen.into_iter().filter_map(step).collect();
         }
         for work in std::mem::take(&mut self.members) {
             aftermath.undos.extend(self.leave(work).answer());
         }
-        Vec::new()
+        Parts::new()
     }
 
     fn keys_in_use(&self, part: usize) -> impl Iterator<Item = &Key> {
@@ -113,35 +104,38 @@ impl Group {
     }
 
     fn has_committed(&self) -> bool {
-        self.parts.iter().any(|part| part.progress == Progress::Committed)
+        self.parts.iter().any(Part::is_committed)
     }
 
-    fn parts_to_commit(&self, mut parts: Vec<usize>) -> Vec<usize> {
-        parts.retain(|&index| match &self.parts[index] {
+    fn parts_to_commit(&self, mut parts: Parts) -> Parts {
+        parts.retain(|&mut index| match &self.parts[index] {
             Part { progress: Progress::Confirmed, has_claim, .. } => {
                 *has_claim || self.keys_in_use(index).any(|key| key.new.is_some())
             }
             Part { progress, .. } => *progress == Progress::Guessed,
         });
-        if self.has_committed() {
+        if parts.len() == 1 || self.has_committed() {
             return parts;
         }
         let uses = |part: &usize| self.keys_in_use(*part).map(|key| key.uses).max();
         parts.into_iter().max_by_key(uses).into_iter().collect()
     }
 
-    fn commit(&self, part: usize, decided_at: u64) -> Commit {
+    /// A part's commit, and where it goes.
+    pub(super) fn commit(&self, index: usize) -> Option<(&Arc<Server>, Commit)> {
+        let part = &self.parts[index];
         let entry = |key: &Key| Entry {
             name: key.name.clone(),
             expected: key.seen.clone(),
             new: key.new.clone(),
         };
-        Commit {
-            entries: self.keys_in_use(part).map(entry).collect(),
-            decided_at,
+        let commit = Commit {
+            entries: self.keys_in_use(index).map(entry).collect(),
+            decided_at: part.now_ms,
             ticket: self.ticket,
-            asking: self.parts[part].redirection.as_ref().is_some_and(|(_, asking)| *asking),
-        }
+            asking: part.redirection.as_ref().is_some_and(|(_, asking)| *asking),
+        };
+        Some((part.server.as_ref()?, commit))
     }
 
     /// Takes in what came of a part's commit.
@@ -184,54 +178,66 @@ impl Group {
     /// Lets go of the members that have failed or are abandoned and, once a slot is committed
     /// without them, of those that were refused.
     fn dismiss(&mut self, routes: &Routes, aftermath: &mut Aftermath) {
-        let (settings, has_committed) = (&routes.context.settings, self.has_committed());
-        let mut members = std::mem::take(&mut self.members);
-        let leaves = |work: &mut Work| {
-            let is_overdue = work.since.elapsed() > settings.timeout * MOST_TIMEOUTS;
-            let is_done = self.progress_of(work).all(|progress| progress == Progress::Committed);
-            has_committed && work.is_refused()
-                || !is_done && (is_overdue || work.is_abandoned() || self.has_failed(work))
+        let has_committed = self.has_committed();
+        let patience = routes.context.settings.timeout * MOST_TIMEOUTS;
+        let now = Instant::now();
+        let leaves = |group: &Self, work: &Work| {
+            let is_done = group.progress_of(work).all(|progress| progress == Progress::Committed);
+            let is_overdue = now > work.since + patience;
+            work.has_panicked
+                || has_committed && work.is_refused()
+                || !is_done && (is_overdue || work.is_abandoned() || group.has_failed(work))
         };
-        let leaving: Vec<Work> = members.extract_if(.., leaves).collect();
-        self.members = members;
-
-        for work in leaving {
-            if has_committed && work.is_refused() && !self.has_failed(&work) {
-                aftermath.undos.extend(self.leave(work).answer());
-                continue;
-            }
-            if !work.is_abandoned() && !self.has_failed(&work) {
-                routes.context.monitor.warn("requests wait too long for their turn at Redis");
-            }
-            let is_readable = work.stakes.iter().all(|stake| !self.keys[stake.key].is_unreadable);
-            let took = work.stakes.iter().any(|stake| stake.taken.is_some());
-            let may_hold = work.job.task() == Task::Release
-                || work.is_undo
-                || took && self.progress_of(&work).any(|progress| progress == Progress::InDoubt);
-            if is_readable && may_hold {
-                let release = work.job.clone().into_release();
-                aftermath.releases.extend(release.map(|job| Work::new(job, &settings.prefix)));
-            }
-            let work = Some(self.leave(work)).filter(|work| !work.is_undo);
-            aftermath.undos.extend(work.and_then(Work::into_undo));
+        if !self.members.iter().any(|work| leaves(self, work)) {
+            return;
         }
+        for work in std::mem::take(&mut self.members) {
+            if !leaves(self, &work) {
+                self.members.push(work);
+            } else if has_committed && work.is_refused() && !self.has_failed(&work) {
+                aftermath.undos.extend(self.leave(work).answer());
+            } else {
+                self.give_up(work, routes, aftermath);
+            }
+        }
+    }
+
+    /// Fails a member, and has whatever it may hold freed.
+    fn give_up(&mut self, work: Box<Work>, routes: &Routes, aftermath: &mut Aftermath) {
+        let Context { settings, monitor, .. } = &*routes.context;
+        if !work.is_abandoned() && !self.has_failed(&work) {
+            monitor.warn("requests wait too long for their turn at Redis");
+        }
+        let is_in_doubt = self.progress_of(&work).any(|progress| progress == Progress::InDoubt);
+        let may_hold =
+            work.job.task() == Task::Release || work.is_undo || work.has_taken() && is_in_doubt;
+        if may_hold && !self.is_hopeless(&work) {
+            let release = work.job.clone().into_release();
+            aftermath.releases.extend(release.map(|job| Work::new(job, &settings.prefix)));
+        }
+        aftermath.undos.extend(self.leave(work).undo());
     }
 
     fn progress_of(&self, work: &Work) -> impl Iterator<Item = Progress> {
         work.stakes.iter().map(|stake| self.parts[self.keys[stake.key].part].progress)
     }
 
+    /// Whether it would fail again, however well Redis answers.
+    fn is_hopeless(&self, work: &Work) -> bool {
+        work.has_panicked || work.stakes.iter().any(|stake| self.keys[stake.key].is_unreadable)
+    }
+
     fn has_failed(&self, work: &Work) -> bool {
-        work.stakes.iter().any(|stake| self.keys[stake.key].is_unreadable)
+        self.is_hopeless(work)
             || self.progress_of(work).any(|p| matches!(p, Progress::NotSent | Progress::InDoubt))
     }
 
     /// Leaves a member with a record of only what was committed for it.
-    fn leave(&mut self, mut work: Work) -> Work {
+    fn leave(&mut self, mut work: Box<Work>) -> Box<Work> {
         for stake in &mut work.stakes {
             let key = &mut self.keys[stake.key];
             key.uses -= 1;
-            if self.parts[key.part].progress != Progress::Committed {
+            if !self.parts[key.part].is_committed() {
                 stake.taken = None;
             }
         }
@@ -241,7 +247,7 @@ impl Group {
     /// Each key, and the best guess at its value now.
     pub(super) fn into_keys(self) -> impl Iterator<Item = (KeyName, Option<Stored>)> {
         self.keys.into_iter().map(move |key| {
-            let is_committed = self.parts[key.part].progress == Progress::Committed;
+            let is_committed = self.parts[key.part].is_committed();
             let value = key.new.filter(|_| is_committed).or(key.seen);
             (key.name, value.filter(|_| !key.is_unreadable))
         })

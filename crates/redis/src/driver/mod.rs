@@ -1,19 +1,18 @@
-//! The store's thread: it gathers work into groups, and their commits into calls.
-//!
-//! Only a few calls to a server are under way at once, and only one for a key. Whatever arrives
-//! meanwhile goes into the next, so batches grow with the load, and an idle node adds no delay.
+//! The store's thread: it takes work from the queue in groups, and sees each through its commits.
 
 mod cache;
 mod decide;
 mod group;
+mod lanes;
+mod numbering;
 mod part;
 mod queue;
 mod work;
 
 use std::{collections::VecDeque, sync::Arc, time::Duration};
 
-use ahash::AHashMap;
 use futures_util::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
+use slab::Slab;
 use tokio::{
     sync::mpsc,
     time::{MissedTickBehavior, interval, sleep, timeout},
@@ -24,16 +23,10 @@ use self::{
     cache::Cache,
     decide::Decider,
     group::{Aftermath, Group},
+    lanes::{Lanes, Origin, Reply},
     queue::Queue,
 };
-use crate::{
-    commit::{Commit, Outcome},
-    link::{Routes, Server},
-};
-
-/// With two, this node decides one batch while Redis runs the other.
-const CALLS_TO_A_SERVER: usize = 2;
-const COMMITS_IN_A_CALL: usize = 512;
+use crate::{commit::Outcome, link::Routes};
 
 /// Beyond this many groups under way, work waits undecided, so that decisions do not go stale.
 const MAX_GROUPS: usize = 2048;
@@ -44,20 +37,10 @@ const MIGRATION_PAUSE: Duration = Duration::from_millis(5);
 const RELEASE_PAUSE: Duration = Duration::from_millis(500);
 const MAX_UNCONFIRMED_RELEASES: usize = 16_384;
 
-type GroupId = u64;
-
-/// A group, and the index of one of its parts.
-type Sender = (GroupId, usize);
-
-/// The commits for one server.
-struct Lane {
-    server: Arc<Server>,
-    outbox: VecDeque<(Sender, Commit)>,
-    calls: usize,
-}
+type GroupId = usize;
 
 enum Event {
-    Reply { server: Arc<Server>, sent: Vec<(Sender, Commit)>, outcomes: Vec<Outcome> },
+    Replied(Reply),
     Rested(GroupId),
 }
 
@@ -72,11 +55,10 @@ pub(crate) struct Driver {
     queue: Queue,
     cache: Cache,
     decider: Decider,
-    running: AHashMap<GroupId, Running>,
-    last_id: GroupId,
-    lanes: Vec<Lane>,
+    running: Slab<Running>,
+    lanes: Lanes,
     events: FuturesUnordered<LocalBoxFuture<'static, Event>>,
-    unconfirmed_releases: VecDeque<Work>,
+    unconfirmed_releases: VecDeque<Box<Work>>,
 }
 
 impl Driver {
@@ -86,16 +68,15 @@ impl Driver {
             queue: Queue::default(),
             cache: Cache::new(),
             decider: Decider::new(),
-            running: AHashMap::new(),
-            last_id: 0,
-            lanes: Vec::new(),
+            running: Slab::new(),
+            lanes: Lanes::default(),
             events: FuturesUnordered::new(),
             unconfirmed_releases: VecDeque::new(),
         }
     }
 
     /// Runs until the store is dropped and its work is done.
-    pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Work>) {
+    pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Box<Work>>) {
         _ = timeout(self.routes.context.settings.timeout, self.routes.found()).await;
         let mut release_times = interval(RELEASE_PAUSE);
         release_times.set_missed_tick_behavior(MissedTickBehavior::Delay);
@@ -115,11 +96,13 @@ impl Driver {
                 self.enqueue(work);
             }
             self.start_groups();
-            self.start_calls();
+            while let Some(call) = self.lanes.next_call() {
+                self.events.push(call.map(Event::Replied).boxed_local());
+            }
         }
     }
 
-    fn enqueue(&mut self, work: Work) {
+    fn enqueue(&mut self, work: Box<Work>) {
         if work.is_undo {
             self.routes.context.monitor.stats().undone += 1;
         }
@@ -133,77 +116,46 @@ impl Driver {
                 return;
             }
             for members in groups {
-                self.last_id += 1;
                 let group = Group::new(members, &mut self.cache, &self.routes);
-                self.advance(self.last_id, group);
+                let id = self.running.insert(Running { group, awaited: 0 });
+                self.advance(id);
             }
         }
     }
 
-    fn advance(&mut self, id: GroupId, mut group: Group) {
-        let mut aftermath = Aftermath::default();
-        let steps = group.advance(&mut self.decider, &self.routes, &mut aftermath);
-        aftermath.undos.into_iter().for_each(|undo| self.enqueue(undo));
-        self.unconfirmed_releases.extend(aftermath.releases);
-        let excess = self.unconfirmed_releases.len().saturating_sub(MAX_UNCONFIRMED_RELEASES);
-        self.unconfirmed_releases.drain(..excess);
-
-        if steps.is_empty() {
-            for (name, value) in group.into_keys() {
+    fn advance(&mut self, id: GroupId) {
+        let (Running { group, awaited }, mut aftermath) =
+            (&mut self.running[id], Aftermath::default());
+        for part in group.advance(&mut self.decider, &self.routes, &mut aftermath) {
+            if let Some((server, commit)) = group.commit(part) {
+                self.lanes.push(server, Origin { group: id, part }, commit);
+                *awaited += 1;
+            }
+        }
+        if *awaited == 0 {
+            for (name, value) in self.running.remove(id).group.into_keys() {
                 self.queue.free(&name);
-                if let Some(value) = value {
-                    self.cache.put(name, value);
-                }
-            }
-            return;
-        }
-        self.running.insert(id, Running { group, awaited: steps.len() });
-        for (server, part, commit) in steps {
-            self.lane(server).outbox.push_back(((id, part), commit));
-        }
-    }
-
-    fn lane(&mut self, server: Arc<Server>) -> &mut Lane {
-        let known = self.lanes.iter().position(|lane| Arc::ptr_eq(&lane.server, &server));
-        let index = known.unwrap_or_else(|| {
-            self.lanes.push(Lane { server, outbox: VecDeque::new(), calls: 0 });
-            self.lanes.len() - 1
-        });
-        &mut self.lanes[index]
-    }
-
-    fn start_calls(&mut self) {
-        for Lane { server, outbox, calls } in &mut self.lanes {
-            while *calls < CALLS_TO_A_SERVER && !outbox.is_empty() {
-                *calls += 1;
-                let (senders, commits): (Vec<_>, Vec<_>) =
-                    outbox.drain(..outbox.len().min(COMMITS_IN_A_CALL)).unzip();
-                let server = server.clone();
-                let call = async move {
-                    let outcomes = server.call(&commits).await;
-                    Event::Reply {
-                        server,
-                        sent: senders.into_iter().zip(commits).collect(),
-                        outcomes,
-                    }
-                };
-                self.events.push(call.boxed_local());
+                self.cache.set(name, value);
             }
         }
-        self.lanes.retain(|lane| lane.calls > 0);
+
+        aftermath.undos.into_iter().for_each(|undo| self.enqueue(undo));
+        for release in aftermath.releases {
+            if self.unconfirmed_releases.len() == MAX_UNCONFIRMED_RELEASES {
+                self.unconfirmed_releases.pop_front();
+            }
+            self.unconfirmed_releases.push_back(release);
+        }
     }
 
     fn handle(&mut self, event: Event) {
-        let (server, sent, outcomes) = match event {
+        let reply = match event {
             Event::Rested(id) => return self.count_down(id),
-            Event::Reply { server, sent, outcomes } => (server, sent, outcomes),
+            Event::Replied(reply) => reply,
         };
-        self.lane(server).calls -= 1;
-        for (((id, part), commit), outcome) in sent.into_iter().zip(outcomes) {
+        for (Origin { group: id, part }, wrote, outcome) in self.lanes.finish(reply) {
             let must_rest = matches!(outcome, Outcome::RetrySoon);
-            if let Some(Running { group, .. }) = self.running.get_mut(&id) {
-                group.receive(part, commit.writes(), outcome, &self.routes);
-            }
+            self.running[id].group.receive(part, wrote, outcome, &self.routes);
             if must_rest {
                 self.events.push(sleep(MIGRATION_PAUSE).map(move |()| Event::Rested(id)).boxed());
             } else {
@@ -213,12 +165,9 @@ impl Driver {
     }
 
     fn count_down(&mut self, id: GroupId) {
-        let Some(running) = self.running.get_mut(&id) else { return };
-        running.awaited -= 1;
-        if running.awaited == 0
-            && let Some(Running { group, .. }) = self.running.remove(&id)
-        {
-            self.advance(id, group);
+        self.running[id].awaited -= 1;
+        if self.running[id].awaited == 0 {
+            self.advance(id);
         }
     }
 }

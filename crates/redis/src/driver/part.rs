@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::{
     key_name::KeyName,
     link::{Routes, Server},
@@ -32,9 +34,13 @@ pub(super) enum Progress {
 
 /// The keys of one slot.
 pub(super) struct Part {
-    pub(super) slot: u16,
-    pub(super) keys: Vec<usize>,
+    slot: u16,
+    pub(super) keys: SmallVec<[usize; 2]>,
     pub(super) progress: Progress,
+    /// Where it goes, as of the last routing.
+    pub(super) server: Option<Arc<Server>>,
+    /// That server's time then. One that has not told it yet refuses the commit, and tells it.
+    pub(super) now_ms: u64,
     /// Where a node sent it on to, and whether that one is still importing the slot.
     pub(super) redirection: Option<(Arc<Server>, bool)>,
     /// Whether Redis may hold a claim for it, which only a commit lifts early.
@@ -42,19 +48,39 @@ pub(super) struct Part {
 }
 
 impl Part {
-    /// The server that it goes to. If that is down or unknown, the part has failed.
-    pub(super) fn route(&mut self, routes: &Routes) -> Option<Arc<Server>> {
+    pub(super) fn new(slot: u16) -> Self {
+        Self {
+            slot,
+            keys: SmallVec::new(),
+            progress: Progress::Guessed,
+            server: None,
+            now_ms: 0,
+            redirection: None,
+            has_claim: false,
+        }
+    }
+
+    pub(super) fn is_committed(&self) -> bool {
+        self.progress == Progress::Committed
+    }
+
+    /// Finds its server, and the time there. If that is down or unknown, the part has failed.
+    pub(super) fn route(&mut self, routes: &Routes) {
         let redirected = self.redirection.as_ref().map(|(server, _)| server.clone());
-        let server = redirected.or_else(|| routes.owner(self.slot));
+        self.server = redirected.or_else(|| routes.owner(self.slot));
+        self.now_ms = self.server.as_ref().and_then(|server| server.now_ms()).unwrap_or(0);
         let is_open = matches!(self.progress, Progress::Guessed | Progress::Confirmed);
-        if is_open && server.as_ref().is_none_or(|server| server.is_down()) {
+        if is_open && self.server.as_ref().is_none_or(|server| server.is_down()) {
             self.progress = Progress::NotSent;
         }
-        server
     }
 }
 
 impl Key {
+    pub(super) fn new(name: KeyName, part: usize, seen: Option<Stored>) -> Self {
+        Self { name, part, seen, new: None, is_unreadable: false, uses: 0 }
+    }
+
     pub(super) fn report_unreadable(&mut self, monitor: &Monitor) {
         self.is_unreadable = true;
         monitor.stats().unreadable += 1;

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use ahash::{AHashMap, AHashSet};
 
-use super::Work;
+use super::work::{Work, Works};
 use crate::key_name::KeyName;
 
 /// Bounds how long a batch takes to decide, and how much one call carries.
@@ -13,8 +13,8 @@ const MAX_BATCH: usize = 512;
 #[derive(Default)]
 pub(super) struct Queue {
     /// Work that was looked at, and has to wait. It all came before `unseen`.
-    waiting: VecDeque<Work>,
-    unseen: VecDeque<Work>,
+    waiting: VecDeque<Box<Work>>,
+    unseen: VecDeque<Box<Work>>,
     /// The keys of the groups that are under way.
     held: AHashSet<KeyName>,
     /// The keys of `waiting`, on which nothing later may overtake.
@@ -27,7 +27,7 @@ impl Queue {
     }
 
     /// An undo goes first, so that this node's later requests never see what it takes back.
-    pub(super) fn push(&mut self, work: Work) {
+    pub(super) fn push(&mut self, work: Box<Work>) {
         if work.is_undo {
             self.look_again();
             self.unseen.push_front(work);
@@ -36,7 +36,7 @@ impl Queue {
         }
     }
 
-    pub(super) fn free(&mut self, name: &str) {
+    pub(super) fn free(&mut self, name: &KeyName) {
         self.held.remove(name);
         if self.wanted.contains(name) {
             self.look_again();
@@ -53,8 +53,8 @@ impl Queue {
     }
 
     /// Takes work that can start, all under one policy, and holds its keys until they are freed.
-    pub(super) fn next_groups(&mut self) -> Vec<Vec<Work>> {
-        let mut batch: Vec<Work> = Vec::new();
+    pub(super) fn next_groups(&mut self) -> Vec<Works> {
+        let mut batch = Works::with_capacity(self.unseen.len().min(MAX_BATCH));
         while batch.len() < MAX_BATCH
             && let Some(work) = self.unseen.pop_front()
         {
@@ -68,13 +68,13 @@ impl Queue {
                 break;
             }
         }
-        self.held.extend(batch.iter().flat_map(Work::names).cloned());
+        self.held.extend(batch.iter().flat_map(|work| work.names()).cloned());
         split_by_shared_keys(batch)
     }
 }
 
 /// Parts a batch into the most groups that share no key, each in the batch's order.
-fn split_by_shared_keys(batch: Vec<Work>) -> Vec<Vec<Work>> {
+fn split_by_shared_keys(batch: Works) -> Vec<Works> {
     // Each work points at an earlier one of its group, and the first at itself.
     let mut earlier: Vec<usize> = (0..batch.len()).collect();
     let first_of = |earlier: &[usize], mut index: usize| {
@@ -92,12 +92,9 @@ fn split_by_shared_keys(batch: Vec<Work>) -> Vec<Vec<Work>> {
         }
     }
 
-    let mut groups: Vec<Vec<Work>> = batch.iter().map(|_| Vec::new()).collect();
+    let mut groups: Vec<Works> = batch.iter().map(|_| Works::new()).collect();
     for (index, work) in batch.into_iter().enumerate() {
-        let group = &mut groups[first_of(&earlier, index)];
-        // Most groups have one member, and work is large.
-        group.reserve_exact(group.is_empty().into());
-        group.push(work);
+        groups[first_of(&earlier, index)].push(work);
     }
     groups.retain(|group| !group.is_empty());
     groups

@@ -7,24 +7,22 @@ use tokenweir::driver::Job;
 use tokenweir_core::driver::{Bill, Charge, Moment};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
-use crate::{
-    key_name::{KeyName, key_name},
-    value::Stored,
-};
+use crate::{key_name::KeyName, value::Stored};
+
+/// Most lists have one. Work is boxed, since it is large and changes hands often.
+pub(super) type Works = SmallVec<[Box<Work>; 1]>;
 
 pub(crate) struct Work {
     pub(crate) job: Job,
     pub(super) stakes: SmallVec<[Stake; 1]>,
     /// Whether it takes back what its stakes took, in place of applying the job.
     pub(super) is_undo: bool,
+    /// Whether a kind of rule panicked on it.
+    pub(super) has_panicked: bool,
     pub(super) since: Instant,
     /// Dropping it tells the caller of a failure.
-    pub(super) caller: Option<Caller>,
-}
-
-pub(super) struct Caller {
-    answer: oneshot::Sender<Work>,
-    _place_in_queue: OwnedSemaphorePermit,
+    caller: Option<oneshot::Sender<Box<Self>>>,
+    place_in_queue: Option<OwnedSemaphorePermit>,
 }
 
 /// One of a job's charges, and the key that it falls on.
@@ -72,24 +70,36 @@ impl Stake {
 }
 
 impl Work {
-    pub(crate) fn new(job: Job, prefix: &str) -> Self {
-        let mut stakes = SmallVec::new();
-        for (bill_index, bill) in job.bills().iter().enumerate() {
+    pub(crate) fn new(job: Job, prefix: &str) -> Box<Self> {
+        let mut work = Self::without_stakes(job);
+        for (bill_index, bill) in work.job.bills().iter().enumerate() {
             for (index, charge) in bill.charges().iter().enumerate() {
-                let rule = &job.policy().rules()[charge.rule()];
-                let name = key_name(prefix, rule, &bill.key_values(charge));
-                stakes.push(Stake { name, bill: bill_index, charge: index, key: 0, taken: None });
+                let rule = &work.job.policy().rules()[charge.rule()];
+                let name = KeyName::new(prefix, rule, &bill.key_bytes(charge));
+                let stake = Stake { name, bill: bill_index, charge: index, key: 0, taken: None };
+                work.stakes.push(stake);
             }
         }
-        Self { job, stakes, is_undo: false, since: Instant::now(), caller: None }
+        work
     }
 
-    pub(crate) fn for_caller(
-        self,
-        answer: oneshot::Sender<Self>,
-        place: OwnedSemaphorePermit,
-    ) -> Self {
-        Self { caller: Some(Caller { answer, _place_in_queue: place }), ..self }
+    fn without_stakes(job: Job) -> Box<Self> {
+        Box::new(Self {
+            job,
+            stakes: SmallVec::new(),
+            is_undo: false,
+            has_panicked: false,
+            since: Instant::now(),
+            caller: None,
+            place_in_queue: None,
+        })
+    }
+
+    /// Returns where the work comes back once it is done. It holds `place` for as long as it lives.
+    pub(crate) fn await_in(&mut self, place: OwnedSemaphorePermit) -> oneshot::Receiver<Box<Self>> {
+        let (caller, answer) = oneshot::channel();
+        (self.caller, self.place_in_queue) = (Some(caller), Some(place));
+        answer
     }
 
     pub(super) fn names(&self) -> impl Iterator<Item = &KeyName> {
@@ -98,29 +108,36 @@ impl Work {
 
     /// Whether it is a decision that nobody waits for any more.
     pub(super) fn is_abandoned(&self) -> bool {
-        self.job.is_decision() && self.caller.as_ref().is_some_and(|c| c.answer.is_closed())
+        self.job.is_decision() && self.caller.as_ref().is_some_and(oneshot::Sender::is_closed)
     }
 
     pub(super) fn is_refused(&self) -> bool {
         !self.is_undo && self.job.is_refused()
     }
 
+    pub(super) fn has_taken(&self) -> bool {
+        self.stakes.iter().any(|stake| stake.taken.is_some())
+    }
+
     /// The work that takes back what this took, if it took anything.
-    pub(crate) fn into_undo(mut self) -> Option<Self> {
-        self.stakes.retain(|stake| stake.taken.is_some());
-        let undo = Self { is_undo: true, since: Instant::now(), caller: None, ..self };
-        (!undo.stakes.is_empty()).then_some(undo)
+    pub(crate) fn undo(&self) -> Option<Box<Self>> {
+        (self.has_taken() && !self.is_undo).then(|| {
+            let mut undo = Self::without_stakes(self.job.clone());
+            undo.stakes.extend(self.stakes.iter().filter(|stake| stake.taken.is_some()).cloned());
+            undo.is_undo = true;
+            undo
+        })
     }
 
     /// Hands the job back. Returns an undo if it was refused after it took, or nobody listens.
-    pub(super) fn answer(mut self) -> Option<Self> {
+    pub(super) fn answer(mut self: Box<Self>) -> Option<Box<Self>> {
         let caller = self.caller.take()?;
-        if self.is_refused() && self.stakes.iter().any(|stake| stake.taken.is_some()) {
-            let (job, stakes) = (self.job.clone(), std::mem::take(&mut self.stakes));
-            let undo = Self { job, stakes, caller: None, ..self }.into_undo();
-            _ = caller.answer.send(self);
+        if self.is_refused() && self.has_taken() {
+            let undo = self.undo();
+            self.stakes.clear();
+            _ = caller.send(self);
             return undo;
         }
-        caller.answer.send(self).err()?.into_undo()
+        caller.send(self).err()?.undo()
     }
 }

@@ -6,7 +6,8 @@ use redis::{Pipeline, ServerError, Value, aio::MultiplexedConnection};
 
 use super::Server;
 use crate::{
-    commit::{Commit, Outcome, Terms, invocation, read_reply},
+    commit::{Commit, Outcome},
+    script::{Terms, invocation, read_reply},
     stats::lock,
     url::{Address, Topology},
 };

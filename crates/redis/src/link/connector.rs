@@ -35,7 +35,9 @@ impl Connector {
             }
             _ => ConnectionAddr::Tcp(host, port),
         };
-        let mut session = RedisConnectionInfo::default().set_db(login.database.into());
+        // Naming the library takes a right that an ACL user need not have.
+        let mut session =
+            RedisConnectionInfo::default().set_db(login.database.into()).set_skip_set_lib_name();
         if let Some(username) = &login.username {
             session = session.set_username(username);
         }

@@ -18,7 +18,7 @@ use super::{
 };
 use crate::{
     Error,
-    key_name::slot_of,
+    key_name::{KeyName, slot_of},
     settings::Settings,
     stats::{Monitor, lock},
     url::{Address, StoreUrl, Topology},
@@ -46,8 +46,8 @@ impl Routes {
     }
 
     /// Keys of one slot can be committed together. Outside a Cluster that is all of them.
-    pub(crate) fn slot_of(&self, name: &str) -> u16 {
-        if self.context.url.topology == Topology::Cluster { slot_of(name) } else { 0 }
+    pub(crate) fn slot_of(&self, name: &KeyName) -> u16 {
+        if self.context.url.topology == Topology::Cluster { slot_of(name.as_str()) } else { 0 }
     }
 
     pub(crate) fn owner(&self, slot: u16) -> Option<Arc<Server>> {

@@ -15,7 +15,7 @@ use tokio::{
 use super::{Context, clock::ServerClock};
 use crate::{
     Error,
-    commit::{Terms, invocation, read_reply},
+    script::{Terms, invocation, read_reply},
     stats::lock,
     url::{Address, Topology},
 };

@@ -1,0 +1,118 @@
+//! What goes to the compare-and-set script, and what comes back. `script.lua` has the layout.
+
+use std::{ops::RangeInclusive, sync::LazyLock};
+
+use redis::{Cmd, Script, Value};
+
+use crate::{
+    commit::{Commit, Entry, Found, Outcome},
+    value::{LINGER_MS, NO_HEADER, Stored},
+};
+
+const SOURCE: &str = include_str!("script.lua");
+static SCRIPT: LazyLock<Script> = LazyLock::new(|| Script::new(SOURCE));
+
+/// A thousand years. Redis refuses a time to live that overflows its clock.
+const MAX_TTL_MS: u64 = 1000 * 366 * 24 * 60 * 60 * 1000;
+
+/// The circumstances of one run of the script.
+pub(crate) struct Terms {
+    /// The times at which it may run, on Redis's clock.
+    pub(crate) span_ms: RangeInclusive<u64>,
+    pub(crate) claim_ms: u64,
+    pub(crate) extra_ttl_ms: u64,
+    /// Whether to send the script's text, for a server that may not have it.
+    pub(crate) with_source: bool,
+}
+
+/// One run of the script, for commits that may share a call.
+pub(crate) fn invocation(commits: &[Commit], terms: &Terms) -> Cmd {
+    let entries = || commits.iter().flat_map(|commit| &commit.entries);
+    let keys = entries().count();
+    let mut command = Cmd::with_capacity(4 + keys, 128 + 160 * keys);
+    if terms.with_source {
+        command.arg("EVAL").arg(SOURCE);
+    } else {
+        command.arg("EVALSHA").arg(SCRIPT.get_hash());
+    }
+    command.arg(keys);
+    for entry in entries() {
+        command.arg(entry.name.as_str());
+    }
+
+    let mut packed = Packed(Vec::with_capacity(32 + 80 * keys));
+    packed.number(*terms.span_ms.start());
+    packed.number(*terms.span_ms.end());
+    packed.digits(Some(terms.claim_ms));
+    for commit in commits {
+        packed.count(commit.entries.len());
+        packed.number(commit.ticket.unwrap_or(0));
+        for entry in &commit.entries {
+            packed.entry(entry, commit.decided_at, terms);
+        }
+    }
+    command.arg(packed.0);
+    command
+}
+
+/// The script's one argument, in the formats of Lua's `struct`.
+struct Packed(Vec<u8>);
+
+impl Packed {
+    fn entry(&mut self, Entry { expected, new, .. }: &Entry, decided_at: u64, terms: &Terms) {
+        self.0.extend(expected.as_ref().map_or(&NO_HEADER[..], Stored::header));
+        // A key that has expired since was as good as missing, so that is no conflict.
+        self.0.push(expected.as_ref().is_none_or(|old| old.fresh_at <= decided_at).into());
+        let bytes = new.as_ref().map_or(&[][..], Stored::bytes);
+        self.count(bytes.len());
+        self.0.extend(bytes);
+        let in_use_ms = new.as_ref().map(|new| new.fresh_at.saturating_sub(decided_at));
+        self.digits(in_use_ms.map(|ms| ms.min(MAX_TTL_MS) + LINGER_MS + terms.extra_ttl_ms));
+    }
+
+    fn count(&mut self, count: usize) {
+        self.0.extend((count as u32).to_le_bytes());
+    }
+
+    fn number(&mut self, number: u64) {
+        self.0.extend((number as f64).to_le_bytes());
+    }
+
+    /// For a number that Lua only passes on, and would be slow to turn into text.
+    fn digits(&mut self, number: Option<u64>) {
+        if let Some(number) = number {
+            self.0.extend(itoa::Buffer::new().format(number).as_bytes());
+        }
+        self.0.push(0);
+    }
+}
+
+/// Reads the script's reply: Redis's time in microseconds, and each commit's outcome.
+pub(crate) fn read_reply(reply: &Value, commits: &[Commit]) -> Option<(u64, Vec<Outcome>)> {
+    let [Value::Int(time), rest @ ..] = reply.as_sequence()? else { return None };
+    let at_us = u64::try_from(*time).ok()?;
+    let [Value::Int(1), conflicts @ ..] = rest else {
+        return rest.is_empty().then(|| (at_us, commits.iter().map(|_| Outcome::Retry).collect()));
+    };
+    let mut outcomes: Vec<_> = commits.iter().map(|_| Outcome::Committed).collect();
+    for conflict in conflicts {
+        let [Value::Int(index), pairs @ ..] = conflict.as_sequence()? else { return None };
+        let index = usize::try_from(*index).ok()?;
+        let commit = commits.get(index).filter(|commit| pairs.len() == 2 * commit.entries.len())?;
+        let found = pairs.chunks(2).map(|pair| read_found(pair, commit.decided_at));
+        outcomes[index] = Outcome::Conflict { found: found.collect(), at_us };
+    }
+    Some((at_us, outcomes))
+}
+
+fn read_found(value_and_ttl: &[Value], now: u64) -> Found {
+    match value_and_ttl {
+        [Value::Nil, _] => Found::Nothing,
+        [Value::BulkString(bytes), Value::Int(ttl_ms)] => {
+            let expires_at = u64::try_from(*ttl_ms).map_or(u64::MAX, |ttl| now.saturating_add(ttl));
+            // The key lingers, so a node that reckons it fresh only at its expiry errs safely.
+            Stored::read(bytes, expires_at).map_or(Found::Unreadable, Found::Value)
+        }
+        _ => Found::Unreadable,
+    }
+}
