@@ -4,9 +4,10 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokenweir::Request;
-use tokenweir_tests::{RedisServer, Signal, free_port};
+use tokenweir_tests::Signal;
 
 use crate::{
+    access::{Access, Member},
     check, daily,
     decisions::assert_scenarios_agree,
     eventually,
@@ -14,35 +15,55 @@ use crate::{
     node, node_on, patient, policy, used,
 };
 
-struct Cluster([RedisServer; 3]);
+struct Cluster {
+    shards: [Member; 3],
+    access: Access,
+}
+
+const CONFIG: &str = "cluster-enabled yes\ncluster-node-timeout 60000\nrepl-diskless-sync-delay 0";
 
 impl Cluster {
-    fn start() -> Self {
-        let buses = [(); 3].map(|()| free_port());
-        let shards = buses.map(|bus| {
-            let config =
-                format!("cluster-enabled yes\ncluster-port {bus}\ncluster-node-timeout 60000");
-            RedisServer::start_with("redis-server", &config, &[])
-        });
-        let (first, first_bus) = (shards[0].port().to_string(), buses[0].to_string());
-        let slots = [["0", "5460"], ["5461", "10922"], ["10923", "16383"]];
-        for (shard, [from, to]) in shards.iter().zip(slots) {
-            assert_eq!(shard.cli(&["CLUSTER", "ADDSLOTSRANGE", from, to]), "OK");
-            assert_eq!(shard.cli(&["CLUSTER", "MEET", "127.0.0.1", &first, &first_bus]), "OK");
+    fn start(access: Access) -> Self {
+        let cluster = Self { shards: [(); 3].map(|()| access.start(CONFIG)), access };
+        for (shard, slots) in cluster.shards.iter().zip([0..5461, 5461..10_923, 10_923..16_384]) {
+            let slots: Vec<_> = slots.map(|slot| slot.to_string()).collect();
+            let command = ["CLUSTER", "ADDSLOTS"].into_iter().chain(slots.iter().map(|it| &**it));
+            assert_eq!(shard.cli(&command.collect::<Vec<_>>()), "OK");
+            cluster.meet(shard);
         }
-        for shard in &shards {
+        for shard in &cluster.shards {
             shard.wait_for(&["CLUSTER", "INFO"], "cluster_state:ok");
         }
-        Self(shards)
+        cluster
     }
 
+    fn meet(&self, member: &Member) {
+        let port = self.shards[0].port.to_string();
+        assert_eq!(member.cli(&["CLUSTER", "MEET", "127.0.0.1", &port]), "OK");
+    }
+
+    /// Returns a replica of the first shard, once every shard knows it as one.
+    fn add_replica(&self) -> Member {
+        let replica = self.access.start(CONFIG);
+        self.meet(&replica);
+        let [master_id, id] = [&self.shards[0], &replica].map(|it| it.cli(&["CLUSTER", "MYID"]));
+        replica.wait_for(&["CLUSTER", "INFO"], "cluster_state:ok");
+        replica.wait_for(&["CLUSTER", "REPLICATE", &master_id], "OK");
+        replica.wait_for(&["INFO", "replication"], "master_link_status:up");
+        for shard in &self.shards {
+            shard.wait_for(&["CLUSTER", "REPLICAS", &master_id], &id);
+        }
+        replica
+    }
+
+    /// It names the first shard alone.
     fn url(&self) -> String {
-        format!("redis+cluster://127.0.0.1:{}", self.0[0].port())
+        self.access.url("+cluster", &[self.shards[0].port], "")
     }
 
     /// Moves a tag's slot a key at a time, with requests flowing wherever they can.
     async fn reshard(&self, tag: &str, [from, to]: [usize; 2], load: &Load) {
-        let (source, target) = (&self.0[from], &self.0[to]);
+        let (source, target) = (&self.shards[from], &self.shards[to]);
         let slot = source.cli(&["CLUSTER", "KEYSLOT", tag]);
         let [source_id, target_id] = [source, target].map(|shard| shard.cli(&["CLUSTER", "MYID"]));
         assert_eq!(target.cli(&["CLUSTER", "SETSLOT", &slot, "IMPORTING", &source_id]), "OK");
@@ -61,12 +82,12 @@ impl Cluster {
 
 #[tokio::test]
 async fn the_scenarios_agree_in_a_cluster() {
-    assert_scenarios_agree(&Cluster::start().url()).await;
+    assert_scenarios_agree(&Cluster::start(Access::Open).url()).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn racing_across_slots_never_admits_too_many_and_charges_only_the_admitted() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start(Access::Open);
     let policy = policy(json!({
         "all": { "kind": "concurrency", "limit": 250, "leaseTtl": "1d", "key": [] },
         "bucket": { "kind": "tokenBucket", "capacity": 900, "refill": 1, "per": "1d", "key": [] },
@@ -91,7 +112,7 @@ async fn racing_across_slots_never_admits_too_many_and_charges_only_the_admitted
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_later_slot_that_refuses_has_the_earlier_ones_undone() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start(Access::Open);
     let policy = policy(json!({
         "a": { "kind": "fixedWindow", "limit": 1, "window": "1d", "key": ["target"] },
         "b": { "kind": "concurrency", "limit": 9, "leaseTtl": "1d" },
@@ -123,7 +144,7 @@ async fn a_later_slot_that_refuses_has_the_earlier_ones_undone() {
 
 #[tokio::test(flavor = "multi_thread")]
 async fn resharding_loses_nothing() {
-    let cluster = Cluster::start();
+    let cluster = Cluster::start(Access::Open);
     let count = daily(1_000_000_000, &["client"]);
     let policy = policy(json!({ "count": count, "twin": count }));
     let load = Load::start(&[(); 2].map(|()| node(&cluster.url(), &policy))).await;
@@ -136,13 +157,39 @@ async fn resharding_loses_nothing() {
 
 #[tokio::test]
 async fn a_frozen_shard_fails_only_its_own_keys() {
-    let mut cluster = Cluster::start();
+    let mut cluster = Cluster::start(Access::Open);
     let store = patient(&cluster.url()).timeout(Duration::from_secs(2)).build().unwrap();
     let node = node_on(store, &counting());
     assert_eq!(used(&node, "a").await, [0]);
-    cluster.0[2].process.signal(Signal::STOP);
+    cluster.shards[2].server.process.signal(Signal::STOP);
     assert!(check(&node, "a").await.degraded());
     eventually("another shard answers", async || check(&node, "b").await.allowed()).await;
-    cluster.0[2].process.signal(Signal::CONT);
+    cluster.shards[2].server.process.signal(Signal::CONT);
     eventually("the shard is back", async || check(&node, "a").await.allowed()).await;
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn nodes_follow_failovers_to_a_replica_by_tls_as_an_acl_user() {
+    let mut cluster = Cluster::start(Access::guarded());
+    let mut replica = cluster.add_replica();
+    let nodes = [(); 2].map(|()| node(&cluster.url(), &counting()));
+
+    let load = Load::start(&nodes).await;
+    assert_eq!(replica.cli(&["CLUSTER", "FAILOVER"]), "OK");
+    cluster.shards[0].wait_for(&["INFO", "replication"], "master_link_status:up");
+    load.flows().await;
+    assert!(!load.has_failed(), "a planned failover fails no request");
+
+    std::mem::swap(&mut cluster.shards[0], &mut replica);
+    let master_id = cluster.shards[0].cli(&["CLUSTER", "MYID"]);
+    for shard in &cluster.shards {
+        shard.wait_for(&["CLUSTER", "REPLICAS", &master_id], "slave");
+    }
+    let replicated = load.replicated(&cluster.shards[0], &replica);
+    cluster.shards[0].server.process.kill();
+    load.fails().await;
+    // The servers would wait for the node timeout, which is long so that no other test meets it.
+    assert_eq!(replica.cli(&["CLUSTER", "FAILOVER", "TAKEOVER"]), "OK");
+    load.finish().await.assert_kept(replicated);
+    replica.assert_no_right_was_lacking();
 }

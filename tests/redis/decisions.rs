@@ -6,8 +6,11 @@ mod minimum_gap;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokenweir::{Decision, Limiter, ManualClock, Policy, Request};
-use tokenweir_core::{ConfigReader, Gateway, LeaseId, OwnedRequest, kind::Registry};
+use tokenweir::{Decision, Limiter, ManualClock, Policy, Reason, Request};
+use tokenweir_core::{
+    ConfigReader, Gateway, LeaseId, OwnedRequest,
+    kind::{Field, FieldError, Fields, Grant, Level, Registry, RuleKind, Verdict},
+};
 use tokenweir_tests::RedisServer;
 
 use crate::{Node, check, daily, node, node_on, patient, policy, policy_text, used};
@@ -97,6 +100,61 @@ async fn a_kind_from_outside_needs_no_lua() {
     assert_eq!(check(&other, "a").await.retry_after_ms(), Some(20_000));
     clock.advance(Duration::from_secs(20));
     assert!(check(&other, "a").await.allowed());
+}
+
+/// Allows everything, but panics at a cost of 13.
+struct Unlucky;
+
+impl RuleKind for Unlucky {
+    const NAME: &'static str = "unlucky";
+    const FIELDS: &'static [Field] = &[];
+    type State = ();
+
+    fn parse(_: &Fields) -> Result<Self, FieldError> {
+        Ok(Self)
+    }
+
+    fn check(&self, (): &(), _: u64, cost: u64) -> Verdict {
+        assert_ne!(cost, 13);
+        Verdict::Allow
+    }
+
+    fn level(&self, (): &(), _: u64) -> Level {
+        Level::new(1, 1, 0)
+    }
+
+    fn decode(&self, _: u8, _: &[u8]) -> Option<()> {
+        Some(())
+    }
+
+    fn advance(&self, (): &mut (), _: u64, _: u64) {}
+    fn take(&self, (): &mut (), _: u64, _: &Grant) {}
+    fn give_back(&self, (): &mut (), _: u64, _: u64) {}
+    fn encode(&self, (): &(), _: &mut Vec<u8>) {}
+}
+
+#[tokio::test]
+async fn a_kind_that_panics_fails_only_its_own_request() {
+    let redis = RedisServer::start();
+    let reader = ConfigReader::new().registry(Registry::new().with::<Unlucky>());
+    let text = policy_text(json!({ "day": daily(99, &["client"]), "odd": { "kind": "unlucky" } }));
+    let node = node(&redis.url(), &reader.parse(&text).unwrap());
+    let ask =
+        async |cost| node.check(&Request::new().client("a").cost(cost)).await.unwrap().reason();
+
+    let reasons = tokio::join!(ask(1), ask(2), ask(13), ask(4));
+    assert_eq!(reasons, (Reason::Ok, Reason::Ok, Reason::StoreUnavailable, Reason::Ok));
+    assert_eq!(used(&node, "a").await, [7, 0]);
+}
+
+#[tokio::test]
+async fn a_request_may_meet_more_keys_than_lua_can_pass_to_one_command() {
+    let redis = RedisServer::start();
+    let rules: Value = (0..9000).map(|rule| (format!("r{rule}"), daily(9, &["client"]))).collect();
+    let nodes = [(); 2].map(|()| node(&redis.url(), &policy(rules.clone())));
+    for (node, remaining) in nodes.iter().zip([8, 7]) {
+        assert_eq!(check(node, "a").await.remaining(), Some(remaining));
+    }
 }
 
 #[tokio::test]

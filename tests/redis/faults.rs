@@ -1,6 +1,10 @@
 //! One server, and what can befall it or its nodes. Failover and resharding have their own files.
 
-use std::time::Duration;
+use std::{
+    pin::pin,
+    task::{Context, Poll, Waker},
+    time::Duration,
+};
 
 use serde_json::json;
 use tokenweir::{Limiter, ManualClock, OnStoreFailure, Reason, Request};
@@ -69,6 +73,24 @@ async fn a_frozen_server_is_waited_for_once() {
 
     redis.process.signal(Signal::CONT);
     load.finish().await.assert_charged_once(2 * CALLERS);
+}
+
+#[tokio::test]
+async fn requests_that_wait_for_a_frozen_server_are_bounded() {
+    let mut redis = RedisServer::start();
+    let node = node(&redis.url(), &counting());
+    assert_eq!(used(&node, "a").await, [0]);
+    redis.process.signal(Signal::STOP);
+
+    let mut context = Context::from_waker(Waker::noop());
+    let mut waiting: Vec<_> = (0..65_536).map(|_| Box::pin(check(&node, "a"))).collect();
+    assert!(waiting.iter_mut().all(|asking| asking.as_mut().poll(&mut context).is_pending()));
+    let one_more = pin!(check(&node, "b")).poll(&mut context);
+    assert!(matches!(one_more, Poll::Ready(decision) if decision.degraded()));
+
+    drop(waiting);
+    redis.process.signal(Signal::CONT);
+    eventually("nothing stays charged", async || used(&node, "a").await == [0]).await;
 }
 
 #[tokio::test]

@@ -10,6 +10,7 @@ use std::{
 
 use serde_json::json;
 use tokenweir::Policy;
+use tokenweir_tests::{RedisServer, wait_until};
 use tokio::task::JoinSet;
 
 use crate::{Node, check, daily, eventually, policy, used};
@@ -86,6 +87,23 @@ impl Load {
         self.tally.allowed.load(SeqCst)
     }
 
+    pub(crate) fn has_failed(&self) -> bool {
+        self.tally.degraded.load(SeqCst) > 0
+    }
+
+    /// Returns how many requests were allowed so far, once the replica has them all.
+    pub(crate) fn replicated(&self, master: &RedisServer, replica: &RedisServer) -> u64 {
+        let allowed = self.allowed();
+        let offset = |server: &RedisServer| {
+            let info = server.cli(&["INFO", "replication"]);
+            let offset = info.lines().find_map(|line| line.strip_prefix("master_repl_offset:"));
+            offset.and_then(|offset| offset.parse::<u64>().ok()).expect("an offset")
+        };
+        let goal = offset(master);
+        wait_until("the replica has caught up", || offset(replica) >= goal);
+        allowed
+    }
+
     /// Waits until more requests are allowed than can have been under way.
     pub(crate) async fn flows(&self) {
         let goal = self.allowed() + 200;
@@ -114,6 +132,12 @@ impl Account {
     #[track_caller]
     pub(crate) fn assert_unharmed(&self) {
         assert_eq!((self.charged, self.degraded), (self.allowed, 0));
+    }
+
+    /// Only writes that were not yet replicated are lost, and nothing is charged twice.
+    #[track_caller]
+    pub(crate) fn assert_kept(&self, replicated: u64) {
+        assert!((replicated..=self.allowed + 16).contains(&self.charged), "{self:?}");
     }
 
     /// Nothing is lost or charged twice, and at most `in_doubt` failed requests are charged.

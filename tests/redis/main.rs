@@ -1,5 +1,6 @@
 //! The Redis store against real servers.
 
+mod access;
 mod cluster;
 mod connecting;
 mod decisions;
@@ -48,6 +49,12 @@ fn node_on(store: RedisStore, policy: &Policy) -> Node {
 
 fn node(url: &str, policy: &Policy) -> Node {
     node_on(patient(url).build().expect("a valid URL"), policy)
+}
+
+/// Why a store does not reach Redis.
+async fn refusal(url: &str) -> String {
+    let store = patient(url).build().expect("a valid URL");
+    store.ready().await.expect_err("Redis refuses").to_string()
 }
 
 async fn check(node: &Node, client: &str) -> Decision {

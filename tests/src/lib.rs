@@ -3,12 +3,14 @@
 //! A helper that cannot do its job panics with the reason, so a missing program fails a test and
 //! never skips it.
 
+mod certificates;
 mod ports;
 mod process;
 mod programs;
 mod redis;
 mod wait;
 
+pub use certificates::make_certificates;
 pub use ports::free_port;
 pub use process::Process;
 pub use programs::{find_tool, tokenweir, tokenweir_path, tool, workspace_root};

@@ -9,6 +9,7 @@ pub struct RedisServer {
     pub process: Process,
     command: Command,
     port: u16,
+    password: Option<String>,
     _folder: TempDir,
 }
 
@@ -29,7 +30,9 @@ impl RedisServer {
         if !arguments.contains(&"--sentinel") {
             command.args(["--save", ""]);
         }
-        Self { process: launch(&mut command, port), command, port, _folder: folder }
+        let password = config.lines().find_map(|line| line.strip_prefix("requirepass "));
+        let password = password.map(Into::into);
+        Self { process: launch(&mut command, port), command, port, password, _folder: folder }
     }
 
     /// Kills the server if it runs, and starts it again on the same port and files.
@@ -48,9 +51,10 @@ impl RedisServer {
         format!("redis://127.0.0.1:{}", self.port)
     }
 
-    /// Runs `redis-cli` against it, and returns what that prints.
+    /// Runs `redis-cli` against it, with any `requirepass` of its config, and returns what that prints.
     pub fn cli(&self, arguments: &[&str]) -> String {
         let mut cli = tool("redis-cli");
+        cli.envs(self.password.iter().map(|password| ("REDISCLI_AUTH", password)));
         let output = cli.args(["-p", &self.port.to_string()]).args(arguments).output();
         String::from_utf8_lossy(&output.expect("redis-cli starts").stdout).trim().to_owned()
     }
