@@ -58,6 +58,27 @@ fn a_status_is_in_whole_seconds_and_32_bits() {
 }
 
 #[test]
+fn a_limit_is_right_for_its_unit() {
+    let service = Service::of("{}");
+    for (window, requests, unit) in [
+        ("100ms", 100, "SECOND"),
+        ("300ms", 10, "UNKNOWN"),
+        ("1s", 10, "SECOND"),
+        ("59500ms", 10, "UNKNOWN"),
+        ("1m", 10, "MINUTE"),
+        ("1d", 10, "DAY"),
+    ] {
+        service.admin("PUT /v1/config", &daily(10).replace("1d", window)).expect(200);
+        let call = json!({ "domain": "shop", "descriptors": [plain(window)] });
+        assert_eq!(
+            service.should_rate_limit(&call).unwrap()["statuses"][0]["currentLimit"],
+            json!({ "name": "daily", "requestsPerUnit": requests, "unit": unit }),
+            "{window}"
+        );
+    }
+}
+
+#[test]
 fn a_bad_call_is_refused_and_charged_nothing() {
     let service = Service::of(&daily(3));
     let limit = descriptor("a", json!({ "limit": { "requestsPerUnit": 9, "unit": "SECOND" } }));

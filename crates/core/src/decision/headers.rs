@@ -14,9 +14,20 @@ const MAX_FIELD_INTEGER: u64 = 999_999_999_999_999;
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct Quota {
     pub(crate) name: SmolStr,
-    /// 0 for a rule with no window.
+    /// Rounded up, and 0 for a rule with no window.
     pub(crate) window_s: u32,
+    /// What that rounding added. The two take less room in a decision than milliseconds would.
+    pub(crate) rounding_ms: u16,
     pub(crate) is_concurrent: bool,
+}
+
+impl Quota {
+    pub(crate) fn new(name: SmolStr, window_ms: Option<u64>, is_concurrent: bool) -> Self {
+        let window_ms = window_ms.filter(|ms| ms / 1000 < u32::MAX.into()).unwrap_or(0);
+        let window_s = window_ms.div_ceil(1000);
+        let rounding_ms = (window_s * 1000 - window_ms) as u16;
+        Self { name, window_s: window_s as u32, rounding_ms, is_concurrent }
+    }
 }
 
 impl Decision {

@@ -130,10 +130,11 @@ impl Decision {
         self.extras.as_ref().and_then(|extras| extras.explanation.as_deref()).unwrap_or_default()
     }
 
-    /// The name of the tightest rule, and its window in seconds, which is 0 if it has none.
+    /// The name of the tightest rule, and its window in milliseconds, which is 0 if it has none.
     #[doc(hidden)]
-    pub fn quota(&self) -> (&str, u32) {
-        (&self.quota.name, self.quota.window_s)
+    pub fn quota(&self) -> (&str, u64) {
+        let Quota { name, window_s, rounding_ms, .. } = &self.quota;
+        (name, u64::from(*window_s) * 1000 - u64::from(*rounding_ms))
     }
 
     /// The answer to a request that no rule decides, for want of a store.

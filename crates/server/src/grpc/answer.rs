@@ -26,16 +26,16 @@ pub(super) fn overall(decisions: &[Decision]) -> RateLimitResponse {
 }
 
 pub(super) fn of_decision(decision: &Decision) -> DescriptorStatus {
-    let (name, window_s) = decision.quota();
-    let unit = match window_s {
-        1 => Unit::Second,
-        60 => Unit::Minute,
-        3600 => Unit::Hour,
-        86_400 => Unit::Day,
-        _ => Unit::Unknown,
+    let (name, window_ms) = decision.quota();
+    let (unit, windows_in_unit) = match window_ms {
+        1..=1000 if 1000 % window_ms == 0 => (Unit::Second, 1000 / window_ms),
+        60_000 => (Unit::Minute, 1),
+        3_600_000 => (Unit::Hour, 1),
+        86_400_000 => (Unit::Day, 1),
+        _ => (Unit::Unknown, 1),
     };
-    let limit = |limit| RateLimit {
-        requests_per_unit: narrow(limit),
+    let limit = |limit: u64| RateLimit {
+        requests_per_unit: narrow(limit.saturating_mul(windows_in_unit)),
         unit: unit.into(),
         name: name.into(),
     };

@@ -104,16 +104,8 @@ impl Reader<'_> {
             })
             .ok()?;
         let name = SmolStr::new(&member.name);
-        let quota = |variant| Quota {
-            name: name.clone(),
-            window_s: parameters
-                .window_ms(variant)
-                .unwrap_or(0)
-                .div_ceil(1000)
-                .try_into()
-                .unwrap_or(0),
-            is_concurrent: kind.holds_leases,
-        };
+        let quota =
+            |variant| Quota::new(name.clone(), parameters.window_ms(variant), kind.holds_leases);
         let objection =
             || Arc::new(Extras { shadow_denied: vec![name.clone()], ..Extras::default() });
         Some(Rule {
