@@ -1,7 +1,7 @@
 //! `--store` and the flags that go with it. The store's own faults are tested with the store.
 
 use serde_json::json;
-use tokenweir_tests::{Process, Signal, free_port, tool, wait_until};
+use tokenweir_tests::{Process, RedisServer, Signal, free_port, tool, wait_until};
 
 use crate::support::{Folder, daily, descriptor, example, race};
 
@@ -53,6 +53,21 @@ fn a_lease_is_released_on_another_node() {
     assert_eq!(nodes[1].check(export.clone())["rule"], "exports");
     nodes[1].send(&format!("DELETE /v1/leases/{lease}"), &[], "").expect(204);
     assert_eq!(nodes[0].check(export)["allowed"], true);
+}
+
+#[test]
+fn an_envoy_call_that_is_charged_is_answered_though_its_give_back_fails() {
+    let (redis, folder) = (RedisServer::start(), Folder::with(&daily(5)));
+    let flags = format!("--store {} --store-timeout 60s --on-store-failure deny", redis.url());
+    let node = folder.serve(&format!("--config config {flags}"));
+    redis.cli(&["SET", "tokenweir:{b}:daily:fixedWindow:client", "damaged"]);
+    let back = descriptor("b", json!({ "isNegativeHits": true }));
+
+    let alone = node.should_rate_limit(&json!({ "domain": "d", "descriptors": [back] }));
+    assert!(alone.unwrap_err().contains("Unavailable"));
+    let call = json!({ "domain": "d", "descriptors": [descriptor("a", json!({})), back] });
+    assert_eq!(node.should_rate_limit(&call).unwrap()["overallCode"], "OK");
+    assert_eq!(node.level("a"), (4, 5));
 }
 
 #[test]

@@ -68,7 +68,11 @@ async fn decide(node: &Node, call: &RateLimitRequest) -> Result<RateLimitRespons
             Intent::GiveBack => {
                 let request = question.request();
                 if response.overall_code() == Code::Ok {
-                    node.limiter.give_back(&request).await.map_err(status)?;
+                    match node.limiter.give_back(&request).await {
+                        // The other descriptors are charged, so their answer must stand.
+                        Err(Error::StoreUnavailable) if !parts.is_empty() => {}
+                        outcome => outcome.map_err(status)?,
+                    }
                 }
                 Some(answer::of_levels(&node.limiter.levels(&request).await.unwrap_or_default()))
             }
