@@ -16,7 +16,7 @@ use crate::{
     load::{Load, counting, race},
     node, node_on, patient, policy,
     proxy::{Proxy, Replies},
-    used,
+    refusal, used,
 };
 
 /// How many requests a [`Load`] has under way on one node.
@@ -142,6 +142,20 @@ async fn a_release_during_an_outage_is_made_when_it_ends() {
     assert!(node.release(held.lease_id().unwrap()).await.is_err());
     redis.process.signal(Signal::CONT);
     eventually("the lease is released", async || used(&node, "a").await == [0]).await;
+}
+
+#[tokio::test]
+async fn a_node_leaves_a_demoted_master_when_its_address_leads_to_the_next() {
+    let [old, new] = [(); 2].map(|()| RedisServer::start());
+    let proxy = Proxy::to(old.port());
+    let node = node(&proxy.url(), &counting());
+    assert!(check(&node, "a").await.allowed());
+
+    assert_eq!(old.cli(&["REPLICAOF", "127.0.0.1", &new.port().to_string()]), "OK");
+    assert!(check(&node, "a").await.degraded());
+    assert!(refusal(&old.url()).await.contains("it is a replica"));
+    proxy.turn_to(new.port());
+    eventually("the node is on the new master", async || check(&node, "a").await.allowed()).await;
 }
 
 #[tokio::test(flavor = "multi_thread")]

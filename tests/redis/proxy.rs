@@ -3,7 +3,10 @@
 use std::{
     io::{Read, Write},
     net::{Ipv4Addr, Shutdown, TcpListener, TcpStream},
-    sync::{Arc, Mutex},
+    sync::{
+        Arc, Mutex,
+        atomic::{AtomicU16, Ordering::SeqCst},
+    },
     thread,
     time::Duration,
 };
@@ -20,6 +23,7 @@ pub(crate) enum Replies {
 
 pub(crate) struct Proxy {
     port: u16,
+    redis_port: Arc<AtomicU16>,
     replies: Arc<Mutex<Replies>>,
 }
 
@@ -28,17 +32,24 @@ impl Proxy {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free port");
         let port = listener.local_addr().expect("an address").port();
         let replies = Arc::new(Mutex::new(Replies::Passed));
-        let shared = replies.clone();
+        let redis_port = Arc::new(AtomicU16::new(redis_port));
+        let (shared, target) = (replies.clone(), redis_port.clone());
         thread::spawn(move || -> std::io::Result<()> {
             for node in listener.incoming() {
-                let (node, redis) = (node?, TcpStream::connect((Ipv4Addr::LOCALHOST, redis_port))?);
+                let node = node?;
+                let redis = TcpStream::connect((Ipv4Addr::LOCALHOST, target.load(SeqCst)))?;
                 let (from, to, replies) = (node.try_clone()?, redis.try_clone()?, shared.clone());
                 thread::spawn(move || relay(from, to, &Mutex::new(Replies::Passed)));
                 thread::spawn(move || relay(redis, node, &replies));
             }
             Ok(())
         });
-        Self { port, replies }
+        Self { port, redis_port, replies }
+    }
+
+    /// Leads new connections elsewhere, as a host name does when its address changes.
+    pub(crate) fn turn_to(&self, redis_port: u16) {
+        self.redis_port.store(redis_port, SeqCst);
     }
 
     pub(crate) fn url(&self) -> String {

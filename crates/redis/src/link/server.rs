@@ -161,12 +161,10 @@ impl Server {
     async fn probe(&self, connection: &Connection) -> Result<(), RedisError> {
         let mut connection = MultiplexedConnection::clone(connection);
         let odd = |what| RedisError::from((redis::ErrorKind::UnexpectedReturnType, what));
-        // A sentinel may be behind, and name a server that has since been demoted.
-        if matches!(self.context.url.topology, Topology::Sentinel { .. }) {
-            let hello: Vec<Value> = redis::cmd("HELLO").arg(2).query_async(&mut connection).await?;
-            if hello.contains(&Value::BulkString(b"replica".into())) {
-                return Err(odd("it is a replica"));
-            }
+        // A master that is demoted keeps its connections, and a sentinel or a host name may be slow
+        // to name the next. In a Cluster it redirects.
+        if self.context.url.topology != Topology::Cluster && is_replica(&mut connection).await? {
+            return Err(odd("it is a replica"));
         }
         let terms = Terms { span_ms: 0..=0, claim_ms: 0, extra_ttl_ms: 0, with_source: true };
         let sent = Instant::now();
@@ -175,6 +173,13 @@ impl Server {
         lock(&self.learned).clock.observe(us, sent, Instant::now());
         Ok(())
     }
+}
+
+/// Asks by `HELLO`, which takes no right. A proxy that refuses it is taken to lead to a master.
+async fn is_replica(connection: &mut MultiplexedConnection) -> Result<bool, RedisError> {
+    let hello = connection.send_packed_command(redis::cmd("HELLO").arg(2)).await?;
+    let replica = Value::BulkString(b"replica".into());
+    Ok(hello.as_sequence().is_some_and(|fields| fields.contains(&replica)))
 }
 
 async fn keep_connected(server: Weak<Server>, broken: Arc<Notify>) {
