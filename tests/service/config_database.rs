@@ -95,6 +95,24 @@ fn postgres_and_its_outage() {
 }
 
 #[test]
+fn postgres_by_tls_checks_the_certificate() {
+    let (mut postgres, folder) = (Postgres::new(), Folder::with(""));
+    let authority = postgres.require_tls().display().to_string();
+    let flags = |query: &str| format!("--config-db {}?sslmode={query}", postgres.url());
+    let node = folder.serve(&flags(&format!("verify-full&sslrootcert={authority}")));
+    assert_eq!(node.admin("PUT /v1/config", &daily(3)).json()["version"], 1);
+
+    for (query, cause) in [
+        ("verify-full", "certificate"),
+        ("verify-full&sslrootcert=missing.pem", "missing.pem"),
+        ("disable", "no encryption"),
+    ] {
+        let said = folder.refusal(&flags(query));
+        assert!(said.contains(cause) && !said.contains(PASSWORD), "{said}");
+    }
+}
+
+#[test]
 fn no_part_of_a_password_is_shown_when_the_database_cannot_be_used() {
     let folder = Folder::with("");
     let silent = TcpListener::bind("127.0.0.1:0").unwrap();

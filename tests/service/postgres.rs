@@ -3,10 +3,12 @@
 use std::{
     fs,
     os::unix::{fs::chown, process::CommandExt},
+    path::{Path, PathBuf},
     process::Command,
 };
 
-use tokenweir_tests::{Process, Signal, TempDir, free_port, tempdir, tool};
+use rustix::process::geteuid;
+use tokenweir_tests::{Process, Signal, TempDir, free_port, make_certificates, tempdir, tool};
 
 pub(crate) const PASSWORD: &str = "hunter2";
 
@@ -54,6 +56,22 @@ impl Postgres {
         self.process = Some(process);
     }
 
+    /// Restarts it so that it takes TLS alone, and returns the authority of its certificate.
+    pub(crate) fn require_tls(&mut self) -> PathBuf {
+        self.stop();
+        let data = self.folder.path().join("data");
+        make_certificates(&data);
+        give_away(&data.join("leaf.key"));
+        for (name, text) in [
+            ("postgresql.auto.conf", "ssl=on\nssl_cert_file='leaf.pem'\nssl_key_file='leaf.key'"),
+            ("pg_hba.conf", "hostssl all all 127.0.0.1/32 scram-sha-256"),
+        ] {
+            fs::write(data.join(name), text).expect("the file can be written");
+        }
+        self.start();
+        data.join("ca.pem")
+    }
+
     pub(crate) fn stop(&mut self) {
         self.process = None;
     }
@@ -61,10 +79,16 @@ impl Postgres {
     fn command(&self, program: &str) -> Command {
         let mut command = tool(program);
         command.current_dir(self.folder.path()).env("LC_ALL", "C");
-        if rustix::process::geteuid().is_root() {
-            chown(self.folder.path(), Some(NOBODY), Some(NOBODY)).expect("root can give it away");
+        give_away(self.folder.path());
+        if geteuid().is_root() {
             command.uid(NOBODY).gid(NOBODY);
         }
         command
+    }
+}
+
+fn give_away(path: &Path) {
+    if geteuid().is_root() {
+        chown(path, Some(NOBODY), Some(NOBODY)).expect("root can give it away");
     }
 }

@@ -53,6 +53,7 @@ impl Database {
                 "in its URL's password, write `/`, `?` and `#` as %2F, %3F and %23",
             ));
         }
+        check_tls_files(&options)?;
         let database =
             Self { options: options.disable_statement_logging(), connection: None.into() };
         let mut session = within_time(database.session()).await?;
@@ -186,6 +187,17 @@ fn has_stray_at(options: &AnyConnectOptions) -> bool {
     let url = &options.database_url;
     let names = url.query_pairs().any(|(name, _)| name.contains('@'));
     names || url.path().contains('@') || url.fragment().is_some()
+}
+
+/// The driver's own error names no file, and blames the network.
+fn check_tls_files(options: &AnyConnectOptions) -> Result<(), Unreachable> {
+    for (name, path) in options.database_url.query_pairs() {
+        if ["sslrootcert", "sslcert", "sslkey"].contains(&&*name) {
+            let unreadable = |error| failure(format!("cannot read its {name} {path}: {error}"));
+            std::fs::File::open(&*path).map_err(unreadable)?;
+        }
+    }
+    Ok(())
 }
 
 async fn within_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T, Unreachable> {
