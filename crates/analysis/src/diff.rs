@@ -76,6 +76,7 @@ impl Change {
 pub fn diff(old: &Policy, new: &Policy, rows: &mut impl RowSource) -> Result<DiffReport, LogError> {
     let needs = [old, new].into_iter().fold(Needs::new(), add_needs);
     let mut both = Both {
+        new_policy: new,
         gateways: [old, new].map(|policy| Gateway::new(policy.clone())),
         totals: [Totals::default(); 2],
         all: Change::default(),
@@ -95,7 +96,8 @@ pub fn diff(old: &Policy, new: &Policy, rows: &mut impl RowSource) -> Result<Dif
 }
 
 /// The old config's gateway and the new one's, and where they have differed.
-struct Both {
+struct Both<'p> {
+    new_policy: &'p Policy,
     gateways: [Gateway; 2],
     totals: [Totals; 2],
     all: Change,
@@ -103,7 +105,7 @@ struct Both {
     rules: HashMap<String, Change>,
 }
 
-impl Both {
+impl Both<'_> {
     /// Counts a row. If only one config denies it, gives the index of that one.
     #[inline]
     fn count(&mut self, [before, after]: [Reason; 2]) -> Option<usize> {
@@ -126,12 +128,12 @@ impl Both {
     }
 }
 
-impl Visitor for Both {
+impl Visitor for Both<'_> {
     #[inline(always)]
     fn lone_charge(&mut self, old: &LoneCharge<'_>, time: u64) -> bool {
-        let Some(new) = old.under(self.gateways[1].policy()) else { return false };
-        let (before, _) = self.gateways[0].settle_lone(old, time, Detail::Verdicts);
-        let (after, _) = self.gateways[1].settle_lone(&new, time, Detail::Verdicts);
+        let Some(new) = old.under(self.new_policy) else { return false };
+        let (before, _) = self.gateways[0].settle_lone(old, time);
+        let (after, _) = self.gateways[1].settle_lone(&new, time);
         if let Some(denying) = self.count([before.lone_reason(), after.lone_reason()]) {
             self.count_change(
                 denying,

@@ -75,13 +75,12 @@ pub mod driver {
     pub use crate::{
         config::json,
         engine::{
-            Bill, Charge, Detail, Figures, LoneCharge, Moment, Shards, Standing, settle_together,
+            Bill, Charge, Detail, Figures, LoneCharge, Moment, PreparedCharge, Shards, Standing,
+            settle_together,
         },
         kinds::{Spent, TokenBucketRule},
         policy::{Amount, Rule},
         request::MethodClass,
-        request_log::PlainRow,
         state::{DamagedState, Key, KeyHasher, States},
-        text::{is_trim, trim},
     };
 }

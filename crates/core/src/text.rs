@@ -90,22 +90,6 @@ pub fn parse_duration_ms(text: &str) -> Option<u64> {
     (!number.is_empty()).then(|| number.parse().unwrap_or(u64::MAX).saturating_mul(unit_ms))
 }
 
-/// Whether `text` plainly has no white space around it, which two bytes tell.
-#[inline(always)]
-pub fn is_trim(text: &str) -> bool {
-    let bytes = text.as_bytes();
-    bytes
-        .first()
-        .zip(bytes.last())
-        .is_none_or(|(a, b)| a.is_ascii_graphic() && b.is_ascii_graphic())
-}
-
-/// [`str::trim`], without decoding characters where there is nothing to trim.
-#[inline(always)]
-pub fn trim(text: &str) -> &str {
-    if is_trim(text) { text } else { text.trim() }
-}
-
 /// Where `part`, a slice of `whole`, lies in it.
 pub(crate) fn span_of(part: &str, whole: &str) -> Range<usize> {
     let start = part.as_ptr().addr() - whole.as_ptr().addr();

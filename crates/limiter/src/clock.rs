@@ -128,13 +128,7 @@ impl Timeline {
     pub(crate) fn now(&self) -> Time {
         match self {
             Self::System(clock) => clock.now(),
-            Self::Custom { clock, wall_at_zero } => {
-                let now_ms = clock.steady_ms().wrapping_add(*wall_at_zero);
-                // Time may pass between the two readings, which is no step either.
-                let wall_ms =
-                    Some(clock.wall_ms()).filter(|w| w.abs_diff(now_ms) > WALL_TOLERANCE_MS);
-                Time { now_ms, wall_ms: wall_ms.unwrap_or(now_ms) }
-            }
+            Self::Custom { clock, wall_at_zero } => read_custom(clock.as_ref(), *wall_at_zero),
         }
     }
 
@@ -152,10 +146,20 @@ impl Timeline {
     }
 }
 
+#[cold]
+fn read_custom(clock: &dyn Clock, wall_at_zero: u64) -> Time {
+    let now_ms = clock.steady_ms().wrapping_add(wall_at_zero);
+    // Time may pass between the two readings, which is no step either.
+    let wall_ms = Some(clock.wall_ms()).filter(|wall| wall.abs_diff(now_ms) > WALL_TOLERANCE_MS);
+    Time { now_ms, wall_ms: wall_ms.unwrap_or(now_ms) }
+}
+
 /// Reads the processor's counter, which is several times as quick as asking the system.
 pub(crate) struct SystemClock {
     counter: quanta::Clock,
     started: u64,
+    /// The milliseconds in one count, as a fraction of 2^64.
+    tick: u64,
     started_ms: u64,
     wall_ahead_ms: AtomicI64,
     next_wall_check_ms: AtomicU64,
@@ -164,7 +168,9 @@ pub(crate) struct SystemClock {
 impl SystemClock {
     fn new() -> Self {
         let counter = quanta::Clock::new();
+        let nanos = u128::from(counter.delta_as_nanos(0, 1 << 40));
         Self {
+            tick: ((nanos << 24) / 1_000_000) as u64,
             started: counter.raw(),
             started_ms: system_wall_ms(),
             counter,
@@ -175,7 +181,8 @@ impl SystemClock {
 
     #[inline]
     fn steady_ms(&self) -> u64 {
-        self.started_ms + self.counter.delta_as_nanos(self.started, self.counter.raw()) / 1_000_000
+        let counts = self.counter.raw().saturating_sub(self.started);
+        self.started_ms + ((u128::from(counts) * u128::from(self.tick)) >> 64) as u64
     }
 
     #[inline]

@@ -83,8 +83,8 @@ impl Limiter<Local> {
     /// A denial is no error. An error is a request that names an undefined resource, or lacks a
     /// number that its cost needs.
     pub fn check(&self, request: &Request<'_>) -> Result<Lease, RequestError> {
-        match self.node.decide_lone(request) {
-            Some(decision) => Ok(Lease::holding_nothing(decision)),
+        match self.node.settle_lone(request) {
+            Some(settled) => Ok(Lease::holding_nothing(settled.decision())),
             None => self.lease(request, Asking::default()),
         }
     }

@@ -9,18 +9,18 @@ use tokenweir_core::{
 
 use crate::{
     lent_bill::LentBill,
-    memory::{Access, Room, Turn},
+    memory::{Access, Room, Settled, Turn},
     node::{Asking, Node, lease_for},
     record::Event,
     service::{Part, decided_rows},
 };
 
 impl Node {
-    /// The decision on a request that has a [`LoneCharge`](tokenweir_core::driver::LoneCharge).
+    /// Settles a request that has a [`LoneCharge`](tokenweir_core::driver::LoneCharge).
     /// `None` leaves any other to [`Self::decide_locally`].
     #[inline(always)]
-    pub(crate) fn decide_lone(&self, request: &Request<'_>) -> Option<Decision> {
-        if self.recorder.is_some() { None } else { self.memory.decide_lone(request) }
+    pub(crate) fn settle_lone(&self, request: &Request<'_>) -> Option<Settled<'_>> {
+        if self.recorder.is_some() { None } else { self.memory.settle_lone(request) }
     }
 
     /// `inspect` sees the bill that the decision came from.

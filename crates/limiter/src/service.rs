@@ -71,10 +71,10 @@ impl Limiter<Shared> {
         asking: Asking,
     ) -> Result<Decision, RequestError> {
         let is_plain = self.node.store.is_none() && !asking.explains;
-        match is_plain.then(|| self.node.decide_lone(request)).flatten() {
-            Some(decision) => Ok(decision),
-            None => self.node.decide(request, asking, |_, _| {}).await,
+        if is_plain && let Some(settled) = self.node.settle_lone(request) {
+            return Ok(settled.decision());
         }
+        self.node.decide(request, asking, |_, _| {}).await
     }
 
     /// Decides requests in order. If one cannot be decided, none is, and the error has its index.

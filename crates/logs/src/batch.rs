@@ -3,13 +3,14 @@
 use std::{fmt::Write, ops::Range, sync::Arc};
 
 use tokenweir_core::{
-    ParseError, Policy, Quoted, RowParser,
-    driver::{LoneCharge, MethodClass},
+    ParseError, Policy, Quoted,
+    driver::{MethodClass, PreparedCharge},
 };
 
 use crate::{
     Needs, Row,
     lines::{Line, Lines, range_of},
+    plain_row,
     recorded::Recorded,
     row::{Others, Span},
 };
@@ -77,10 +78,10 @@ impl Batch {
     }
 
     /// Replaces `resolved` with each row's lone charge and time, or with nothing if no row has one.
-    pub(crate) fn resolve(
+    pub(crate) fn resolve<'p>(
         &self,
-        policy: &Policy,
-        resolved: &mut Vec<Option<(LoneCharge<'static>, u64)>>,
+        policy: &'p Policy,
+        resolved: &mut Vec<Option<(PreparedCharge<'p>, u64)>>,
     ) {
         resolved.clear();
         let has_a_say =
@@ -91,12 +92,15 @@ impl Batch {
         {
             return;
         }
-        resolved.reserve(self.rows.records.len());
-        for record in &self.rows.records {
-            let lone =
-                LoneCharge::owned(policy, record.client.bytes_of(&self.text), record.method_class);
-            resolved.push(lone.map(|lone| (lone, record.timestamp_ms)));
-        }
+        resolved.extend(self.rows.records.iter().map(|record| {
+            let client = record.client.bytes_of(&self.text);
+            Some((PreparedCharge::of(policy, client, record.method_class)?, record.timestamp_ms))
+        }));
+    }
+
+    #[inline]
+    pub(crate) fn client(&self, index: usize) -> &[u8] {
+        self.rows.records[index].client.bytes_of(&self.text)
     }
 
     /// The text of the line on which `row` starts.
@@ -175,14 +179,13 @@ impl RowWriter<'_> {
     }
 
     /// Adds gateway rows for as long as they are plain. They have no value for `others` attributes.
-    pub(crate) fn push_plain(&mut self, parser: &RowParser, lines: &mut Lines<'_>, others: usize) {
+    pub(crate) fn push_plain(&mut self, lines: &mut Lines<'_>, others: usize) {
         if self.has_replaced_bytes {
             return;
         }
         let (mut at, first_line, mut count) = (lines.offset(), lines.next_number(), 0);
-        while let Some(row) =
-            self.block.as_bytes().get(at..).and_then(|rest| parser.plain_row(rest))
-        {
+        let mut rest = self.block.as_bytes().get(at..).unwrap_or_default();
+        while let Some(row) = plain_row::scan(rest) {
             let span = |field: &Range<usize>| Span::new(at + field.start..at + field.end);
             let [client, method, path] = &row.fields;
             let (client, method, path) = (span(client), span(method), span(path));
@@ -195,7 +198,7 @@ impl RowWriter<'_> {
                 method_class: row.method_class,
                 line,
             });
-            (at, count) = (at + row.next, count + 1);
+            (at, count, rest) = (at + row.next, count + 1, &rest[row.next..]);
         }
         self.rows.others.extend(std::iter::repeat_n(Span::default(), count * others));
         lines.pass(count, at);

@@ -26,6 +26,7 @@ mod lines;
 mod needs;
 mod notices;
 mod options;
+mod plain_row;
 mod reader;
 mod reading;
 mod recorded;

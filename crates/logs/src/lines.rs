@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use tokenweir_core::{ParseError, driver::is_trim};
+use tokenweir_core::ParseError;
 
 /// A line of a log, without its line end.
 #[derive(Clone, Copy, Debug)]
@@ -103,4 +103,20 @@ impl<'a> Iterator for Lines<'a> {
         self.next_number += 1;
         Some(Line { number, text: text.strip_suffix('\r').unwrap_or(text) })
     }
+}
+
+/// Whether `text` plainly has no white space around it, which two bytes tell.
+#[inline(always)]
+pub(crate) fn is_trim(text: &str) -> bool {
+    let bytes = text.as_bytes();
+    bytes
+        .first()
+        .zip(bytes.last())
+        .is_none_or(|(a, b)| a.is_ascii_graphic() && b.is_ascii_graphic())
+}
+
+/// [`str::trim`], without decoding characters where there is nothing to trim.
+#[inline(always)]
+pub(crate) fn trim(text: &str) -> &str {
+    if is_trim(text) { text } else { text.trim() }
 }

@@ -229,9 +229,13 @@ impl RowSource for Logs<'_> {
             return self.scan(needs, |row| visitor.row(row));
         }
         let resolve = |batch: &Batch, resolved: &mut Vec<_>| batch.resolve(policy, resolved);
-        self.stream(needs, resolve, |batch, resolved, index| match resolved.get(index) {
-            Some(Some((charge, time))) if visitor.lone_charge(charge, *time) => Ok(()),
-            _ => visitor.row(&batch.row(index)),
+        self.stream(needs, resolve, |batch, resolved, index| {
+            if let Some(&Some((prepared, time))) = resolved.get(index)
+                && visitor.lone_charge(&prepared.with_client(|| batch.client(index)), time)
+            {
+                return Ok(());
+            }
+            visitor.row(&batch.row(index))
         })
     }
 }

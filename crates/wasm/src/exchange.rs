@@ -97,7 +97,7 @@ pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>) -> T) -> T {
 
 /// Leaves the numbers of a decision for JavaScript to read.
 #[inline(always)]
-pub(crate) fn write_decision(figures: Figures<'_>) {
+pub(crate) fn write_decision(figures: Figures) {
     let reason = match figures.reason {
         Reason::Ok => 0.0,
         Reason::UnknownClient => 2.0,
@@ -112,7 +112,7 @@ pub(crate) fn write_decision(figures: Figures<'_>) {
             number(figures.limit),
             number(figures.reset_after_ms),
             number(figures.retry_after_ms),
-            number(figures.denial.map(|charge| charge.rule() as u64)),
+            number(figures.denying_rule.map(|rule| rule as u64)),
             number(Some(figures.delay_ms)),
         ];
     });

@@ -108,7 +108,7 @@ impl Replay {
 impl Visitor for Replay {
     #[inline(always)]
     fn lone_charge(&mut self, lone: &LoneCharge<'_>, timestamp_ms: u64) -> bool {
-        let (charge, client_index) = self.gateway.settle_lone(lone, timestamp_ms, Detail::Verdicts);
+        let (charge, client_index) = self.gateway.settle_lone(lone, timestamp_ms);
         self.tally.count_lone(lone, &charge, client_index, timestamp_ms);
         true
     }

@@ -93,7 +93,7 @@ impl Visitor for Run<'_> {
     #[inline(always)]
     fn lone_charge(&mut self, lone: &LoneCharge<'_>, time: u64) -> bool {
         if self.rows < self.most_rows {
-            let (charge, _) = self.gateway.settle_lone(lone, time, Detail::Verdicts);
+            let (charge, _) = self.gateway.settle_lone(lone, time);
             self.rows += 1;
             self.metering.charge(&charge, &Source::Lone(lone, time));
         }

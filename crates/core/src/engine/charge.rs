@@ -76,6 +76,13 @@ impl Charge {
         }
     }
 
+    /// Takes over all that settling wrote to a copy of this charge.
+    #[inline(always)]
+    pub(crate) fn answer_as(&mut self, settled: &Self) {
+        let Self { taken, slot, clock, verdict, level, .. } = *settled;
+        *self = Self { taken, slot, clock, verdict, level, ..*self };
+    }
+
     /// Whether, as far as this rule goes, the request passes.
     #[inline]
     pub(crate) fn lets_pass(&self) -> bool {

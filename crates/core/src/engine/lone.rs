@@ -1,30 +1,16 @@
 //! The commonest bill of all: one rule, under the client's own key.
 //!
-//! It is settled and reported by the same functions as any other. Given a list of one on the
-//! stack, the compiler drops their loops, which halves the cost of a decision.
+//! It is settled and reported by the same functions as any other. With no list to go through, the
+//! compiler keeps it in registers, which halves the cost of a decision.
 
 use alloc::string::String;
-use core::array;
 
-use super::{
-    Charge, Detail, Figures, Moment, Standing, charge::StoredKey, settle::settle_charges,
-    standard::StandardBill,
-};
+use super::{Charge, Detail, Figures, Moment, Standing, charge::StoredKey, standard::is_standard};
 use crate::{
     Decision, Policy, Reason, Request,
     request::MethodClass,
-    state::{Key, States},
+    state::{Digest, Key, States, Stats},
 };
-
-/// All that a request is charged, where that is one charge with no shadow or lease to report.
-#[derive(Clone, Copy, Debug)]
-pub struct LoneCharge<'k> {
-    client: Key<'k>,
-    terms: LoneTerms,
-    /// The client's index, if it is listed.
-    listed: Option<u32>,
-    method: MethodClass,
-}
 
 /// The part of a lone charge that a standard bill gives.
 #[derive(Clone, Copy, Debug)]
@@ -33,76 +19,108 @@ pub(super) struct LoneTerms {
     pub(super) rule: u32,
     pub(super) variant: u32,
     pub(super) resource: u32,
+    pub(super) method: MethodClass,
 }
 
-impl<'k> LoneCharge<'k> {
-    /// The request's charge, if it is such a one. `client` is its client, hashed.
+/// A [`LoneCharge`] that borrows nothing from its request, so that another thread can prepare it.
+#[derive(Clone, Copy, Debug)]
+pub struct PreparedCharge<'p> {
+    client: Digest,
+    terms: &'p LoneTerms,
+    /// The client's index, if it is listed.
+    listed: Option<u32>,
+}
+
+impl<'p> PreparedCharge<'p> {
+    /// The charge of a request that names no resource and no cost, if it is a lone one.
     #[inline(always)]
-    pub fn of(policy: &Policy, request: &Request<'_>, client: Key<'k>) -> Option<Self> {
-        Self::from_bill(policy, client, request.method_class, |profile| {
-            policy.standard_bills().find(profile, request)
-        })
+    pub fn of(policy: &'p Policy, client: &[u8], method: MethodClass) -> Option<Self> {
+        Self::find(policy, policy.hasher().key(client), method)
     }
 
-    /// Like [`Self::of`], for a request that names no resource and no cost, from a client whose id
-    /// is short enough for the charge to hold it.
     #[inline(always)]
-    pub fn owned(policy: &Policy, client: &[u8], method: MethodClass) -> Option<Self> {
-        let client = policy.hasher().short_key(client)?;
-        Self::from_bill(policy, client, method, |profile| {
-            policy.standard_bills().get(profile, method)
-        })
+    fn find(policy: &'p Policy, client: Key<'_>, method: MethodClass) -> Option<Self> {
+        let (standing, profile) = policy.standing(client);
+        let listed = if let Standing::Listed(index) = standing { Some(index as u32) } else { None };
+        let terms = policy.standard_bills().lone(profile?, method)?;
+        Some(Self { client: client.digest, terms, listed })
+    }
+
+    /// Joins the charge to its client's id again, which is asked for only if it is a long one.
+    #[inline(always)]
+    pub fn with_client(self, client: impl FnOnce() -> &'p [u8]) -> LoneCharge<'p> {
+        LoneCharge { prepared: self, long_id: if self.client.is_long() { client() } else { &[] } }
+    }
+}
+
+/// All that a request is charged, where that is one charge with no shadow or lease to report.
+#[derive(Clone, Copy, Debug)]
+pub struct LoneCharge<'a> {
+    prepared: PreparedCharge<'a>,
+    long_id: &'a [u8],
+}
+
+impl<'a> LoneCharge<'a> {
+    /// The request's charge, if it is such a one. `client` is its client, hashed.
+    #[inline(always)]
+    pub fn of(policy: &'a Policy, request: &Request<'_>, client: Key<'a>) -> Option<Self> {
+        if is_standard(request) { Self::find(policy, client, request.method_class) } else { None }
     }
 
     /// The same request's charge under another policy, if it is a lone one there too.
     #[inline(always)]
-    pub fn under(&self, policy: &Policy) -> Option<Self> {
-        let Self { client, method, .. } = *self;
-        Self::from_bill(policy, client, method, |profile| {
-            policy.standard_bills().get(profile, method)
-        })
+    pub fn under(&self, policy: &'a Policy) -> Option<Self> {
+        Self::find(policy, self.key(), self.prepared.terms.method)
     }
 
     #[inline(always)]
-    fn from_bill<'p>(
-        policy: &Policy,
-        client: Key<'k>,
-        method: MethodClass,
-        bill: impl FnOnce(usize) -> Option<&'p StandardBill>,
-    ) -> Option<Self> {
-        let (standing, profile) = policy.standing(client);
-        let listed = if let Standing::Listed(index) = standing { Some(index as u32) } else { None };
-        Some(Self { client, terms: bill(profile?)?.lone?, listed, method })
+    fn find(policy: &'a Policy, client: Key<'a>, method: MethodClass) -> Option<Self> {
+        Some(Self { prepared: PreparedCharge::find(policy, client, method)?, long_id: client.long })
+    }
+
+    #[inline(always)]
+    fn key(&self) -> Key<'a> {
+        Key { digest: self.prepared.client, long: self.long_id }
     }
 
     /// The client's id.
-    pub fn client(&self) -> String {
-        String::from_utf8_lossy(&self.client.to_bytes()).into_owned()
+    #[inline(always)]
+    pub fn client(self) -> String {
+        self.key().to_text()
     }
 
     /// The client's index, if it is listed. Its stats are then the caller's to keep.
     #[inline]
     pub fn listed(&self) -> Option<usize> {
-        self.listed.map(|index| index as usize)
+        self.prepared.listed.map(|index| index as usize)
     }
 
     /// The index of the request's one resource.
     #[inline]
     pub fn resource(&self) -> u32 {
-        self.terms.resource
+        self.prepared.terms.resource
     }
 
     /// Decides the request, and counts it for a client that is not listed.
     #[inline(always)]
     pub fn settle(&self, states: &mut States, moment: &Moment, detail: Detail) -> Charge {
-        let LoneTerms { cost, rule, variant, .. } = self.terms;
-        let key = StoredKey::alone(self.client);
-        let mut charges = [Charge::new(rule as usize, variant as usize, key, cost, false)];
-        let passes = settle_charges(&mut charges, self.client.long, states, moment, true, detail);
-        if self.listed.is_none() {
-            states.count_with(&charges[0], passes);
-        }
-        Charge { shadow: false, ..charges[0] }
+        let stats = if self.listed().is_none() { Stats::Count } else { Stats::Skip };
+        self.settle_with(states, moment, detail, stats)
+    }
+
+    #[inline(always)]
+    pub(crate) fn settle_with(
+        &self,
+        states: &mut States,
+        moment: &Moment,
+        detail: Detail,
+        stats: Stats,
+    ) -> Charge {
+        let LoneTerms { cost, rule, variant, .. } = *self.prepared.terms;
+        let key = StoredKey::alone(self.key());
+        let mut charge = Charge::new(rule as usize, variant as usize, key, cost, false);
+        states.settle_alone(&mut charge, self.long_id, moment, detail != Detail::Verdicts, stats);
+        charge
     }
 }
 
@@ -115,8 +133,9 @@ impl Charge {
 
     /// The figures for a request of time `now`, whose lone charge was settled with levels as this.
     #[inline(always)]
-    pub fn lone_figures(&self, now: u64) -> Figures<'_> {
-        Figures::of(array::from_ref(self), self.lone_reason(), now)
+    pub fn lone_figures(&self, now: u64) -> Figures {
+        let denial = Some(self).filter(|charge| !charge.lets_pass());
+        Figures::new(Some(self), denial, self.delay_ms(), self.lone_reason(), now)
     }
 
     /// The decision that [`Self::lone_figures`] make.

@@ -13,6 +13,6 @@ mod standard;
 pub use bill::{Bill, Standing};
 pub use charge::Charge;
 pub use figures::Figures;
-pub use lone::LoneCharge;
+pub use lone::{LoneCharge, PreparedCharge};
 pub use settle::{Detail, Moment, Shards, settle_together};
 pub(crate) use standard::StandardBills;

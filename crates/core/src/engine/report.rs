@@ -23,7 +23,7 @@ impl Bill {
 
     /// The numbers of the decision on a bill that was settled with levels.
     #[inline(always)]
-    pub fn figures(&self) -> Figures<'_> {
+    pub fn figures(&self) -> Figures {
         Figures::of(self.charges(), self.reason, self.settled_at)
     }
 

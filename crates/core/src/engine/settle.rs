@@ -91,7 +91,7 @@ impl Moment {
 
 /// Takes every charge, or none. `passes` is false if the request is refused whatever its rules say.
 #[inline(always)]
-pub(super) fn settle_charges(
+fn settle_charges(
     charges: &mut [Charge],
     long_keys: &[u8],
     shards: &mut impl Shards,

@@ -7,7 +7,7 @@ use crate::{
     ClientStats, Decision, Policy, Reason, Request, RequestError,
     engine::{Bill, Charge, Detail, LoneCharge, Moment, Standing, settle_together},
     kind::LeaseToken,
-    state::States,
+    state::{States, Stats},
 };
 
 /// For the workspace's reports, which read the bill in place of a [`Decision`].
@@ -43,35 +43,29 @@ impl Gateway {
         Ok(reason)
     }
 
-    /// Decides a lone charge of this gateway's policy, and leaves [`Self::bill`] as it is.
+    /// Decides a lone charge of this gateway's policy, for a caller that keeps its own stats.
     /// Returns the settled charge, and the client's number as [`Self::client_index`] would.
     #[inline(always)]
-    pub fn settle_lone(
-        &mut self,
-        lone: &LoneCharge<'_>,
-        timestamp_ms: u64,
-        detail: Detail,
-    ) -> (Charge, usize) {
-        let charge = lone.settle(&mut self.states, &Moment::at(timestamp_ms), detail);
-        let Some(listed) = lone.listed() else {
-            return (charge, self.listed_stats.len() + charge.slot());
-        };
-        self.listed_stats[listed].count(charge.lone_reason().allows());
-        (charge, listed)
+    pub fn settle_lone(&mut self, lone: &LoneCharge<'_>, timestamp_ms: u64) -> (Charge, usize) {
+        let moment = Moment::at(timestamp_ms);
+        let charge = lone.settle_with(&mut self.states, &moment, Detail::Verdicts, Stats::Skip);
+        (charge, lone.listed().unwrap_or(self.listed_stats.len() + charge.slot()))
     }
 
     /// Decides a request if it has a lone charge, and does nothing to any other.
+    /// [`Self::bill`] stays as it is.
     #[inline(always)]
     pub fn settle_if_lone(&mut self, request: &Request<'_>, detail: Detail) -> Option<Charge> {
         if !self.policy.has_lone_charges() {
             return None;
         }
-        let lone = LoneCharge::of(
-            &self.policy,
-            request,
-            self.policy.hasher().key(request.client.as_bytes()),
-        )?;
-        Some(self.settle_lone(&lone, request.timestamp_ms, detail).0)
+        let client = self.policy.hasher().key(request.client.as_bytes());
+        let lone = LoneCharge::of(&self.policy, request, client)?;
+        let charge = lone.settle(&mut self.states, &Moment::at(request.timestamp_ms), detail);
+        if let Some(listed) = lone.listed() {
+            self.listed_stats[listed].count(charge.lone_reason().allows());
+        }
+        Some(charge)
     }
 
     fn name_lease(&mut self, request: &Request<'_>) -> Result<(), RequestError> {

@@ -65,7 +65,7 @@ impl RuleKind for TokenBucketRule {
             })
     }
 
-    #[inline]
+    #[inline(always)]
     fn advance(&self, spent: &mut Spent, from: u64, now: u64) {
         let refilled = match (u32::try_from(now - from), u32::try_from(self.refill)) {
             // In wasm, a product that may overflow takes a library call.
@@ -76,7 +76,7 @@ impl RuleKind for TokenBucketRule {
         spent.0 = spent.0.min(self.capacity_units).saturating_sub(refilled);
     }
 
-    #[inline]
+    #[inline(always)]
     fn check(&self, spent: &Spent, _now: u64, cost: u64) -> Verdict {
         if cost > self.capacity {
             return Verdict::Never;
@@ -87,7 +87,7 @@ impl RuleKind for TokenBucketRule {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn take(&self, spent: &mut Spent, _now: u64, grant: &Grant) {
         spent.0 += grant.cost() * self.per_ms;
     }
@@ -104,7 +104,7 @@ impl RuleKind for TokenBucketRule {
         spent.0 = spent.0.saturating_sub(owed);
     }
 
-    #[inline]
+    #[inline(always)]
     fn level(&self, spent: &Spent, _now: u64) -> Level {
         let left = self.units_left(*spent);
         let reset_after_ms = (self.capacity_units - left).div_ceil(self.refill);

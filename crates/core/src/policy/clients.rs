@@ -2,11 +2,11 @@
 
 use alloc::{vec, vec::Vec};
 
-use hashbrown::{HashMap, HashTable};
+use hashbrown::HashMap;
 use smol_str::SmolStr;
 
 use super::Attribute;
-use crate::state::{Key, KeyHasher, KeyIndex};
+use crate::state::{Key, KeyHasher, KeyMap};
 
 type Values = Vec<(Attribute, SmolStr)>;
 
@@ -27,31 +27,10 @@ impl Profile {
     }
 }
 
-/// A listed client's numbers.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Listed {
-    index: u32,
-    profile: u32,
-}
-
-impl Listed {
-    #[inline]
-    pub(crate) fn index(self) -> usize {
-        self.index as usize
-    }
-
-    #[inline]
-    pub(crate) fn profile(self) -> usize {
-        self.profile as usize
-    }
-}
-
 #[derive(Clone, Debug)]
 pub(crate) struct Clients {
-    ids: KeyIndex,
-    listed: Vec<Listed>,
-    /// The short ids again, each beside its numbers: finding one then reads memory once less.
-    by_short_id: HashTable<([u64; 2], Listed)>,
+    /// The index of each client's profile. A client's own index is its slot.
+    ids: KeyMap<u32>,
     /// The first is that of the clients that are not listed.
     profiles: Vec<Profile>,
 }
@@ -61,15 +40,15 @@ impl Clients {
         self.ids.len()
     }
 
+    /// The index of a listed client.
     #[inline(always)]
-    pub(crate) fn find(&self, client: Key<'_>) -> Option<Listed> {
-        if self.listed.is_empty() {
-            None
-        } else if client.digest.is_long() {
-            self.ids.find(client).map(|index| self.listed[index])
-        } else {
-            Some(self.by_short_id.find(client.hash(), |(words, _)| client.digest.is(words))?.1)
-        }
+    pub(crate) fn find(&self, client: Key<'_>) -> Option<usize> {
+        if self.ids.len() == 0 { None } else { self.ids.find(client) }
+    }
+
+    #[inline(always)]
+    pub(crate) fn profile_of(&self, index: usize) -> usize {
+        self.ids[index] as usize
     }
 
     pub(crate) fn key(&self, index: usize) -> Key<'_> {
@@ -93,13 +72,7 @@ pub(crate) struct ClientsBuilder {
 
 impl ClientsBuilder {
     pub(crate) fn new() -> Self {
-        let profiles = vec![Profile::default()];
-        let clients = Clients {
-            ids: KeyIndex::default(),
-            listed: Vec::new(),
-            by_short_id: HashTable::new(),
-            profiles,
-        };
+        let clients = Clients { ids: KeyMap::new(), profiles: vec![Profile::default()] };
         Self { hasher: KeyHasher::default(), clients, known_profiles: HashMap::new() }
     }
 
@@ -115,12 +88,7 @@ impl ClientsBuilder {
             profiles.push(Profile { values: values.to_vec() });
             profiles.len() as u32 - 1
         });
-        let listed = Listed { index: self.clients.ids.push(key) as u32, profile };
-        self.clients.listed.push(listed);
-        if !key.digest.is_long() {
-            let rehash = |(words, _): &([u64; 2], _)| self.hasher.hash_of(*words);
-            self.clients.by_short_id.insert_unique(key.hash(), (key.digest.words, listed), rehash);
-        }
+        self.clients.ids.push(key, profile);
     }
 
     pub(crate) fn finish(self) -> Clients {

@@ -38,10 +38,6 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
-    pub(crate) fn always_holds(&self) -> bool {
-        self.patterns.is_empty() && self.addresses.is_none() && self.values.is_empty()
-    }
-
     pub(crate) fn captures(&self, attribute: Attribute) -> bool {
         self.patterns.iter().any(|pattern| pattern.captures(attribute))
     }

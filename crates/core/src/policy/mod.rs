@@ -12,6 +12,7 @@ mod resource;
 mod router;
 mod rule;
 mod schedule;
+mod stats_host;
 
 use alloc::{string::String, sync::Arc, vec::Vec};
 use core::fmt;
@@ -91,7 +92,7 @@ impl Policy {
             router: Router::new(resources),
             rule_indices: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
             resource_indices: resources.iter().map(|r| (r.name.clone(), r.index)).collect(),
-            stats_host: rule_charged_for_every_request(rules, resources),
+            stats_host: stats_host::find(&parts),
             has_leases: rules.iter().any(Rule::holds_leases),
             has_shadow_rules: rules.iter().any(Rule::is_shadow),
             standard_bills: StandardBills::default(),
@@ -137,7 +138,7 @@ impl Policy {
     #[inline(always)]
     pub(crate) fn standing(&self, client: Key<'_>) -> (Standing, Option<usize>) {
         match self.clients().find(client) {
-            Some(listed) => (Standing::Listed(listed.index()), Some(listed.profile())),
+            Some(index) => (Standing::Listed(index), Some(self.clients().profile_of(index))),
             None if self.0.parts.denies_unknown_clients => (Standing::Unknown, None),
             None => (Standing::Unlisted, Some(0)),
         }
@@ -235,18 +236,17 @@ impl Policy {
 
     /// The index of a listed client.
     pub fn client_index(&self, client: &str) -> Option<usize> {
-        Some(self.clients().find(self.hasher().key(client.as_bytes()))?.index())
+        self.clients().find(self.hasher().key(client.as_bytes()))
     }
 
     /// The id of the listed client at `index`.
     pub fn client_id(&self, index: usize) -> String {
-        String::from_utf8_lossy(&self.clients().key(index).to_bytes()).into_owned()
+        self.clients().key(index).to_text()
     }
 
     /// For each listed client, its index in `other`.
     pub fn client_indices_in(&self, other: &Self) -> impl Iterator<Item = Option<usize>> {
-        (0..self.client_count())
-            .map(|index| Some(other.clients().find(self.clients().key(index))?.index()))
+        (0..self.client_count()).map(|index| other.clients().find(self.clients().key(index)))
     }
 
     /// The attributes of a request whose values pick a state. `path` is one if a parameter is.
@@ -284,20 +284,4 @@ impl fmt::Debug for Policy {
             .field("resources", &self.resources().len())
             .finish()
     }
-}
-
-/// Finds a rule that every request is charged to under its client, whichever resources it gets.
-fn rule_charged_for_every_request(rules: &[Rule], resources: &[Resource]) -> Option<usize> {
-    let for_all = resources.iter().find(|resource| resource.condition.always_holds())?;
-    let is_sure = |&index: &usize| {
-        let rule = &rules[index];
-        let is_never_skipped = !(rule.shadow || rule.holds_leases() || rule.can_be_lifted());
-        rule.is_keyed_by_client && is_never_skipped
-    };
-    let rule = for_all.mentions.iter().map(|mention| mention.rule).find(is_sure)?;
-    let charges_it = |resource: &Resource| {
-        resource.mentions.iter().any(|mention| mention.rule == rule)
-            && !resource.condition.captures(Attribute::CLIENT)
-    };
-    resources.iter().all(charges_it).then_some(rule)
 }

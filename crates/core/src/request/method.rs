@@ -43,7 +43,7 @@ impl MethodClass {
     /// The class of the method that is the first `length` bytes of `word`, up to six.
     /// Methods come in no order that a processor can predict, so this does not branch on them.
     #[inline(always)]
-    pub(crate) fn of_word(word: u64, length: usize) -> Self {
+    pub fn of_word(word: u64, length: usize) -> Self {
         let signature = signature(word, length);
         let (known, class) = BY_SIGNATURE[place(signature)];
         if known == signature { class } else { Self::Other }

@@ -1,9 +1,9 @@
 //! The two interfaces behind which a kind's type is erased, once for each rule.
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::vec::Vec;
 use core::any::Any;
 
-use super::Key;
+use super::{AnyColumn, Key};
 use crate::{
     ClientStats,
     engine::{Charge, Moment},
@@ -12,7 +12,7 @@ use crate::{
 
 /// A rule's parameters: its own, as variant 0, and then those of each override.
 pub(crate) trait Parameters: Send + Sync {
-    fn new_column(&self) -> Box<dyn Column>;
+    fn new_column(&self) -> AnyColumn;
 
     /// Puts these parameters in charge of a column of the same kind, with its usage.
     fn adopt(&self, column: &mut dyn Column, same_units: bool);
@@ -28,6 +28,13 @@ pub(crate) trait Parameters: Send + Sync {
 pub(crate) struct Reading {
     pub(crate) level: Level,
     pub(crate) tokens: f64,
+}
+
+/// Whether a request is counted in the stats that ride with its state.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stats {
+    Count,
+    Skip,
 }
 
 /// One rule's states. A slot is good until the next sweep or removal.
@@ -48,7 +55,6 @@ pub(crate) trait Column: Any + Send {
     fn finish(&mut self, charge: &mut Charge, moment: &Moment, passes: bool, wants_level: bool);
 
     /// Both of those, for the last charge of a request that so far `passes`.
-    #[inline(always)]
     fn check_and_finish(
         &mut self,
         charge: &mut Charge,
@@ -56,9 +62,22 @@ pub(crate) trait Column: Any + Send {
         moment: &Moment,
         passes: bool,
         wants_level: bool,
+    ) -> bool;
+
+    /// The same, for a request's only charge.
+    #[inline(always)]
+    fn settle_alone(
+        &mut self,
+        charge: &mut Charge,
+        long_key: &[u8],
+        moment: &Moment,
+        wants_level: bool,
+        stats: Stats,
     ) -> bool {
-        let is_new = self.check(charge, long_keys, moment.now());
-        self.finish(charge, moment, passes, wants_level);
+        let is_new = self.check_and_finish(charge, long_key, moment, true, wants_level);
+        if stats == Stats::Count {
+            self.stats_mut(charge.slot).count(charge.lets_pass());
+        }
         is_new
     }
 

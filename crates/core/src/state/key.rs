@@ -1,5 +1,7 @@
 //! The bytes that pick a state, hashed once and short ones packed into two words.
 
+use alloc::{string::String, vec::Vec};
+
 use ahash::RandomState;
 
 /// The longest key that is stored inline. The sixteenth byte holds its length.
@@ -22,20 +24,12 @@ impl KeyHasher {
     /// Hashes a key.
     #[inline(always)]
     pub fn key<'a>(&self, bytes: &'a [u8]) -> Key<'a> {
-        self.short_key(bytes).unwrap_or_else(|| {
-            let hash = self.hash_long(bytes);
-            Key { digest: Digest { words: [hash, LONG], hash }, long: bytes }
-        })
-    }
-
-    /// The key, if it is short enough to borrow nothing.
-    #[inline(always)]
-    pub(crate) fn short_key(&self, bytes: &[u8]) -> Option<Key<'static>> {
         if bytes.len() > INLINE_BYTES {
-            return None;
+            let hash = self.hash_long(bytes);
+            return Key { digest: Digest { words: [hash, LONG], hash }, long: bytes };
         }
         let words = pack(bytes);
-        Some(Key { digest: Digest { words, hash: self.hash_short(words) }, long: &[] })
+        Key { digest: Digest { words, hash: self.hash_short(words) }, long: &[] }
     }
 
     #[inline(never)]
@@ -94,7 +88,11 @@ impl Key<'_> {
         self.digest.hash
     }
 
-    pub(crate) fn to_bytes(self) -> alloc::vec::Vec<u8> {
+    pub(crate) fn to_text(self) -> String {
+        String::from_utf8_lossy(&self.to_bytes()).into_owned()
+    }
+
+    pub(crate) fn to_bytes(self) -> Vec<u8> {
         if self.digest.is_long() {
             return self.long.to_vec();
         }
@@ -130,7 +128,7 @@ mod tests {
 
     #[test]
     fn a_key_of_any_length_keeps_its_bytes() {
-        let bytes: alloc::vec::Vec<u8> = (0..40).map(|n| 255 - n).collect();
+        let bytes: Vec<u8> = (0..40).map(|n| 255 - n).collect();
         for len in 0..bytes.len() {
             assert_eq!(KeyHasher::default().key(&bytes[..len]).to_bytes(), &bytes[..len]);
         }

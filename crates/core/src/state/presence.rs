@@ -1,11 +1,11 @@
 //! A column of clocks alone, which holds the stats of unlisted clients where no rule's column can.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 
-use super::{Column, Parameters, table::Variants};
+use super::{AnyColumn, Parameters, table::Variants};
 use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Verdict};
 
-pub(super) fn new_column() -> Box<dyn Column> {
+pub(super) fn new_column() -> AnyColumn {
     Variants(Arc::new([Presence])).new_column()
 }
 

@@ -1,8 +1,8 @@
 //! All the usage under one policy, or one shard of it.
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::vec::Vec;
 
-use super::{Column, presence};
+use super::{AnyColumn, Column, Stats, presence};
 use crate::{
     ClientStats, Policy,
     engine::{Bill, Charge, Moment},
@@ -27,8 +27,8 @@ pub struct DamagedState;
 pub struct States {
     policy: Policy,
     /// One for each rule, made when it is first needed.
-    columns: Vec<Option<Box<dyn Column>>>,
-    presence: Box<dyn Column>,
+    columns: Vec<Option<AnyColumn>>,
+    presence: AnyColumn,
     len: usize,
     new_keys: usize,
     /// The column in which the next sweep goes on.
@@ -60,9 +60,24 @@ impl States {
     }
 
     #[inline(always)]
-    pub(crate) fn column(&mut self, rule: usize) -> &mut dyn Column {
+    pub(crate) fn column(&mut self, rule: usize) -> &mut AnyColumn {
         let policy = &self.policy;
-        self.columns[rule].get_or_insert_with(|| new_column(policy, rule)).as_mut()
+        self.columns[rule].get_or_insert_with(|| new_column(policy, rule))
+    }
+
+    /// Decides a request's only charge. `long_key` is its key, if that is long.
+    #[inline(always)]
+    pub(crate) fn settle_alone(
+        &mut self,
+        charge: &mut Charge,
+        long_key: &[u8],
+        moment: &Moment,
+        wants_level: bool,
+        stats: Stats,
+    ) {
+        let column = self.column(charge.rule);
+        let is_new = column.settle_alone(charge, long_key, moment, wants_level, stats);
+        self.count_key(is_new);
     }
 
     #[inline(always)]
@@ -85,7 +100,7 @@ impl States {
         charge: &Charge,
     ) -> Option<(&mut dyn Column, usize)> {
         let slot = self.find(bill, charge)?.1;
-        Some((self.column(charge.rule), slot))
+        Some((&mut **self.column(charge.rule), slot))
     }
 
     /// Whether the charge's key has a state.
@@ -113,7 +128,7 @@ impl States {
             if let (Some(mut column), Some(heir)) = (column, heir) {
                 let new_rule = &policy.rules()[heir];
                 let same_units = new_rule.variants[0].same_units_as(&rule.variants[0]);
-                new_rule.parameters.adopt(column.as_mut(), same_units);
+                new_rule.parameters.adopt(&mut *column, same_units);
                 self.columns[heir] = Some(column);
             }
         }
@@ -125,10 +140,10 @@ impl States {
         self.len = self.columns.iter().flatten().map(|column| column.len()).sum();
     }
 
-    fn stats_column(&mut self) -> &mut dyn Column {
+    fn stats_column(&mut self) -> &mut AnyColumn {
         match self.policy.stats_host() {
             Some(rule) => self.column(rule),
-            None => self.presence.as_mut(),
+            None => &mut self.presence,
         }
     }
 
@@ -141,14 +156,8 @@ impl States {
             return self.count_visit(bill, allowed, now, most_clients);
         };
         let charge = bill.charges().iter().find(|charge| charge.rule == host)?;
-        self.count_with(charge, allowed);
+        self.column(host).stats_mut(charge.slot).count(allowed);
         Some(charge.slot)
-    }
-
-    /// Counts a request in the stats that ride with the state of its settled charge.
-    #[inline(always)]
-    pub(crate) fn count_with(&mut self, charge: &Charge, allowed: bool) {
-        self.column(charge.rule).stats_mut(charge.slot).count(allowed);
     }
 
     /// Like [`Self::count_unlisted`], for a request that was decided anywhere.
@@ -177,7 +186,7 @@ impl States {
     pub fn unlisted_stats(&self, client: &str) -> Option<ClientStats> {
         let column = match self.policy.stats_host() {
             Some(rule) => self.columns[rule].as_deref()?,
-            None => self.presence.as_ref(),
+            None => &*self.presence,
         };
         let slot = column.find(self.policy.hasher().key(client.as_bytes()))?;
         Some(column.stats(slot)).filter(|stats| *stats != ClientStats::default())
@@ -225,7 +234,7 @@ impl States {
 }
 
 #[cold]
-fn new_column(policy: &Policy, rule: usize) -> Box<dyn Column> {
+fn new_column(policy: &Policy, rule: usize) -> AnyColumn {
     policy.rules()[rule].parameters.new_column()
 }
 

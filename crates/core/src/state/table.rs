@@ -1,9 +1,9 @@
 //! The one implementation of a column, generic over the kind.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 use core::any::Any;
 
-use super::{Column, Key, KeyIndex, Parameters, Reading, key_index::push_thriftily};
+use super::{AnyColumn, Column, Digest, Key, KeyMap, Parameters, Reading, cell::Cell};
 use crate::{
     ClientStats,
     engine::{Charge, Moment},
@@ -24,14 +24,8 @@ pub(crate) fn parse_parameters<K: RuleKind>(
 pub(super) struct Variants<K>(pub(super) Arc<[K]>);
 
 impl<K: RuleKind> Parameters for Variants<K> {
-    fn new_column(&self) -> Box<dyn Column> {
-        Box::new(Table {
-            variants: self.0.clone(),
-            keys: KeyIndex::default(),
-            cells: Vec::new(),
-            stats: Vec::new(),
-            swept: 0,
-        })
+    fn new_column(&self) -> AnyColumn {
+        AnyColumn::new(Table { variants: self.0.clone(), cells: KeyMap::new(), swept: 0 })
     }
 
     fn adopt(&self, column: &mut dyn Column, same_units: bool) {
@@ -42,7 +36,7 @@ impl<K: RuleKind> Parameters for Variants<K> {
         }
         // The same route that a state in a shared store takes to a changed rule.
         let mut bytes = Vec::new();
-        for cell in &mut table.cells {
+        for cell in table.cells.values_mut() {
             bytes.clear();
             old[0].encode(&cell.state, &mut bytes);
             if let Some(converted) = self.0[0].decode(K::STATE_VERSION, &bytes) {
@@ -60,51 +54,50 @@ impl<K: RuleKind> Parameters for Variants<K> {
     }
 }
 
-#[derive(Clone)]
-struct Cell<State> {
-    clock: u64,
-    state: State,
-}
-
-impl<State> Cell<State> {
-    /// A late request is decided at the state's clock, which never goes back.
-    #[inline]
-    fn advance<K: RuleKind<State = State>>(&mut self, kind: &K, now: u64) {
-        let now = now.max(self.clock);
-        kind.advance(&mut self.state, self.clock, now);
-        self.clock = now;
-    }
-}
-
-struct Table<K: RuleKind> {
+pub(crate) struct Table<K: RuleKind> {
     variants: Arc<[K]>,
-    keys: KeyIndex,
-    cells: Vec<Cell<K::State>>,
-    /// As long as `cells` or shorter, and empty in all columns but one.
-    stats: Vec<ClientStats>,
+    cells: KeyMap<Cell<K::State>>,
     /// The slot at which the next sweep goes on.
     swept: usize,
 }
 
 impl<K: RuleKind> Table<K> {
-    #[cold]
-    fn add(&mut self, key: Key<'_>, now: u64) -> usize {
-        push_thriftily(&mut self.cells, Cell { clock: now, state: K::State::default() });
-        self.keys.push(key)
+    /// The key's slot, and whether it had to be given a fresh state whose clock is `now`.
+    #[inline(always)]
+    fn slot(&mut self, key: Key<'_>, now: u64) -> (usize, bool) {
+        let Digest { words: [low, high], hash } = key.digest;
+        match self.cells.find(key) {
+            Some(slot) => (slot, false),
+            None => (self.add(low, high, hash, key.long, now), true),
+        }
     }
 
+    /// It takes a key in parts, since a whole one would be written to memory before each look-up.
     #[cold]
-    fn extend_stats(&mut self, slot: usize) {
-        while self.stats.len() <= slot {
-            push_thriftily(&mut self.stats, ClientStats::default());
-        }
+    #[inline(never)]
+    fn add(&mut self, low: u64, high: u64, hash: u64, long: &[u8], now: u64) -> usize {
+        let key = Key { digest: Digest { words: [low, high], hash }, long };
+        self.cells.push(key, Cell::fresh(now))
+    }
+
+    /// Writes a charge's slot to it, and gives its parameters, its cell and whether that is new.
+    #[inline(always)]
+    fn open(
+        &mut self,
+        charge: &mut Charge,
+        long_keys: &[u8],
+        now: u64,
+    ) -> (&K, &mut Cell<K::State>, bool) {
+        let is_new;
+        (charge.slot, is_new) = self.slot(charge.key.within(long_keys), now);
+        (&self.variants[charge.variant], &mut self.cells[charge.slot], is_new)
     }
 
     fn decode(&self, bytes: &[u8]) -> Option<Cell<K::State>> {
         let ((format, version, clock), rest): ((u8, u8, u64), _) =
             postcard::take_from_bytes(bytes).ok()?;
         let state = (format == SAVED_FORMAT).then(|| self.variants[0].decode(version, rest))??;
-        Some(Cell { clock, state })
+        Some(Cell { state, ..Cell::fresh(clock) })
     }
 }
 
@@ -114,39 +107,37 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     fn find(&self, key: Key<'_>) -> Option<usize> {
-        self.keys.find(key)
+        self.cells.find(key)
     }
 
     fn find_or_add(&mut self, key: Key<'_>, now: u64) -> usize {
-        self.keys.find(key).unwrap_or_else(|| self.add(key, now))
+        self.slot(key, now).0
     }
 
-    #[inline(always)]
     fn check(&mut self, charge: &mut Charge, long_keys: &[u8], now: u64) -> bool {
-        let found = self.keys.find(charge.key.within(long_keys));
-        charge.slot = found.unwrap_or_else(|| self.add(charge.key.within(long_keys), now));
-        let (kind, cell) = (&self.variants[charge.variant], &mut self.cells[charge.slot]);
-        // Starts fetching the stats that are counted next, while the state is on its way too.
-        core::hint::black_box(self.stats.get(charge.slot).map(|stats| stats.allowed()));
-        cell.advance(kind, now);
-        charge.clock = cell.clock;
-        charge.verdict = match charge.cost {
-            0 => Verdict::Allow,
-            cost => kind.check(&cell.state, cell.clock, cost),
-        };
-        found.is_none()
+        let (kind, cell, is_new) = self.open(charge, long_keys, now);
+        cell.check(kind, charge, now);
+        is_new
     }
 
-    #[inline(always)]
     fn finish(&mut self, charge: &mut Charge, moment: &Moment, passes: bool, wants_level: bool) {
         let (kind, cell) = (&self.variants[charge.variant], &mut self.cells[charge.slot]);
-        charge.taken = passes & charge.verdict.allows() & (charge.spend > 0);
-        if charge.taken {
-            kind.take(&mut cell.state, cell.clock, &moment.grant(charge));
-        }
-        if wants_level {
-            charge.level = kind.level(&cell.state, cell.clock);
-        }
+        cell.finish(kind, charge, moment, passes, wants_level);
+    }
+
+    #[inline(always)]
+    fn check_and_finish(
+        &mut self,
+        charge: &mut Charge,
+        long_keys: &[u8],
+        moment: &Moment,
+        passes: bool,
+        wants_level: bool,
+    ) -> bool {
+        let (kind, cell, is_new) = self.open(charge, long_keys, moment.now());
+        cell.check(kind, charge, moment.now());
+        cell.finish(kind, charge, moment, passes, wants_level);
+        is_new
     }
 
     fn tokens(&self, charge: &Charge) -> f64 {
@@ -160,8 +151,8 @@ impl<K: RuleKind> Column for Table<K> {
             level: kind.level(&cell.state, cell.clock),
             tokens: kind.tokens(&cell.state, cell.clock),
         };
-        let Some(slot) = self.keys.find(key) else {
-            return reading(&Cell { clock: now, state: K::State::default() });
+        let Some(slot) = self.cells.find(key) else {
+            return reading(&Cell::fresh(now));
         };
         let mut later = self.cells[slot].clone();
         later.advance(kind, now);
@@ -219,31 +210,22 @@ impl<K: RuleKind> Column for Table<K> {
     fn load(&mut self, key: Key<'_>, bytes: &[u8]) -> Option<()> {
         let cell = self.decode(bytes)?;
         let slot = self.find_or_add(key, cell.clock);
-        self.cells[slot] = cell;
+        self.cells[slot] = Cell { stats: self.cells[slot].stats, ..cell };
         Some(())
     }
 
     fn remove(&mut self, slot: usize) {
-        if slot < self.stats.len() {
-            self.stats.resize(self.cells.len(), ClientStats::default());
-            self.stats.swap_remove(slot);
-        }
-        self.keys.swap_remove(slot);
         self.cells.swap_remove(slot);
     }
 
     fn sweep(&mut self, fresh_by: u64, budget: usize) -> Option<usize> {
         for left in (1..=budget).rev() {
-            let Some(cell) = self.cells.get(self.swept) else {
+            if self.swept >= self.cells.len() {
                 self.swept = 0;
-                if self.keys.is_sparse() {
-                    self.keys.shrink();
-                    self.cells.shrink_to_fit();
-                    self.stats.shrink_to_fit();
-                }
+                self.cells.shrink_if_sparse();
                 return Some(left);
-            };
-            if cell.clock <= fresh_by && self.fresh_at(self.swept) <= fresh_by {
+            }
+            if self.cells[self.swept].clock <= fresh_by && self.fresh_at(self.swept) <= fresh_by {
                 self.remove(self.swept);
             } else {
                 self.swept += 1;
@@ -252,21 +234,20 @@ impl<K: RuleKind> Column for Table<K> {
         None
     }
 
+    #[inline(always)]
     fn stats_mut(&mut self, slot: usize) -> &mut ClientStats {
-        if self.stats.len() <= slot {
-            self.extend_stats(slot);
-        }
-        &mut self.stats[slot]
+        &mut self.cells[slot].stats
     }
 
     fn stats(&self, slot: usize) -> ClientStats {
-        self.stats.get(slot).copied().unwrap_or_default()
+        self.cells[slot].stats
     }
 
     fn drain_stats(&mut self, receive: &mut dyn FnMut(Key<'_>, ClientStats)) {
-        for (slot, stats) in core::mem::take(&mut self.stats).into_iter().enumerate() {
+        for slot in 0..self.cells.len() {
+            let stats = core::mem::take(self.stats_mut(slot));
             if stats != ClientStats::default() {
-                receive(self.keys.key(slot), stats);
+                receive(self.cells.key(slot), stats);
             }
         }
     }

@@ -3,7 +3,7 @@
 use std::{collections::HashMap, fmt::Write};
 
 use proptest::{collection::vec, prelude::*, sample::select};
-use tokenweir_core::{ConfigReader, Reason, RequestLog, RowParser};
+use tokenweir_core::{ConfigReader, Reason, RequestLog};
 
 use crate::{gateway, model::Fraction, seeded};
 
@@ -67,24 +67,6 @@ proptest! {
                 (Reason::RateLimited, Some(tokens.floor()), (cost <= capacity).then_some(wait))
             };
             prop_assert_eq!(got, want);
-        }
-    }
-
-    #[test]
-    fn a_plain_row_is_what_the_strict_parser_makes_of_its_line(
-        lines in vec("[0-9]{0,17}[ :/]?,[ é#+]?[a-z.~-]{0,18},(GET|head|Post|PUT|DELETE|PATCH|GE|gEt |DELTE|),/?[a-z/,é\u{a0} ]{0,3}\r{0,2}", 100),
-    ) {
-        let mut parser = RowParser::new();
-        parser.parse_line(1, "timestampMs").unwrap();
-        for line in lines.iter().map(String::as_str).chain(["1700000000000,acme,GET,/v1/items\r"]) {
-            let text = format!("{line}\n1700000000000,next,GET,/");
-            let Some(plain) = parser.plain_row(text.as_bytes()) else {
-                prop_assert!(!line.ends_with("items\r"));
-                continue;
-            };
-            let strict = parser.parse_line(2, line).unwrap().unwrap();
-            prop_assert_eq!((plain.timestamp_ms, plain.next), (strict.timestamp_ms(), line.len() + 1));
-            prop_assert_eq!(plain.fields.map(|field| &text[field]), strict.client_method_path());
         }
     }
 

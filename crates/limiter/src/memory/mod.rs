@@ -1,6 +1,7 @@
 //! The states of one process: sharded, capped, and forgotten when they are idle.
 
 mod access;
+mod lone;
 mod shards;
 mod turn;
 
@@ -10,14 +11,12 @@ use std::sync::{
 };
 
 use arc_swap::ArcSwap;
-use tokenweir_core::{
-    ClientStats, Decision, Policy, Request,
-    driver::{Detail, KeyHasher, LoneCharge},
-};
+use tokenweir_core::{ClientStats, Policy, driver::KeyHasher};
 
 use self::shards::{SHARD_COUNT, Shard, ShardTable, shard_of};
 pub(crate) use self::{
     access::Access,
+    lone::Settled,
     turn::{Room, Turn},
 };
 use crate::clock::{Time, Timeline};
@@ -83,28 +82,6 @@ impl Memory {
     #[inline]
     pub(crate) fn key_count(&self) -> usize {
         self.keys.load(Relaxed)
-    }
-
-    /// A lone charge is under the client's own key, so its shard is known before the policy is read.
-    /// `None` if the request has no such charge, or the store is close to its cap.
-    #[inline(always)]
-    pub(crate) fn decide_lone(&self, request: &Request<'_>) -> Option<Decision> {
-        if !self.has_lone_charges.load(Relaxed) {
-            return None;
-        }
-        let [client, ..] = request.client_method_path();
-        let (client, time) = (self.hasher.key(client.as_bytes()), self.timeline.now());
-        let shard = &mut *self.shards.lock_one(shard_of(client.hash()));
-        if !self.is_far_from_full(1) || time.now_ms < shard.forgot_at {
-            return None;
-        }
-        let lone = LoneCharge::of(shard.states.policy(), request, client)?;
-        let charge = lone.settle(&mut shard.states, &time.moment(), Detail::Levels);
-        if let Some(listed) = lone.listed() {
-            shard.current.count(listed, charge.lone_reason().allows());
-        }
-        self.tidy(shard, time.now_ms);
-        Some(charge.lone_decision(shard.states.policy(), time.now_ms))
     }
 
     /// Changes the policy of all shards at one instant, at which it calls `announce`.
@@ -190,6 +167,7 @@ impl Memory {
         }
     }
 
+    #[cold]
     fn take_in_new_keys(&self, shard: &mut Shard, now: u64) {
         self.recount(shard, now);
         shard.states.tidy(now, SHARD_COUNT);

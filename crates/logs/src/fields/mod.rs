@@ -7,7 +7,7 @@ mod values;
 use std::borrow::Cow;
 
 use smallvec::SmallVec;
-use tokenweir_core::{Quoted, driver::trim};
+use tokenweir_core::Quoted;
 
 use self::columns::Column;
 pub(crate) use self::{
@@ -19,7 +19,7 @@ use crate::{
     Needs, ReadOptions, TimeUnit,
     batch::{RowWriter, Value},
     error::Fault,
-    lines::Line,
+    lines::{Line, trim},
     notices::Findings,
     time::{self, TimeFault, TimeReader},
 };

@@ -2,11 +2,10 @@
 
 use std::net::Ipv6Addr;
 
-use tokenweir_core::driver::trim;
-
 use crate::{
     batch::Value,
     decimal::{Decimal, without_thousands_marks},
+    lines::trim,
 };
 
 /// Logs write `-` for what they do not know.

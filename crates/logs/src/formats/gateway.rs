@@ -88,7 +88,9 @@ impl Format for Gateway {
 
     fn read_lines(&mut self, context: &mut Context<'_>) -> Result<(), Fault> {
         loop {
-            context.rows.push_plain(&self.parser, &mut context.lines, self.others.len());
+            if self.parser.is_past_header() {
+                context.rows.push_plain(&mut context.lines, self.others.len());
+            }
             let Some(line) = context.lines.next() else { return Ok(()) };
             self.read(line, context)?;
         }

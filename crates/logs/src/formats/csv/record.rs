@@ -7,7 +7,8 @@ use std::borrow::Cow;
 
 use memchr::{memchr, memchr2};
 use smallvec::SmallVec;
-use tokenweir_core::driver::trim;
+
+use crate::lines::trim;
 
 pub(super) type Cells<'a> = SmallVec<[Cow<'a, str>; 16]>;
 

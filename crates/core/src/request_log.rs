@@ -1,9 +1,5 @@
 //! The gateway's own log: `timestampMs,clientId,method,path`.
 
-mod plain;
-
-pub use plain::PlainRow;
-
 use alloc::{format, vec::Vec};
 
 use crate::{
@@ -11,7 +7,7 @@ use crate::{
     limits::MAX_LINE_BYTES,
     request::MethodClass,
     text::{
-        LONE_CR_CAUSE, LONE_CR_FIX, LONG_LINE_CAUSE, Quoted, lone_carriage_return, span_of, trim,
+        LONE_CR_CAUSE, LONE_CR_FIX, LONG_LINE_CAUSE, Quoted, lone_carriage_return, span_of,
         whole_number, without_bom,
     },
 };
@@ -65,12 +61,10 @@ impl RowParser {
         Self::default()
     }
 
-    /// The row at the start of `text`, if it is a plain one with a line feed after it.
-    /// [`Self::parse_line`] makes the same of such a line, and is the judge of all others.
+    /// Whether no further line can be the header.
     #[doc(hidden)]
-    #[inline(always)]
-    pub fn plain_row(&self, text: &[u8]) -> Option<PlainRow> {
-        if self.past_header { plain::scan(text) } else { None }
+    pub fn is_past_header(&self) -> bool {
+        self.past_header
     }
 
     /// Parses line number `number`, which is given without its line feed.
@@ -86,7 +80,7 @@ impl RowParser {
         if line.text.len() > MAX_LINE_BYTES {
             return Err(line.too_long());
         }
-        let content = trim(line.text);
+        let content = line.text.trim();
         if content.is_empty() {
             return Ok(None);
         }
@@ -119,7 +113,7 @@ impl<'a> Line<'a> {
         else {
             return Err(self.wrong_field_count());
         };
-        let [time, client, method, path] = [time, untrimmed_client, method, path].map(trim);
+        let [time, client, method, path] = [time, untrimmed_client, method, path].map(str::trim);
 
         let Some(timestamp_ms) = whole_number(time).filter(|_| time.len() <= 15) else {
             return Err(self.bad_time(time));
