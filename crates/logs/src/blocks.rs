@@ -6,9 +6,10 @@ use std::{
 };
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use flate2::read::MultiGzDecoder;
 use memchr::{memchr, memchr2, memrchr};
 use tokenweir_core::limits::MAX_LINE_BYTES;
+
+use crate::gzip::{self, Gunzip};
 
 /// Room for several of the longest lines, and small enough to stay in the cache.
 const BLOCK_BYTES: usize = 4 * MAX_LINE_BYTES;
@@ -31,27 +32,10 @@ pub fn preview(input: impl Read, max_bytes: u64) -> io::Result<String> {
 fn decode<'a>(mut input: impl Read + 'a) -> io::Result<impl Read + 'a> {
     let mut magic = Vec::new();
     input.by_ref().take(2).read_to_end(&mut magic)?;
-    let is_gzip = magic == [0x1f, 0x8b];
+    let is_gzip = magic == gzip::MAGIC;
     let whole = Cursor::new(magic).chain(input);
-    let bytes: Box<dyn Read> =
-        if is_gzip { Box::new(Gunzip(MultiGzDecoder::new(whole))) } else { Box::new(whole) };
+    let bytes: Box<dyn Read> = if is_gzip { Box::new(Gunzip::new(whole)) } else { Box::new(whole) };
     Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
-}
-
-/// Decompresses, with errors that say what is wrong with the file.
-struct Gunzip<R>(MultiGzDecoder<R>);
-
-impl<R: Read> Read for Gunzip<R> {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        self.0.read(buffer).map_err(|error| {
-            let cause = match error.kind() {
-                ErrorKind::UnexpectedEof => "the gzip file is truncated".to_owned(),
-                ErrorKind::InvalidInput => format!("the gzip file is damaged: {error}"),
-                _ => return error,
-            };
-            io::Error::new(ErrorKind::InvalidData, cause)
-        })
-    }
 }
 
 /// What [`Blocks::next`] found.

@@ -22,6 +22,7 @@ mod decimal;
 mod error;
 mod fields;
 mod formats;
+mod gzip;
 mod lines;
 mod needs;
 mod notices;

@@ -19,6 +19,7 @@ pub(crate) struct Findings {
     pub(crate) title_lines: u64,
     pub(crate) comments: u64,
     pub(crate) server_messages: u64,
+    pub(crate) repeated_columns: BTreeSet<String>,
     pub(crate) duration_without_unit: Option<String>,
     /// The columns of the first log that had rows without a client.
     pub(crate) columns: Option<String>,
@@ -120,10 +121,15 @@ impl Watch {
             ),
         ];
         let found = kinds.into_iter().filter(|(count, _)| *count > 0);
-        found
-            .map(|(count, which)| format!("passed over {} {which}", counted(count, "line")))
-            .map(|message| Notice::new(NoticeKind::PassedOver, message))
-            .collect()
+        let lines =
+            found.map(|(count, which)| format!("passed over {} {which}", counted(count, "line")));
+        let columns = self.findings.repeated_columns.iter().map(|name| {
+            format!(
+                "several columns are called {}, and the first counts: rename it to use another",
+                Quoted(name)
+            )
+        });
+        lines.chain(columns).map(|message| Notice::new(NoticeKind::PassedOver, message)).collect()
     }
 
     fn no_client(&self) -> Option<Notice> {

@@ -217,6 +217,14 @@ impl Columns {
         used
     }
 
+    /// The names that stand on several columns, of which one fills an attribute.
+    pub(crate) fn repeated(&self) -> impl Iterator<Item = &str> {
+        self.slots.iter().filter_map(|slot| {
+            let mut names = slot.candidates.iter().map(|&(_, column)| &*self.list[column].name);
+            names.next().filter(|&best| names.any(|name| name == best))
+        })
+    }
+
     /// The cause and the fix, if the user chose a column that the log does not have.
     pub(crate) fn unknown_choice(&self) -> Option<(String, String)> {
         let chosen = self.unseen.first()?;

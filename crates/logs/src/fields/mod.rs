@@ -167,7 +167,8 @@ impl Mapper {
     }
 
     /// Checks the columns of a header, which are all that there will be.
-    pub(crate) fn check_header(&self, line: Line<'_>) -> Result<(), Fault> {
+    pub(crate) fn check_header(&mut self, line: Line<'_>) -> Result<(), Fault> {
+        self.findings.repeated_columns.extend(self.columns.repeated().map(str::to_owned));
         match self.columns.unknown_choice() {
             Some((cause, fix)) => Err(Fault::Log(line.error(line.text, cause).with_hint(fix))),
             None if self.columns.has_time() => Ok(()),

@@ -22,6 +22,8 @@ fn reads_gzip_and_utf16() {
     for bytes in [
         gzip(LOG),
         [gzip(start), gzip(end)].concat(),
+        [gzip(LOG), vec![0]].concat(),
+        [gzip(start), vec![0; 512], gzip(""), gzip(end), vec![0; 100_000]].concat(),
         utf16(u16::to_le_bytes),
         utf16(u16::to_be_bytes),
         gzip(utf16(u16::to_le_bytes)),
@@ -37,6 +39,11 @@ fn a_gzip_file_that_is_cut_anywhere_is_an_error() {
     for end in 2..whole.len() {
         Setup::default().skipping().refuses(&whole[..end], &["log1", "truncated"]);
     }
+}
+
+#[test]
+fn text_after_a_gzip_file_is_an_error() {
+    refuses([gzip(LOG), vec![0; 9], LOG.into()].concat(), &["log1", "damaged"]);
 }
 
 #[test]

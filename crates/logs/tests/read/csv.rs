@@ -112,3 +112,14 @@ fn a_date_column_may_have_midnight_beside_a_time_column() {
     }
     refuses("date,time,user\n2026-01-31 09:00:00,10:00:01,acme", &["cannot be read"]);
 }
+
+#[test]
+fn of_columns_with_one_name_the_first_counts_and_a_notice_says_so() {
+    let log = read("timestampMs,user,id,id,user\n1,ada,7,8,bob\n");
+    assert_eq!(log.rows, ["1|ada||"]);
+    let notices: Vec<_> = log.reading.notices.iter().map(|it| it.message.as_str()).collect();
+    assert_eq!(
+        notices,
+        ["several columns are called `user`, and the first counts: rename it to use another"]
+    );
+}
