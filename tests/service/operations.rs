@@ -1,6 +1,6 @@
 //! Tokens, metrics, OpenAPI, logs and shutdown.
 
-use std::{io::Write, net::TcpStream};
+use std::{collections::BTreeSet, io::Write, net::TcpStream};
 
 use serde_json::{Value, json};
 use tokenweir_tests::{Signal, tool, wait_until, workspace_root};
@@ -33,7 +33,9 @@ fn each_documented_route_exists_and_is_guarded_as_documented() {
         .start(folder.command("serve --config config").env("TOKENWEIR_API_TOKEN", "api-secret\n"));
     let as_caller = ("x-tokenweir-token", "api-secret");
     let calls = operations(&service);
-    assert_eq!(calls.len(), 23);
+    // A route may join this list, and none may leave.
+    let routes: BTreeSet<_> = calls.iter().map(|(call, _)| call.as_str()).collect();
+    assert_eq!(routes, include_str!("samples/routes.txt").lines().collect());
     for (call, security) in calls {
         let (right, wrong) = match security.contains("adminToken") {
             true => (AS_ADMIN, [as_caller, ("authorization", "Bearer admin-secre")]),

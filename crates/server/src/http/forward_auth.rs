@@ -21,7 +21,7 @@ pub(super) async fn answer(node: &Node, head: &Parts, peer: &str) -> Result<Resp
     let start = Instant::now();
     node.admit(&head.headers)?;
     if head.method != Method::GET && head.method != Method::HEAD {
-        return Err(wrong_method(head.method.clone()).await);
+        return Err(wrong_method(head.method.clone()).await.allowing("GET,HEAD"));
     }
     let mut question = Question::default();
     read_headers(&head.headers, peer, &mut question)?;
