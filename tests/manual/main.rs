@@ -6,7 +6,7 @@ use std::{fs, path::PathBuf};
 
 use serde_json::Value;
 use tokenweir_core::{ConfigReader, Gateway, OwnedRequest};
-use tokenweir_tests::{Process, free_port, tokenweir, tool, wait_until, workspace_root};
+use tokenweir_tests::{Process, free_port, tempdir, tokenweir, tool, wait_until, workspace_root};
 
 fn pairs(cell: &str) -> impl Iterator<Item = (&str, &str)> {
     cell.trim_matches('`').split(' ').map(|pair| pair.split_once('=').unwrap())
@@ -53,22 +53,44 @@ fn the_tutorial_ends_in_an_enforced_limit() {
     let page = fs::read_to_string(docs.join("tutorial.md")).unwrap();
     let scripts: Vec<_> =
         page.split("```sh\n").skip(1).map(|rest| rest.split_once("```").unwrap().0).collect();
-    let [_install, serve, requests] = scripts[..] else { panic!("the tutorial has other steps") };
+    let [_install, serve, ask, proxy, call] = scripts[..] else { panic!("it has other steps") };
 
-    let port = free_port();
-    let address = format!("127.0.0.1:{port}");
+    // The examples are copied, with free ports in place of their own.
+    let ports = [":8700", ":8080", ":3000"].map(|usual| (usual, free_port()));
+    let moved = |text: &str| {
+        ports.iter().fold(text.to_owned(), |text, (old, new)| text.replace(old, &format!(":{new}")))
+    };
+    let examples = tempdir().unwrap();
+    for name in ["logs/tuned.json", "service/nginx.conf", "service/nginx-alone.conf"] {
+        let copy = examples.path().join(name);
+        fs::create_dir_all(copy.with_file_name("")).unwrap();
+        fs::write(copy, moved(&fs::read_to_string(docs.join("examples").join(name)).unwrap()))
+            .unwrap();
+    }
+    let folder = examples.path().join("logs");
+
     let mut command = tokenweir();
-    command.args(serve.split_whitespace().skip(1)).current_dir(docs.join("examples/logs"));
-    let mut service = Process::spawn(command.args(["--listen", &address]));
-    service.wait_for_port(port);
+    command.args(serve.split_whitespace().skip(1)).current_dir(&folder);
+    let mut service = Process::spawn(command.args(["--listen", &moved("127.0.0.1:8700")]));
+    service.wait_for_port(ports[0].1);
+    five_pass_and_then_one_is_denied(&moved(ask));
+
+    let mut command = tool("sh");
+    command.args(["-c", &format!("exec {proxy}")]).current_dir(&folder);
+    let mut nginx = Process::spawn(command.env("TMPDIR", examples.path()));
+    nginx.wait_for_port(ports[1].1);
+    five_pass_and_then_one_is_denied(&moved(call));
+}
+
+fn five_pass_and_then_one_is_denied(script: &str) {
     // On a busy machine, tokens come back while the first six are sent.
     let mut answers = String::new();
     wait_until("a denial", || {
-        let sent = tool("sh").args(["-c", &requests.replace("127.0.0.1:8700", &address)]).output();
-        answers += &String::from_utf8(sent.unwrap().stdout).unwrap();
-        answers.contains("429 Too Many Requests\r\nretry-after: ")
+        let sent = tool("sh").args(["-c", script]).output().unwrap();
+        answers += &String::from_utf8(sent.stdout).unwrap().to_lowercase();
+        answers.contains("429 too many requests\r\nretry-after: ")
     });
-    assert!(answers.starts_with(&"HTTP/1.1 200 OK\r\n".repeat(5)), "{answers}");
+    assert!(answers.starts_with(&"http/1.1 200 ok\r\n".repeat(5)), "{answers}");
 }
 
 #[test]
