@@ -29,6 +29,23 @@ fn a_failed_run_leaves_the_file_as_it_was_and_nothing_beside_it() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_run_that_is_killed_leaves_the_file_as_it_was_and_nothing_beside_it() {
+    use std::{io::Write, process::Stdio};
+
+    let folder = Folder::new().with("out.csv", "precious");
+    let mut command = folder.command("replay plans.conf - --decisions out.csv");
+    let mut run = command.stdin(Stdio::piped()).spawn().unwrap();
+    // This is more than a pipe holds, so the run is under way by the time that it is written.
+    let rows = "0,acme,GET,/\n".repeat(200_000);
+    run.stdin.as_mut().unwrap().write_all(rows.as_bytes()).unwrap();
+    run.kill().unwrap();
+    run.wait().unwrap();
+    assert_eq!(folder.read("out.csv"), "precious");
+    assert_eq!(fs::read_dir(folder.path(".")).unwrap().count(), 3);
+}
+
+#[test]
 fn an_input_is_refused_as_the_output_under_any_name() {
     let folder = Folder::new();
     symlink("log.csv", folder.path("soft.csv")).unwrap();

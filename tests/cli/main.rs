@@ -5,6 +5,7 @@ mod decisions;
 mod diff_and_tune;
 mod manual;
 mod replay;
+mod stored;
 
 use std::{
     fs,

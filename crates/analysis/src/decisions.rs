@@ -17,14 +17,14 @@ const CSV_HEADER: &str = "timestampMs,clientId,method,path,allowed,reason,remain
 pub enum DecisionFormat {
     /// A header, and cells that a spreadsheet takes for text and never for a formula.
     Csv,
-    /// One [`DecisionRow`] to a line.
+    /// One object to a line: the request, and then its decision.
     JsonLines,
 }
 
 /// A request and its decision.
 #[derive(Clone, Copy, Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
-pub struct DecisionRow<'a> {
+struct DecisionRow<'a> {
     version: u32,
     timestamp_ms: u64,
     client_id: &'a str,
@@ -35,8 +35,7 @@ pub struct DecisionRow<'a> {
 }
 
 impl<'a> DecisionRow<'a> {
-    /// The row for `decision` on `request`.
-    pub fn new(request: &Request<'a>, decision: &'a Decision) -> Self {
+    fn new(request: &Request<'a>, decision: &'a Decision) -> Self {
         let [client_id, method, path] = request.client_method_path();
         let timestamp_ms = request.timestamp_ms();
         Self { version: VERSION, timestamp_ms, client_id, method, path, decision }

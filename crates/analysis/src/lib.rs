@@ -22,7 +22,7 @@ mod replay;
 mod tune;
 
 pub use check::{CheckReport, check};
-pub use decisions::{DecisionFormat, DecisionRow, DecisionWriter};
+pub use decisions::{DecisionFormat, DecisionWriter};
 pub use diff::{Change, DiffReport, diff};
 pub use needs::add_needs;
 #[doc(hidden)]
@@ -31,4 +31,4 @@ pub use replay::{
     ClientReport, DenialRun, Replay, ReplayReport, ResourceReport, RuleReport, WorstMinute, replay,
     replay_into,
 };
-pub use tune::{MaxDenied, TuneError, TuneOption, TuneOptions, TuneReport, tune, tune_config};
+pub use tune::{MaxDenied, TuneError, TuneOptions, TuneReport, TunedBucket, tune, tune_config};

@@ -6,14 +6,14 @@ use std::{
     path::{Path, PathBuf},
 };
 
+use atomic_write_file::AtomicWriteFile;
 use same_file::Handle;
-use tempfile::NamedTempFile;
 
 use crate::{failure::Failure, input, print::Screen};
 
 pub(crate) enum OutputFile {
-    /// Written beside its target, and deleted unless it is kept.
-    Draft { draft: NamedTempFile, target: PathBuf },
+    /// On Linux it has no name until it is kept, and so is gone however the process ends.
+    Draft { draft: AtomicWriteFile, target: PathBuf },
     /// Standard output, a pipe or a device, which has no earlier content to protect.
     Stream(Box<dyn Write>),
 }
@@ -49,20 +49,12 @@ impl OutputFile {
     fn draft(path: &Path) -> io::Result<Self> {
         // A link stays a link, and the file behind it is replaced.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let folder = target.parent().ok_or(io::ErrorKind::IsADirectory)?;
-        // Not `tempfile_in`, which makes a file that only its owner can read.
-        let draft = tempfile::Builder::new()
-            .prefix(".tokenweir-")
-            .make_in(folder, |it| File::create_new(it))?;
-        if let Ok(old) = target.metadata() {
-            draft.as_file().set_permissions(old.permissions())?;
-        }
-        Ok(Self::Draft { draft, target })
+        Ok(Self::Draft { draft: AtomicWriteFile::open(&target)?, target })
     }
 
     pub(crate) fn writer(&mut self) -> &mut dyn Write {
         match self {
-            Self::Draft { draft, .. } => draft.as_file_mut(),
+            Self::Draft { draft, .. } => draft,
             Self::Stream(stream) => stream,
         }
     }
@@ -70,8 +62,9 @@ impl OutputFile {
     /// Puts what was written in the target's place.
     pub(crate) fn keep(self) -> Result<(), Failure> {
         match self {
-            Self::Draft { draft, target } => (draft.persist(&target).map(drop))
-                .map_err(|it| Failure::io(format_args!("write {}", target.display()), &it.error)),
+            Self::Draft { draft, target } => draft
+                .commit()
+                .map_err(|cause| Failure::io(format_args!("write {}", target.display()), &cause)),
             Self::Stream(_) => Ok(()),
         }
     }

@@ -131,12 +131,14 @@ pub struct ParseError(Box<Diagnostic>);
 impl ParseError {
     /// An error at the bytes `span` of `text`, which is line number `line` of its file.
     #[cold]
+    #[doc(hidden)]
     pub fn new(line: usize, text: &str, span: Range<usize>, message: impl Into<String>) -> Self {
         Diagnostic::new(line, text, span, message.into()).into()
     }
 
     /// Adds the fix, or replaces it.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.0.hint = Some(hint.into());
         self

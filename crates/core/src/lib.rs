@@ -32,6 +32,7 @@
 //! - `zones` (default): named time zones, from a bundled copy of the IANA database.
 //! - `random-hash-keys`: keys the hash tables from the operating system. Turn it on where clients
 //!   choose the keys. It needs a target with a source of randomness.
+//! - `schemas`, `typescript`: for the service and the npm package, and not part of the public API.
 
 #![no_std]
 #![forbid(unsafe_code)]

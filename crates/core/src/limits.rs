@@ -1,9 +1,11 @@
-//! The sizes beyond which input is refused.
+//! The bounds of amounts and times. The sizes of input are not public, so that they can grow.
 
 /// The longest line of a log or a plan file, in bytes, without its line end.
+#[doc(hidden)]
 pub const MAX_LINE_BYTES: usize = 64 * 1024;
 
 /// The largest config, in bytes.
+#[doc(hidden)]
 pub const MAX_CONFIG_BYTES: usize = 256 * 1024 * 1024;
 
 /// The largest `capacity` or `refill` in a plan file.
@@ -22,19 +24,19 @@ pub const MAX_TIMESTAMP_MS: u64 = 999_999_999_999_999;
 pub const MAX_REPORTED: u64 = (1 << 53) - 1;
 
 /// How deep the objects and lists of a JSON policy may nest.
-pub const MAX_JSON_DEPTH: usize = 32;
+pub(crate) const MAX_JSON_DEPTH: usize = 32;
 
 /// How often one resource or linked rule may mention one rule, through all of its links.
-pub const MAX_MENTIONS: u64 = 1_000_000;
+pub(crate) const MAX_MENTIONS: u64 = 1_000_000;
 
 /// How many (resource or linked rule, rule) pairs a policy may flatten to.
-pub const MAX_FLATTENED_LINKS: usize = 10_000_000;
+pub(crate) const MAX_FLATTENED_LINKS: usize = 10_000_000;
 
 /// How many errors, and how many warnings, are listed for one config. The rest are counted.
-pub const MAX_DIAGNOSTICS: usize = 1000;
+pub(crate) const MAX_DIAGNOSTICS: usize = 1000;
 
 /// How many values a JSON policy may hold.
-pub const MAX_JSON_VALUES: usize = 32_000_000;
+pub(crate) const MAX_JSON_VALUES: usize = 32_000_000;
 
 /// How many segments a path pattern may have.
-pub const MAX_PATTERN_SEGMENTS: usize = 128;
+pub(crate) const MAX_PATTERN_SEGMENTS: usize = 128;

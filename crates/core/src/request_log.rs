@@ -51,6 +51,7 @@ impl<'log, 'a> IntoIterator for &'log RequestLog<'a> {
 
 /// Parses a gateway log a line at a time, for a log that is streamed.
 #[derive(Clone, Debug, Default)]
+#[doc(hidden)]
 pub struct RowParser {
     past_header: bool,
 }

@@ -25,6 +25,11 @@
 //! | guard an HTTP service | `tower::RateLimitLayer`, with the `tower` feature |
 //! | share state between nodes | [`LimiterBuilder::build_shared`], with `tokenweir-redis` |
 //! | control time in a test | [`ManualClock`] |
+//!
+//! # Features
+//!
+//! - `zones` (default): named time zones, from a bundled copy of the IANA database.
+//! - `tower`: a layer for axum, hyper and tonic.
 
 mod acquire;
 mod clock;

@@ -34,7 +34,7 @@ pub enum LogError {
     /// An option has a value that cannot be used.
     #[error("{0}")]
     Options(String),
-    /// The rows do not fit in a [`Table`](crate::Table).
+    /// The rows are too many to hold in memory, as sorting them needs.
     #[error("{0}")]
     TooLarge(String),
 }

@@ -2,8 +2,7 @@
 
 /// The attributes to take from a log. Rows have their time, client and method in any case.
 ///
-/// Leaving the rest of each line alone is what keeps reading fast and a
-/// [`Table`](crate::Table) small.
+/// Leaving the rest of each line alone is what keeps reading fast, and sorted rows small.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct Needs {

@@ -70,6 +70,7 @@ pub struct Notice {
 
 impl Notice {
     /// A notice of `kind`.
+    #[doc(hidden)]
     pub fn new(kind: NoticeKind, message: impl Into<String>) -> Self {
         Self { kind, message: message.into() }
     }
@@ -93,7 +94,7 @@ pub enum NoticeKind {
     NoClient,
     /// The config uses an attribute that no row has.
     MissingAttribute,
-    /// Lines that are not requests were passed over.
+    /// Lines that are not requests, or columns, were passed over.
     PassedOver,
     /// The config does not list clients of the log.
     UnknownClients,

@@ -15,7 +15,7 @@ export type {
   ReplayTotals,
   RuleExplanation,
   RuleLevel,
-  TuneOption,
+  TunedBucket,
   TuneReport,
 } from "./generated/engine.js";
 export type { Attribute, GatewayRequest, Source } from "./input.js";

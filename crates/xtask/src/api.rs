@@ -12,8 +12,15 @@ use crate::shell::{Run, Shell, announce};
 use crate::test::native;
 
 /// Traits that come and go with the compiler or a feature, and that no program can rely on.
-const NOISE: [&str; 6] =
-    ["Freeze for", "UnwindSafe for", "Unpin for", "StructuralPartialEq for", "Tsify for", " !"];
+const NOISE: [&str; 7] = [
+    "Freeze for",
+    "UnwindSafe for",
+    "Unpin for",
+    "StructuralPartialEq for",
+    "Tsify for",
+    "JsonSchema for",
+    " !",
+];
 
 /// Fails if anything in the snapshot has changed or gone.
 pub(crate) fn check(shell: &Shell) -> Result<()> {
@@ -77,16 +84,9 @@ fn read_api(shell: &Shell, library: &str) -> Result<BTreeSet<String>> {
 /// Returns an item's declaration, and those of its fields, variants, methods and traits.
 fn signatures(page: &str) -> impl Iterator<Item = String> {
     let page = page.split("id=\"blanket-implementations\"").next().unwrap_or(page);
-    let declaration =
-        between(page, "<pre class=\"rust item-decl\">", "</pre>").map(text).map(|all| {
-            // A type that may grow is not broken by a new field or variant.
-            let may_grow =
-                all.contains("#[non_exhaustive]") || all.contains("/* private fields */");
-            all.split_once(" {")
-                .filter(|_| may_grow)
-                .map_or(all.clone(), |(head, _)| head.to_owned())
-        });
-    let fields = between(page, "<span id=\"structfield.", "</code>")
+    let declaration = between(page, "<pre class=\"rust item-decl\">", "</pre>").map(fixed_part);
+    let fields = between(page, "<span id=\"", "</code>")
+        .filter(|span| span.starts_with("structfield.") || span.starts_with("variant."))
         .filter_map(|field| Some(text(field.split_once("<code>")?.1)));
     let members = between(page, "<section id=\"", "</section>")
         .filter(|section| !section.contains(" trait-impl\""))
@@ -94,6 +94,19 @@ fn signatures(page: &str) -> impl Iterator<Item = String> {
     let is_noise =
         |line: &str| line.starts_with("impl") && NOISE.iter().any(|it| line.contains(it));
     declaration.chain(fields).chain(members).filter(move |line| !is_noise(line))
+}
+
+/// Returns a declaration without the part that can grow and break no program: the body of a type
+/// that is open to new fields or variants, and the methods that a trait provides.
+fn fixed_part(declaration: &str) -> String {
+    let folded = between(declaration, "<summary", "</summary>").next().unwrap_or_default();
+    let all = text(&declaration.replacen(&format!("<summary{folded}</summary>"), "", 1));
+    let may_grow = all.contains("#[non_exhaustive]") || all.contains("/* private fields */");
+    match (all.split_once(" {"), all.split_once("// Provided method")) {
+        (Some((head, _)), _) if may_grow => head.to_owned(),
+        (_, Some((required, _))) => format!("{required}}}"),
+        _ => all,
+    }
 }
 
 fn between<'a>(text: &'a str, open: &'a str, close: &'a str) -> impl Iterator<Item = &'a str> {

@@ -1,4 +1,4 @@
-use tokenweir_analysis::{TuneOption, TuneOptions, tune_config};
+use tokenweir_analysis::{TuneOptions, TunedBucket, tune_config};
 use tokenweir_core::limits::{MAX_AMOUNT, MAX_PLAN_AMOUNT};
 use tokenweir_web_model::protocol::{Curve, Scope, TunePoint};
 
@@ -28,7 +28,7 @@ pub(crate) fn curves(run: &Run) -> Result<Vec<Curve>, String> {
         .collect())
 }
 
-fn curve(options: &[TuneOption]) -> Curve {
+fn curve(options: &[TunedBucket]) -> Curve {
     let first = &options[0];
     // The curve ends a little after the bucket holds less than it gains, or stops shrinking.
     let floor = options.last().map_or(0, |option| option.capacity);
@@ -37,7 +37,7 @@ fn curve(options: &[TuneOption]) -> Curve {
     let points = useful[useful.len().saturating_sub(MAX_POINTS)..]
         .iter()
         .filter(|option| option.denied == 0);
-    let point = |option: &TuneOption| TunePoint {
+    let point = |option: &TunedBucket| TunePoint {
         refill: option.refill,
         capacity: option.capacity,
         set_by: option.client.clone().unwrap_or_default(),

@@ -17,7 +17,7 @@ use self::{
 };
 pub use self::{
     options::{MaxDenied, TuneOptions},
-    report::{TuneError, TuneOption, TuneReport},
+    report::{TuneError, TuneReport, TunedBucket},
 };
 
 /// For each refill, the least capacity that a bucket for each client needs, at a plan file's costs.
@@ -75,7 +75,7 @@ pub fn tune_config(
 /// The options for one target.
 struct Answer {
     target: Target,
-    options: Vec<TuneOption>,
+    options: Vec<TunedBucket>,
     requests: u64,
     key_count: usize,
 }
@@ -83,7 +83,7 @@ struct Answer {
 impl Answer {
     fn new(policy: &Policy, target: Target, refills: &[u64], meter: &Meter) -> Self {
         let rule = &policy.rules()[target.rule];
-        let option = |(&refill, lane): (&u64, &Lane)| TuneOption {
+        let option = |(&refill, lane): (&u64, &Lane)| TunedBucket {
             rule: target.own_refill.map(|_| rule.name().to_owned()),
             override_index: target.scope.override_index(),
             covers_overrides: target.scope == Scope::Whole && rule.override_count() > 0,
@@ -103,7 +103,7 @@ impl Answer {
         Self { target, options, requests: meter.requests, key_count: meter.key_count() }
     }
 
-    fn suggested(&self) -> Option<&TuneOption> {
+    fn suggested(&self) -> Option<&TunedBucket> {
         self.options.iter().find(|option| option.suggested)
     }
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use tokenweir_core::{Policy, driver::Rule, limits::MAX_PLAN_AMOUNT};
 
 use super::{
-    Answer, TuneOption,
+    Answer, TunedBucket,
     target::{Scope, amount, refill_each, variants},
 };
 
@@ -19,7 +19,7 @@ pub(super) fn duration(ms: u64) -> String {
 
 /// A policy that gives every client the suggested bucket, at the costs of a plan file.
 pub(super) fn new_policy(answer: &Answer) -> Option<String> {
-    let TuneOption { capacity, refill, per, .. } = answer.suggested()?;
+    let TunedBucket { capacity, refill, per, .. } = answer.suggested()?;
     let as_plan = plan_line("tuned", answer).map(|line| format!("// As a plan: {line}"));
     Some(format!(
         r#"{}{{

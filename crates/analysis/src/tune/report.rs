@@ -12,7 +12,7 @@ use tokenweir_logs::{LogError, Reading};
 #[non_exhaustive]
 pub struct TuneReport {
     /// For each plan or rule in the config's order, an answer for each refill in the order given.
-    pub options: Vec<TuneOption>,
+    pub options: Vec<TunedBucket>,
     /// The suggested options, ready to paste: a whole JSON policy, or the lines of a plan file's plans.
     pub config: Option<String>,
     /// How the logs were read.
@@ -25,7 +25,7 @@ pub struct TuneReport {
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
-pub struct TuneOption {
+pub struct TunedBucket {
     /// The plan or rule of the config that it is for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub rule: Option<String>,

@@ -7,7 +7,7 @@ use tokenweir_core::{
     limits::MAX_AMOUNT,
 };
 
-use super::TuneOption;
+use super::TunedBucket;
 
 /// How many refills are shown when the user names none.
 const SHOWN_REFILLS: std::ops::RangeInclusive<usize> = 3..=8;
@@ -76,8 +76,8 @@ impl Target {
     }
 
     /// Marks the option with the config's own refill, or else the tightest.
-    pub(super) fn suggest(&self, options: &mut [TuneOption]) {
-        let rank = |option: &&mut TuneOption| {
+    pub(super) fn suggest(&self, options: &mut [TunedBucket]) {
+        let rank = |option: &&mut TunedBucket| {
             let let_through = option.capacity + SUGGESTION_PERIODS * option.refill;
             (Some(option.refill) != self.own_refill, let_through)
         };
@@ -88,7 +88,7 @@ impl Target {
 }
 
 /// Of rising refills, keeps those that lead up to where a higher one no longer helps.
-pub(super) fn keep_useful(options: &mut Vec<TuneOption>) {
+pub(super) fn keep_useful(options: &mut Vec<TunedBucket>) {
     let floor = options.last().map_or(0, |option| option.capacity);
     let enough = options.iter().position(|it| it.capacity <= it.refill.max(floor));
     options.truncate(enough.map_or(0, |at| at + 1).max(*SHOWN_REFILLS.start()));

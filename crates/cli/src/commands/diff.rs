@@ -3,11 +3,11 @@ use std::{collections::BTreeMap, path::PathBuf};
 use tokenweir_analysis::{Change, DiffReport, diff};
 use tokenweir_core::Totals;
 
+use super::replaying::ReplayingArgs;
 use crate::{
-    config::Config,
     failure::Failure,
-    logs::{LogArgs, Passes},
-    print::{self, FormatArgs, most_first, table, text},
+    logs::Passes,
+    print::{self, most_first, table, text},
 };
 
 /// Show who is newly denied and newly allowed by a change of config
@@ -27,27 +27,16 @@ pub(crate) struct Args {
     #[arg(long, value_name = "N")]
     max_newly_denied: Option<u64>,
 
-    /// Put the clients that a config does not list on this plan, in both
-    #[arg(long, value_name = "NAME")]
-    default_plan: Option<String>,
-
-    /// How many rows each table shows
-    #[arg(long, value_name = "N", default_value_t = 15)]
-    top: usize,
-
     #[command(flatten)]
-    output: FormatArgs,
-
-    #[command(flatten)]
-    logs: LogArgs,
+    shared: ReplayingArgs,
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    args.logs.check_with(&[&args.old, &args.new])?;
-    let policy = |path| Config::read(path)?.policy(args.default_plan.as_deref());
-    let report = diff(&policy(&args.old)?, &policy(&args.new)?, &mut args.logs.open(Passes::One)?)?;
+    args.shared.logs.check_with(&[&args.old, &args.new])?;
+    let (old, new) = (args.shared.policy(&args.old)?, args.shared.policy(&args.new)?);
+    let report = diff(&old, &new, &mut args.shared.logs.open(Passes::One)?)?;
     print::notices(&report.reading);
-    args.output.print(&report, || describe(&report, args.top))?;
+    args.shared.output.print(&report, || describe(&report, args.shared.top))?;
     match args.max_newly_denied {
         Some(most) if report.newly_denied > most => Err(Failure::Gate(format!(
             "the change newly denies {}, and `--max-newly-denied` allows {most}",

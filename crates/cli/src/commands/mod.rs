@@ -4,5 +4,6 @@ pub(crate) mod check;
 pub(crate) mod convert;
 pub(crate) mod diff;
 pub(crate) mod replay;
+mod replaying;
 pub(crate) mod serve;
 pub(crate) mod tune;

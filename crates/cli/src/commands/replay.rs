@@ -10,13 +10,13 @@ use tokenweir_analysis::{
 use tokenweir_core::Policy;
 use tokenweir_logs::LogError;
 
+use super::replaying::ReplayingArgs;
 use crate::{
-    config::Config,
     failure::Failure,
     input,
-    logs::{LogArgs, Passes},
+    logs::Passes,
     output_file::OutputFile,
-    print::{self, FormatArgs, most_first, table, text},
+    print::{self, most_first, table, text},
 };
 
 /// Decide each request of some logs, and show who is throttled
@@ -34,41 +34,30 @@ pub(crate) struct Args {
     #[arg(long, value_name = "FILE")]
     decisions: Option<PathBuf>,
 
-    /// Put the clients that the config does not list on this plan
-    #[arg(long, value_name = "NAME")]
-    default_plan: Option<String>,
-
-    /// How many rows each table shows
-    #[arg(long, value_name = "N", default_value_t = 15)]
-    top: usize,
-
     #[command(flatten)]
-    output: FormatArgs,
-
-    #[command(flatten)]
-    logs: LogArgs,
+    shared: ReplayingArgs,
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    args.logs.check_with(&[&args.config])?;
-    let policy = Config::read(&args.config)?.policy(args.default_plan.as_deref())?;
+    args.shared.logs.check_with(&[&args.config])?;
+    let policy = args.shared.policy(&args.config)?;
     let report = match &args.decisions {
         Some(path) => replay_to_file(args, &policy, path)?,
-        None => replay(&policy, &mut args.logs.open(Passes::One)?)?,
+        None => replay(&policy, &mut args.shared.logs.open(Passes::One)?)?,
     };
     print::notices(&report.reading);
     if args.decisions.as_deref().is_some_and(input::is_dash) {
         return Ok(());
     }
-    args.output.print(&report, || describe(&report, &policy, args.top))
+    args.shared.output.print(&report, || describe(&report, &policy, args.shared.top))
 }
 
 fn replay_to_file(args: &Args, policy: &Policy, path: &Path) -> Result<ReplayReport, Failure> {
     let is_json = path.extension().is_some_and(|it| it.eq_ignore_ascii_case("jsonl"))
-        || (input::is_dash(path) && args.output.is_json());
+        || (input::is_dash(path) && args.shared.output.is_json());
     let format = if is_json { DecisionFormat::JsonLines } else { DecisionFormat::Csv };
-    let mut logs = args.logs.open(Passes::One)?;
-    let mut file = OutputFile::create(path, args.logs.paths.iter().chain([&args.config]))?;
+    let mut logs = args.shared.logs.open(Passes::One)?;
+    let mut file = OutputFile::create(path, args.shared.logs.paths.iter().chain([&args.config]))?;
     let buffered = BufWriter::with_capacity(1 << 16, file.writer());
     let write_all = || {
         let mut writer = DecisionWriter::new(buffered, format).map_err(LogError::Write)?;

@@ -1,6 +1,6 @@
 use std::path::PathBuf;
 
-use tokenweir_analysis::{MaxDenied, TuneOption, TuneOptions, TuneReport, tune, tune_config};
+use tokenweir_analysis::{MaxDenied, TuneOptions, TuneReport, TunedBucket, tune, tune_config};
 
 use crate::{
     config::Config,
@@ -83,7 +83,7 @@ fn describe(report: &TuneReport) -> Vec<String> {
     paragraphs
 }
 
-fn row(option: &TuneOption) -> [String; 7] {
+fn row(option: &TunedBucket) -> [String; 7] {
     let mut rule = option.rule.clone().unwrap_or_default();
     rule.extend(option.override_index.map(|index| format!(", override {}", index + 1)));
     let mut busiest = option.client.clone().unwrap_or_default();

@@ -101,6 +101,7 @@ impl ConfigReader {
 const TOO_LARGE: &str = "the config is larger than the limit of 256 MiB";
 
 /// The text of a config file. Bytes that are not UTF-8 are an error that points at the first.
+#[doc(hidden)]
 pub fn config_text(bytes: &[u8]) -> Result<&str, ConfigError> {
     if bytes.len() > MAX_CONFIG_BYTES {
         return Err(ParseError::new(1, "", 0..0, TOO_LARGE).into());

@@ -130,6 +130,7 @@ impl Policy {
 
     /// The attributes that keys, matches and costs read from a request, and that no profile or
     /// path pattern gives.
+    #[doc(hidden)]
     pub fn needed_attributes(&self) -> impl Iterator<Item = &str> {
         self.attributes().needed()
     }

@@ -104,6 +104,7 @@ pub struct Request<'a> {
 
 impl<'a> Request<'a> {
     /// The attributes that have a meaning of their own.
+    #[doc(hidden)]
     pub const WELL_KNOWN: &'static [&'static str] =
         &["client", "method", "path", "ip", "target", "resource", "cost", "durationMs"];
 
@@ -173,8 +174,8 @@ impl<'a> Request<'a> {
         Self { duration_ms: Number::Value(duration_ms), ..self }
     }
 
-    /// Sets where any other attribute is found. Those of [`Self::WELL_KNOWN`] are taken from
-    /// there too, if they are not set yet.
+    /// Sets where any other attribute is found. Those that have a method of their own, such as
+    /// `client`, are taken from there too, if they are not set yet.
     pub fn attributes(mut self, source: &'a dyn Attributes) -> Self {
         for name in Self::WELL_KNOWN {
             let is_set = match *name {

@@ -1,6 +1,8 @@
+mod logging;
+mod signals;
+
 use std::{
     env,
-    io::{self, IsTerminal},
     net::{SocketAddr, ToSocketAddrs},
     num::NonZeroUsize,
     path::PathBuf,
@@ -11,10 +13,9 @@ use std::{
 use clap::ValueEnum;
 use tokenweir::{LimiterBuilder, OnStoreFailure};
 use tokenweir_core::parse_duration_ms;
-use tokenweir_server::{ConfigSource, Reloader, Server, ServerBuilder, StartError};
+use tokenweir_server::{ConfigSource, Server, ServerBuilder, StartError};
 use tokio::runtime;
-use tracing::level_filters::LevelFilter;
-use tracing_subscriber::{filter::Targets, fmt, prelude::*};
+use tracing_subscriber::filter::LevelFilter;
 
 use crate::failure::Failure;
 
@@ -103,7 +104,7 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
 }
 
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
-    start_logging(args.log_level);
+    logging::start(args.log_level);
     let builder = builder(args)?;
     // On one core, a scheduler that shares work out only costs time.
     let mut runtime = match available_parallelism().map_or(1, NonZeroUsize::get) {
@@ -116,7 +117,8 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
             StartError::InvalidConfig { name, error, .. } => Failure::Config(name, error),
             other => Failure::Message(other.to_string()),
         })?;
-        let stop = signals(server.reloader()).map_err(|cause| Failure::io("start", &cause))?;
+        let stop =
+            signals::listen(server.reloader()).map_err(|cause| Failure::io("start", &cause))?;
         server.run_until(stop).await;
         Ok(())
     });
@@ -149,42 +151,4 @@ fn builder(args: Args) -> Result<ServerBuilder, Failure> {
 fn token(name: &str) -> Result<String, Failure> {
     let token = env::var_os(name).unwrap_or_default().into_string();
     token.map_err(|_| Failure::Message(format!("{name} is not UTF-8")))
-}
-
-/// Lines for people on a terminal, and JSON Lines anywhere else.
-fn start_logging(level: LevelFilter) {
-    // Drivers log URLs and the lines of password files, so only this project's messages are shown.
-    let registry =
-        tracing_subscriber::registry().with(Targets::new().with_target("tokenweir", level));
-    // A message that cannot be written is dropped, where reporting that would panic.
-    let layer = fmt::layer().with_writer(io::stderr).with_target(false).log_internal_errors(false);
-    if io::stderr().is_terminal() {
-        registry.with(layer).init();
-    } else {
-        registry.with(layer.json().flatten_event(true)).init();
-    }
-}
-
-/// Listens from now on. The future reloads on SIGHUP, and ends on SIGTERM or SIGINT.
-#[cfg(unix)]
-fn signals(reloader: Reloader) -> io::Result<impl Future<Output = ()>> {
-    use tokio::signal::unix::{SignalKind, signal};
-
-    let mut hangup = signal(SignalKind::hangup())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    Ok(async move {
-        loop {
-            tokio::select! {
-                _ = hangup.recv() => reloader.reload(),
-                _ = terminate.recv() => break,
-                _ = interrupt.recv() => break,
-            }
-        }
-    })
-}
-
-#[cfg(not(unix))]
-fn signals(_: Reloader) -> io::Result<impl Future<Output = ()>> {
-    Ok(async { drop(tokio::signal::ctrl_c().await) })
 }
