@@ -129,6 +129,11 @@ impl Both<'_> {
 }
 
 impl Visitor for Both<'_> {
+    #[inline]
+    fn gateway(&self) -> &Gateway {
+        &self.gateways[0]
+    }
+
     #[inline(always)]
     fn lone_charge(&mut self, old: &LoneCharge<'_>, time: u64) -> bool {
         let Some(new) = old.under(self.new_policy) else { return false };

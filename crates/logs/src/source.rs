@@ -10,7 +10,7 @@ use std::{
     thread,
 };
 
-use tokenweir_core::{Policy, driver::LoneCharge};
+use tokenweir_core::{Gateway, Policy, driver::LoneCharge};
 
 use crate::{
     Batch, Halt, LogError, LogReader, Needs, ReadOptions, Reading, Row, Table, TableBuilder,
@@ -19,6 +19,9 @@ use crate::{
 
 /// How far reading may run ahead of the visitor.
 const BATCHES_IN_FLIGHT: usize = 6;
+
+/// How many rows have their states looked up together.
+const ROWS_LOCATED_TOGETHER: usize = 64;
 
 /// Rows that can be gone through, as often as needed.
 pub trait RowSource {
@@ -45,6 +48,9 @@ pub trait RowSource {
 /// Gets each row in order: resolved, or else as it is.
 #[doc(hidden)]
 pub trait Visitor {
+    /// The gateway that the charges are for.
+    fn gateway(&self) -> &Gateway;
+
     /// Takes a row that comes to one charge, or says `false` to get it as it is.
     fn lone_charge(&mut self, charge: &LoneCharge<'_>, timestamp_ms: u64) -> bool;
 
@@ -125,7 +131,7 @@ impl<'a> Logs<'a> {
         &self,
         needs: &Needs,
         note: &(impl Fn(&Batch, &mut Notes) + Sync),
-        mut take: impl FnMut(&Batch, &Notes) -> Result<(), LogError>,
+        mut take: impl FnMut(&Batch, &mut Notes) -> Result<(), LogError>,
     ) -> Result<Reading, LogError> {
         if cfg!(target_family = "wasm") {
             return self.read_here(needs, note, take);
@@ -155,7 +161,7 @@ impl<'a> Logs<'a> {
                 if !is_noted {
                     note(&batch, &mut notes);
                 }
-                take(&batch, &notes)?;
+                take(&batch, &mut notes)?;
                 // A reader that has finished wants no more batches.
                 send_spent.send((batch, notes)).ok();
             }
@@ -168,12 +174,12 @@ impl<'a> Logs<'a> {
         &self,
         needs: &Needs,
         note: &impl Fn(&Batch, &mut Notes),
-        mut take: impl FnMut(&Batch, &Notes) -> Result<(), LogError>,
+        mut take: impl FnMut(&Batch, &mut Notes) -> Result<(), LogError>,
     ) -> Result<Reading, LogError> {
         let mut notes = Notes::default();
         self.read(needs, |batch| {
             note(batch, &mut notes);
-            take(batch, &notes)
+            take(batch, &mut notes)
         })
     }
 
@@ -182,7 +188,7 @@ impl<'a> Logs<'a> {
         &self,
         needs: &Needs,
         note: impl Fn(&Batch, &mut Notes) + Sync,
-        mut visit: impl FnMut(&Batch, &Notes, usize) -> Result<(), Halt>,
+        mut visit: impl FnMut(&Batch, &mut Notes, usize) -> Result<(), Halt>,
     ) -> Result<Reading, LogError> {
         let mut skipped = Skipped::default();
         let mut reading = self.read_ahead(needs, &note, |batch, notes| {
@@ -230,6 +236,10 @@ impl RowSource for Logs<'_> {
         }
         let resolve = |batch: &Batch, resolved: &mut Vec<_>| batch.resolve(policy, resolved);
         self.stream(needs, resolve, |batch, resolved, index| {
+            if index % ROWS_LOCATED_TOGETHER == 0 {
+                let upcoming = resolved.iter_mut().skip(index).take(ROWS_LOCATED_TOGETHER);
+                upcoming.flatten().for_each(|(it, _)| it.locate(visitor.gateway().states()));
+            }
             if let Some(&Some((prepared, time))) = resolved.get(index)
                 && visitor.lone_charge(&prepared.with_client(|| batch.client(index)), time)
             {

@@ -106,6 +106,11 @@ impl Replay {
 
 #[doc(hidden)]
 impl Visitor for Replay {
+    #[inline]
+    fn gateway(&self) -> &Gateway {
+        &self.gateway
+    }
+
     #[inline(always)]
     fn lone_charge(&mut self, lone: &LoneCharge<'_>, timestamp_ms: u64) -> bool {
         let (charge, client_index) = self.gateway.settle_lone(lone, timestamp_ms);

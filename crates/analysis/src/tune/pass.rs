@@ -90,6 +90,11 @@ struct Run<'m> {
 }
 
 impl Visitor for Run<'_> {
+    #[inline]
+    fn gateway(&self) -> &Gateway {
+        &self.gateway
+    }
+
     #[inline(always)]
     fn lone_charge(&mut self, lone: &LoneCharge<'_>, time: u64) -> bool {
         if self.rows < self.most_rows {

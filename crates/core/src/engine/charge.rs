@@ -46,6 +46,7 @@ pub struct Charge {
     pub(crate) shadow: bool,
 
     pub(crate) taken: bool,
+    /// Until it is settled, a guess that may be wrong.
     pub(crate) slot: usize,
     pub(crate) clock: u64,
     pub(crate) verdict: Verdict,
@@ -53,6 +54,8 @@ pub struct Charge {
 }
 
 impl Charge {
+    pub(crate) const NO_SLOT: usize = usize::MAX;
+
     #[inline]
     pub(crate) fn new(
         rule: usize,
@@ -69,7 +72,7 @@ impl Charge {
             spend: cost,
             shadow,
             taken: false,
-            slot: 0,
+            slot: Self::NO_SLOT,
             clock: 0,
             verdict: Verdict::Allow,
             level: Level::default(),

@@ -22,13 +22,30 @@ pub(super) struct LoneTerms {
     pub(super) method: MethodClass,
 }
 
+/// An index or none, in four bytes, since a whole log's charges pass between two threads.
+#[derive(Clone, Copy, Debug)]
+struct SmallIndex(u32);
+
+impl SmallIndex {
+    #[inline(always)]
+    fn new(index: Option<usize>) -> Self {
+        Self(index.map_or(u32::MAX, |index| index as u32))
+    }
+
+    #[inline(always)]
+    fn get(self) -> Option<usize> {
+        (self.0 != u32::MAX).then_some(self.0 as usize)
+    }
+}
+
 /// A [`LoneCharge`] that borrows nothing from its request, so that another thread can prepare it.
 #[derive(Clone, Copy, Debug)]
 pub struct PreparedCharge<'p> {
     client: Digest,
     terms: &'p LoneTerms,
-    /// The client's index, if it is listed.
-    listed: Option<u32>,
+    /// The client's index if it is listed, and the slot of its state if that has been looked up.
+    listed: SmallIndex,
+    slot: SmallIndex,
 }
 
 impl<'p> PreparedCharge<'p> {
@@ -41,9 +58,23 @@ impl<'p> PreparedCharge<'p> {
     #[inline(always)]
     fn find(policy: &'p Policy, client: Key<'_>, method: MethodClass) -> Option<Self> {
         let (standing, profile) = policy.standing(client);
-        let listed = if let Standing::Listed(index) = standing { Some(index as u32) } else { None };
+        let listed = if let Standing::Listed(index) = standing { Some(index) } else { None };
         let terms = policy.standard_bills().lone(profile?, method)?;
-        Some(Self { client: client.digest, terms, listed })
+        Some(Self {
+            client: client.digest,
+            terms,
+            listed: SmallIndex::new(listed),
+            slot: SmallIndex::new(None),
+        })
+    }
+
+    /// Looks its state up ahead of time. Done for many charges in a row, the waits for memory overlap.
+    #[inline(always)]
+    pub fn locate(&mut self, states: &States) {
+        if !self.client.is_long() {
+            let key = Key { digest: self.client, long: &[] };
+            self.slot = SmallIndex::new(states.slot_of(self.terms.rule as usize, key));
+        }
     }
 
     /// Joins the charge to its client's id again, which is asked for only if it is a long one.
@@ -70,7 +101,10 @@ impl<'a> LoneCharge<'a> {
     /// The same request's charge under another policy, if it is a lone one there too.
     #[inline(always)]
     pub fn under(&self, policy: &'a Policy) -> Option<Self> {
-        Self::find(policy, self.key(), self.prepared.terms.method)
+        let mut charge = Self::find(policy, self.key(), self.prepared.terms.method)?;
+        // Two versions of a config tend to meet their keys in the same order.
+        charge.prepared.slot = self.prepared.slot;
+        Some(charge)
     }
 
     #[inline(always)]
@@ -92,7 +126,7 @@ impl<'a> LoneCharge<'a> {
     /// The client's index, if it is listed. Its stats are then the caller's to keep.
     #[inline]
     pub fn listed(&self) -> Option<usize> {
-        self.prepared.listed.map(|index| index as usize)
+        self.prepared.listed.get()
     }
 
     /// The index of the request's one resource.
@@ -119,6 +153,7 @@ impl<'a> LoneCharge<'a> {
         let LoneTerms { cost, rule, variant, .. } = *self.prepared.terms;
         let key = StoredKey::alone(self.key());
         let mut charge = Charge::new(rule as usize, variant as usize, key, cost, false);
+        charge.slot = self.prepared.slot.get().unwrap_or(Charge::NO_SLOT);
         states.settle_alone(&mut charge, self.long_id, moment, detail != Detail::Verdicts, stats);
         charge
     }

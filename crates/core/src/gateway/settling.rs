@@ -127,6 +127,12 @@ impl Gateway {
         self.client_index
     }
 
+    /// The states, for [`PreparedCharge::locate`](crate::driver::PreparedCharge::locate).
+    #[inline]
+    pub fn states(&self) -> &States {
+        &self.states
+    }
+
     /// The states, for [`Bill::level_at`].
     pub fn states_mut(&mut self) -> &mut States {
         &mut self.states

@@ -6,7 +6,7 @@ use core::{
     ops::{Deref, DerefMut},
 };
 
-use super::{Column, Stats, table::Table};
+use super::{Column, Key, Stats, table::Table};
 use crate::{
     engine::{Charge, Moment},
     kind::RuleKind,
@@ -23,6 +23,14 @@ impl AnyColumn {
         match (Box::new(table) as Box<dyn Any>).downcast() {
             Ok(buckets) => Self::Buckets(buckets),
             Err(other) => Self::Other(other.downcast::<Table<K>>().expect("it was made as one")),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn find(&self, key: Key<'_>) -> Option<usize> {
+        match self {
+            Self::Buckets(table) => table.find(key),
+            Self::Other(column) => column.find(key),
         }
     }
 

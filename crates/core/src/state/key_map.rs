@@ -45,13 +45,23 @@ impl<T> KeyMap<T> {
             core::hint::cold_path();
             return self.find_long(key.digest.hash, key.long);
         }
+        let is_match = |&slot: &u32| key.digest.is(&self.entries[slot as usize].words);
+        self.slots.find(key.digest.hash, is_match).map(|&slot| slot as usize)
+    }
+
+    /// Like [`Self::find`], for a caller that waits for this one key. It may be in the slot `guess`.
+    #[inline(always)]
+    pub(crate) fn find_at(&self, key: Key<'_>, guess: usize) -> Option<usize> {
+        let is_there = self.entries.get(guess).is_some_and(|entry| key.digest.is(&entry.words));
+        if is_there && !key.digest.is_long() {
+            return Some(guess);
+        }
         if self.len() >= UNCACHED_KEYS {
             // The key's bucket is at or near this one, so it is fetched while the table is probed.
             let home = key.digest.hash as usize & (self.slots.num_buckets() - 1);
             core::hint::black_box(self.slots.get_bucket(home).copied());
         }
-        let is_match = |&slot: &u32| key.digest.is(&self.entries[slot as usize].words);
-        self.slots.find(key.digest.hash, is_match).map(|&slot| slot as usize)
+        self.find(key)
     }
 
     #[inline(never)]

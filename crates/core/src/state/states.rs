@@ -2,7 +2,7 @@
 
 use alloc::vec::Vec;
 
-use super::{AnyColumn, Column, Stats, presence};
+use super::{AnyColumn, Column, Key, Stats, presence};
 use crate::{
     ClientStats, Policy,
     engine::{Bill, Charge, Moment},
@@ -86,6 +86,11 @@ impl States {
             self.len += 1;
             self.new_keys += 1;
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn slot_of(&self, rule: usize, key: Key<'_>) -> Option<usize> {
+        self.columns[rule].as_ref()?.find(key)
     }
 
     /// The column and slot of a charge's state, if there is one.

@@ -64,9 +64,9 @@ pub(crate) struct Table<K: RuleKind> {
 impl<K: RuleKind> Table<K> {
     /// The key's slot, and whether it had to be given a fresh state whose clock is `now`.
     #[inline(always)]
-    fn slot(&mut self, key: Key<'_>, now: u64) -> (usize, bool) {
+    fn slot(&mut self, key: Key<'_>, guess: usize, now: u64) -> (usize, bool) {
         let Digest { words: [low, high], hash } = key.digest;
-        match self.cells.find(key) {
+        match self.cells.find_at(key, guess) {
             Some(slot) => (slot, false),
             None => (self.add(low, high, hash, key.long, now), true),
         }
@@ -89,7 +89,7 @@ impl<K: RuleKind> Table<K> {
         now: u64,
     ) -> (&K, &mut Cell<K::State>, bool) {
         let is_new;
-        (charge.slot, is_new) = self.slot(charge.key.within(long_keys), now);
+        (charge.slot, is_new) = self.slot(charge.key.within(long_keys), charge.slot, now);
         (&self.variants[charge.variant], &mut self.cells[charge.slot], is_new)
     }
 
@@ -106,12 +106,13 @@ impl<K: RuleKind> Column for Table<K> {
         self.cells.len()
     }
 
+    #[inline(always)]
     fn find(&self, key: Key<'_>) -> Option<usize> {
         self.cells.find(key)
     }
 
     fn find_or_add(&mut self, key: Key<'_>, now: u64) -> usize {
-        self.slot(key, now).0
+        self.slot(key, Charge::NO_SLOT, now).0
     }
 
     fn check(&mut self, charge: &mut Charge, long_keys: &[u8], now: u64) -> bool {
