@@ -14,7 +14,7 @@ use tsify::Tsify;
 use wasm_bindgen::prelude::*;
 
 use crate::errors::{log_error, range_error, request_error};
-use crate::exchange::{with_request, write_decision};
+use crate::exchange::{with_basics, with_request, write_decision};
 use crate::input::{Config, Options};
 use crate::output::{parsed, plain};
 
@@ -73,21 +73,13 @@ impl Engine {
 
     /// Decides with only numbers crossing the boundary, which is why it returns no `Result`.
     pub fn handle(&mut self, is_live: bool) -> Outcome {
-        let settled = with_request(|request| {
-            self.forget_idle(request, is_live);
-            match self.0.settle_if_lone(request, Detail::Levels) {
-                Some(charge) => Ok(Some((charge, request.timestamp_ms()))),
-                None => self.0.settle(request, Detail::Levels).map(|_| None),
-            }
+        let figures = with_basics(|client, method, now| {
+            self.forget_idle(now, is_live);
+            Some(self.0.settle_if_lone_by(client, method, now, Detail::Levels)?.lone_figures(now))
         });
-        match settled {
-            Ok(Some((charge, now))) => {
-                write_decision(charge.lone_figures(now));
-                Outcome::Written
-            }
-            Ok(None) => self.write_bill(),
-            Err(_) => Outcome::Refused,
-        }
+        let Some(figures) = figures else { return self.handle_whole(is_live) };
+        write_decision(figures);
+        Outcome::Written
     }
 
     /// All of the decision that [`Self::handle`] has just made.
@@ -174,7 +166,11 @@ impl Engine {
 }
 
 impl Engine {
-    fn write_bill(&self) -> Outcome {
+    #[inline(never)]
+    fn handle_whole(&mut self, is_live: bool) -> Outcome {
+        if with_request(|request| self.settle(request, is_live, Detail::Levels)).is_err() {
+            return Outcome::Refused;
+        }
         let (bill, rules) = (self.0.bill(), self.0.policy().rules());
         let adds_text = |charge: &Charge| {
             let is_shadow_denial = charge.is_shadow() && !charge.verdict().allows();
@@ -188,9 +184,9 @@ impl Engine {
     }
 
     #[inline]
-    fn forget_idle(&mut self, request: &Request<'_>, is_live: bool) {
+    fn forget_idle(&mut self, now: u64, is_live: bool) {
         if is_live {
-            self.0.forget_idle(request.timestamp_ms());
+            self.0.forget_idle(now);
         }
     }
 
@@ -200,7 +196,7 @@ impl Engine {
         is_live: bool,
         detail: Detail,
     ) -> Result<Reason, RequestError> {
-        self.forget_idle(request, is_live);
+        self.forget_idle(request.timestamp_ms(), is_live);
         self.0.settle(request, detail)
     }
 }

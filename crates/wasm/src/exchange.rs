@@ -5,7 +5,11 @@
 use std::cell::RefCell;
 
 use serde::Serialize;
-use tokenweir_core::{Attributes, Reason, Request, driver::Figures, limits};
+use tokenweir_core::{
+    Attributes, Reason, Request,
+    driver::{Figures, MethodClass},
+    limits,
+};
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
 
@@ -16,6 +20,9 @@ const MAX_ATTRIBUTES: usize = 256;
 
 /// A piece of the text is its end, above three bits that say what it is.
 const KIND_BITS: u32 = 3;
+const CLIENT: u32 = 0;
+const METHOD: u32 = 1;
+const RESOURCE: u32 = 5;
 /// The kind of an attribute's name, which its value follows. Those below it are the named fields.
 const NAME: u32 = 6;
 const PIECE_CAPACITY: usize = NAME as usize + 2 * MAX_ATTRIBUTES;
@@ -65,8 +72,28 @@ pub fn layout() -> Result<JsValue, JsValue> {
     }))
 }
 
+/// Lends the client, method and time of the request that JavaScript has written, unless it names a
+/// resource or a cost. That takes a fraction of the time that the whole request does.
+#[inline(always)]
+pub(crate) fn with_basics<T>(act: impl FnOnce(&[u8], MethodClass, u64) -> Option<T>) -> Option<T> {
+    BUFFERS.with_borrow(|buffers| {
+        let [time, cost, _, piece_count, ..] = buffers.numbers;
+        let (mut client, mut method, mut start) = (&[][..], MethodClass::Missing, 0);
+        for piece in &buffers.pieces[..piece_count as i32 as usize] {
+            let end = (piece >> KIND_BITS) as usize;
+            let text = &buffers.text[std::mem::replace(&mut start, end)..end];
+            match piece % (1 << KIND_BITS) {
+                CLIENT => client = text,
+                METHOD => method = MethodClass::of(text),
+                RESOURCE => return None,
+                _ => {}
+            }
+        }
+        if cost == NONE { act(client, method, (time as i64).cast_unsigned()) } else { None }
+    })
+}
+
 /// Lends the request that JavaScript has written.
-#[inline]
 pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>) -> T) -> T {
     BUFFERS.with_borrow(|buffers| {
         let [time, cost, duration_ms, piece_count, ..] = buffers.numbers;

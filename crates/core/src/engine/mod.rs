@@ -15,4 +15,4 @@ pub use charge::Charge;
 pub use figures::Figures;
 pub use lone::{LoneCharge, PreparedCharge};
 pub use settle::{Detail, Moment, Shards, settle_together};
-pub(crate) use standard::StandardBills;
+pub(crate) use standard::{StandardBills, is_standard};

@@ -79,7 +79,7 @@ impl StandardBills {
 
 /// Whether a request leaves its resources and its cost to the policy.
 #[inline(always)]
-pub(super) fn is_standard(request: &Request<'_>) -> bool {
+pub(crate) fn is_standard(request: &Request<'_>) -> bool {
     request.resource.is_empty() && matches!(request.cost, Number::Missing)
 }
 

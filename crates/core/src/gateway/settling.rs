@@ -5,8 +5,12 @@ use alloc::vec::Vec;
 use super::Gateway;
 use crate::{
     ClientStats, Decision, Policy, Reason, Request, RequestError,
-    engine::{Bill, Charge, Detail, LoneCharge, Moment, Standing, settle_together},
+    engine::{
+        Bill, Charge, Detail, LoneCharge, Moment, PreparedCharge, Standing, is_standard,
+        settle_together,
+    },
     kind::LeaseToken,
+    request::MethodClass,
     state::{States, Stats},
 };
 
@@ -56,12 +60,27 @@ impl Gateway {
     /// [`Self::bill`] stays as it is.
     #[inline(always)]
     pub fn settle_if_lone(&mut self, request: &Request<'_>, detail: Detail) -> Option<Charge> {
+        let (client, method) = (request.client.as_bytes(), request.method_class);
+        if !is_standard(request) {
+            return None;
+        }
+        self.settle_if_lone_by(client, method, request.timestamp_ms, detail)
+    }
+
+    /// The same, for a request that names no resource and no cost, by all of it that then counts.
+    #[inline(always)]
+    pub fn settle_if_lone_by(
+        &mut self,
+        client: &[u8],
+        method: MethodClass,
+        timestamp_ms: u64,
+        detail: Detail,
+    ) -> Option<Charge> {
         if !self.policy.has_lone_charges() {
             return None;
         }
-        let client = self.policy.hasher().key(request.client.as_bytes());
-        let lone = LoneCharge::of(&self.policy, request, client)?;
-        let charge = lone.settle(&mut self.states, &Moment::at(request.timestamp_ms), detail);
+        let lone = PreparedCharge::of(&self.policy, client, method)?.with_client(|| client);
+        let charge = lone.settle(&mut self.states, &Moment::at(timestamp_ms), detail);
         if let Some(listed) = lone.listed() {
             self.listed_stats[listed].count(charge.lone_reason().allows());
         }
