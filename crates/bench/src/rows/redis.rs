@@ -39,8 +39,42 @@ struct Load {
     keys: u64,
 }
 
+struct Redis {
+    server: RedisServer,
+    url: String,
+}
+
+impl Redis {
+    fn single() -> Self {
+        let server = RedisServer::start();
+        Self { url: server.url(), server }
+    }
+
+    /// A Cluster whose one shard has every slot.
+    fn shard() -> Self {
+        let server = RedisServer::start_with("redis-server", "cluster-enabled yes", &[]);
+        server.cli(&["CLUSTER", "ADDSLOTSRANGE", "0", "16383"]);
+        server.wait_for(&["CLUSTER", "INFO"], "cluster_state:ok");
+        Self { url: format!("redis+cluster://127.0.0.1:{}", server.port()), server }
+    }
+
+    fn empty(&self) {
+        self.server.cli(&["FLUSHALL", "SYNC"]);
+    }
+
+    fn busy_seconds(&self) -> Result<f64> {
+        Ok(self.info("used_cpu_user")? + self.info("used_cpu_sys")?)
+    }
+
+    fn info(&self, name: &str) -> Result<f64> {
+        let info = self.server.cli(&["INFO"]);
+        let value = info.lines().find_map(|line| line.strip_prefix(name)?.strip_prefix(':'));
+        Ok(value.with_context(|| format!("Redis does not tell its {name}"))?.parse()?)
+    }
+}
+
 fn run(settings: &Settings) -> Result<()> {
-    let redis = RedisServer::start();
+    let redis = Redis::single();
     for (title, keys) in [("10,000 keys", 10_000), ("one hot key", 1)] {
         let load = Load { decisions: settings.size(300_000), keys };
         for (peer, mode, target) in [
@@ -55,27 +89,44 @@ fn run(settings: &Settings) -> Result<()> {
             )?;
         }
 
-        let (lap, conflicts) = our_lap(&redis, load, 3)?;
-        let rate = lap.operations as f64 / lap.seconds;
-        figure(&format!("{title}, three nodes"), rate, "decisions a second", Target::None);
-        figure("    conflicts", 100.0 * conflicts, "% of attempts to commit", Target::None);
+        report_nodes(&format!("{title}, three nodes"), &redis, load, 3)?;
     }
 
-    let keys = settings.size(1_000_000);
-    redis.cli(&["FLUSHALL", "SYNC"]);
-    let empty = used_memory(&redis)?;
-    our_lap(&redis, Load { decisions: keys, keys }, 1)?;
-    ensure!(redis.cli(&["DBSIZE"]) == keys.to_string(), "each client should have one key");
-    let each = (used_memory(&redis)? - empty) / keys as f64;
-    figure(&format!("Redis's memory at {keys} keys"), each, "bytes a key", Target::None);
+    // What a deployment is sized from. A shard runs the script once for each slot, which costs more.
+    let shard = Redis::shard();
+    let load = Load { decisions: settings.size(300_000), keys: 10_000 };
+    report_nodes("10,000 keys on a Cluster's shard, one node", &shard, load, 1)?;
+    report_nodes("10,000 keys on a Cluster's shard, three nodes", &shard, load, 3)?;
+    report_memory("Redis's memory", &redis, settings.size(1_000_000))?;
+    report_memory("a shard's memory", &shard, settings.size(1_000_000))
+}
+
+fn report_nodes(title: &str, redis: &Redis, load: Load, nodes: usize) -> Result<()> {
+    redis.empty();
+    let before = redis.busy_seconds()?;
+    let (lap, conflicts) = our_lap(redis, load, nodes)?;
+    let of_core = lap.operations as f64 / (redis.busy_seconds()? - before);
+    figure(title, lap.rate(), "decisions a second", Target::None);
+    figure("    by Redis's own CPU time", of_core, "decisions a second", Target::None);
+    figure("    conflicts", 100.0 * conflicts, "% of attempts to commit", Target::None);
+    Ok(())
+}
+
+fn report_memory(title: &str, redis: &Redis, keys: u64) -> Result<()> {
+    redis.empty();
+    let empty = redis.info("used_memory")?;
+    our_lap(redis, Load { decisions: keys, keys }, 1)?;
+    ensure!(redis.server.cli(&["DBSIZE"]) == keys.to_string(), "each client should have one key");
+    let each = (redis.info("used_memory")? - empty) / keys as f64;
+    figure(&format!("{title} at {keys} keys"), each, "bytes a key", Target::None);
     Ok(())
 }
 
 /// Returns the lap, whose work is how many were allowed, and the share of commits that conflicted.
-fn our_lap(redis: &RedisServer, load: Load, nodes: usize) -> Result<(Lap<u64>, f64)> {
-    redis.cli(&["FLUSHALL", "SYNC"]);
+fn our_lap(redis: &Redis, load: Load, nodes: usize) -> Result<(Lap<u64>, f64)> {
+    redis.empty();
     let runtime = tokio::runtime::Builder::new_current_thread().build()?;
-    let store = |_| RedisStore::builder(&redis.url()).timeout(Duration::from_secs(10)).build();
+    let store = |_| RedisStore::builder(&redis.url).timeout(Duration::from_secs(10)).build();
     let stores = (0..nodes).map(store).collect::<Result<Vec<_>, _>>()?;
     let clients: Arc<[String]> = (0..load.keys).map(|index| format!("client-{index:07}")).collect();
     let (policy, next) = (Policy::parse(POLICY)?, Arc::new(AtomicU64::new(0)));
@@ -112,15 +163,9 @@ async fn call(
     Ok(allowed)
 }
 
-fn peer_lap(redis: &RedisServer, load: Load, mode: &str) -> Result<Lap<u64>> {
-    redis.cli(&["FLUSHALL", "SYNC"]);
+fn peer_lap(redis: &Redis, load: Load, mode: &str) -> Result<Lap<u64>> {
+    redis.empty();
     let sizes = [load.decisions, load.keys, CALLERS].map(|size| size.to_string());
-    let printed = output(node_script("redis.js").arg(redis.url()).args(sizes).arg(mode))?;
+    let printed = output(node_script("redis.js").arg(&redis.url).args(sizes).arg(mode))?;
     Ok(serde_json::from_slice(&printed)?)
-}
-
-fn used_memory(redis: &RedisServer) -> Result<f64> {
-    let info = redis.cli(&["INFO", "memory"]);
-    let bytes = info.lines().find_map(|line| line.strip_prefix("used_memory:"));
-    Ok(bytes.context("Redis does not tell its memory")?.parse()?)
 }
