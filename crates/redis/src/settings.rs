@@ -52,6 +52,7 @@ impl RedisStoreBuilder {
     /// For tests: takes the time from a clock in place of Redis's. Every node needs the same one.
     ///
     /// Redis cannot follow it, so each key stays for an hour longer.
+    #[doc(hidden)]
     pub fn test_clock(mut self, clock: impl Clock) -> Self {
         self.settings.test_clock = Some(Arc::new(clock));
         self
