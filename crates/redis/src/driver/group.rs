@@ -85,7 +85,7 @@ impl Group {
             if self.parts.len() > 1 && parts.iter().any(is_unread) {
                 return parts.into_iter().filter(is_unread).collect();
             }
-            let now = parts.iter().map(|&part| self.parts[part].now_ms).min().unwrap_or(0);
+            let now = parts.iter().filter_map(|&part| self.parts[part].now_ms).min().unwrap_or(0);
             if decider.decide(self, now, &routes.context.monitor).is_ok() {
                 match self.parts_to_commit(parts) {
                     chosen if chosen.is_empty() => break,
@@ -131,7 +131,7 @@ impl Group {
         };
         let commit = Commit {
             entries: self.keys_in_use(index).map(entry).collect(),
-            decided_at: part.now_ms,
+            decided_at: part.now_ms.unwrap_or(0),
             ticket: self.ticket,
             asking: part.redirection.as_ref().is_some_and(|(_, asking)| *asking),
         };

@@ -40,7 +40,7 @@ pub(super) struct Part {
     /// Where it goes, as of the last routing.
     pub(super) server: Option<Arc<Server>>,
     /// That server's time then. One that has not told it yet refuses the commit, and tells it.
-    pub(super) now_ms: u64,
+    pub(super) now_ms: Option<u64>,
     /// Where a node sent it on to, and whether that one is still importing the slot.
     pub(super) redirection: Option<(Arc<Server>, bool)>,
     /// Whether Redis may hold a claim for it, which only a commit lifts early.
@@ -54,7 +54,7 @@ impl Part {
             keys: SmallVec::new(),
             progress: Progress::Guessed,
             server: None,
-            now_ms: 0,
+            now_ms: None,
             redirection: None,
             has_claim: false,
         }
@@ -68,7 +68,7 @@ impl Part {
     pub(super) fn route(&mut self, routes: &Routes) {
         let redirected = self.redirection.as_ref().map(|(server, _)| server.clone());
         self.server = redirected.or_else(|| routes.owner(self.slot));
-        self.now_ms = self.server.as_ref().and_then(|server| server.now_ms()).unwrap_or(0);
+        self.now_ms = self.server.as_ref().and_then(|server| server.now_ms());
         let is_open = matches!(self.progress, Progress::Guessed | Progress::Confirmed);
         if is_open && self.server.as_ref().is_none_or(|server| server.is_down()) {
             self.progress = Progress::NotSent;
