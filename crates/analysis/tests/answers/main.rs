@@ -4,6 +4,7 @@ mod decision_log;
 mod decisions;
 mod diff;
 mod replay;
+mod short_way;
 mod tune;
 
 use tokenweir_analysis::ReplayReport;

@@ -111,6 +111,18 @@ fn a_default_plan_takes_in_unlisted_clients() {
 }
 
 #[test]
+fn an_unlisted_clients_stats_outlive_a_change_of_default_plan() {
+    let plans =
+        Policy::parse("plan=one capacity=1 refill=1\nplan=two capacity=2 refill=1").unwrap();
+    let mut gateway = Gateway::new(plans.clone());
+    for (plan, counts) in [("one", (1, 2)), ("two", (3, 3)), ("one", (3, 6))] {
+        gateway.set_policy(plans.clone().with_default_plan(plan).unwrap());
+        outcomes(&mut gateway, "0,x,GET,/\n0,x,GET,/\n0,x,GET,/");
+        assert_eq!(stats(&gateway, "x"), Some(counts));
+    }
+}
+
+#[test]
 fn a_bucket_never_goes_back_and_reading_it_changes_nothing() {
     let mut bucket = TokenBucket::new(3, 2, 1000).unwrap();
     assert!(bucket.consume(3) && bucket.consume(0) && !bucket.consume(u64::MAX));
