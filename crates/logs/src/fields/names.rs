@@ -1,5 +1,9 @@
 //! What the columns of logs are called.
 
+use std::sync::LazyLock;
+
+use hashbrown::HashMap;
+
 use crate::TimeUnit::{self, Microseconds, Milliseconds, Nanoseconds, Seconds};
 
 /// What a column can mean.
@@ -88,10 +92,12 @@ impl Role {
 
     /// How well the column `name` suits this role, if at all. The least is the best.
     pub(crate) fn rank(self, name: &str) -> Option<usize> {
+        static PLACES: LazyLock<[HashMap<&str, usize>; Role::ALL.len()]> = LazyLock::new(|| {
+            Role::ALL.map(|role| role.names().split_whitespace().zip(0..).collect())
+        });
         let (mut rest, mut depth) = (name, 0);
         loop {
-            let folded = fold(rest);
-            if let Some(place) = self.names().split_whitespace().position(|it| it == folded) {
+            if let Some(place) = PLACES[self as usize].get(fold(rest).as_str()) {
                 return Some(place * 8 + depth);
             }
             let (outer, inner) = rest.split_once('.')?;
