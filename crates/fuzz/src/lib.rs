@@ -1,9 +1,10 @@
 //! What the fuzz targets share. Beyond "nothing panics", each checks a property.
 
+pub mod logs;
+
 use std::sync::LazyLock;
 
 use tokenweir_core::{Decision, Gateway, Policy, Request, limits::MAX_TIMESTAMP_MS};
-use tokenweir_logs::{Log, LogFormat, Logs, ReadOptions};
 
 /// Has every kind of rule, and reads every sort of attribute.
 pub static EVERY_KIND: LazyLock<Policy> = LazyLock::new(|| {
@@ -24,20 +25,4 @@ pub fn decide_some(policy: Policy) -> Vec<Option<Decision>> {
         }
     }
     decisions
-}
-
-/// Replays a log. One with no bad row must give the same report when bad rows are skipped.
-pub fn replay(format: LogFormat, log: &[u8]) {
-    let report = |skip_bad_rows| {
-        let mut options = ReadOptions::default();
-        (options.log_format, options.skip_bad_rows) = (format, skip_bad_rows);
-        tokenweir_analysis::replay(
-            &EVERY_KIND,
-            &mut Logs::new([Log::from_bytes("log", log)], options),
-        )
-    };
-    let lenient = report(true);
-    if let Ok(strict) = report(false) {
-        assert_eq!(lenient.ok(), Some(strict));
-    }
 }

@@ -2,4 +2,4 @@
 
 use tokenweir_logs::LogFormat;
 
-libfuzzer_sys::fuzz_target!(|log: &[u8]| tokenweir_fuzz::replay(LogFormat::Csv, log));
+libfuzzer_sys::fuzz_target!(|log: &[u8]| tokenweir_fuzz::logs::replay(LogFormat::Csv, log));
