@@ -130,8 +130,8 @@ impl Both<'_> {
 
 impl Visitor for Both<'_> {
     #[inline]
-    fn gateway(&self) -> &Gateway {
-        &self.gateways[0]
+    fn gateway(&mut self) -> &mut Gateway {
+        &mut self.gateways[0]
     }
 
     #[inline(always)]

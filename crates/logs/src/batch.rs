@@ -28,6 +28,9 @@ pub struct Batch {
     pub(crate) first_line: usize,
 }
 
+/// A row's lone charge and its time, if it has one.
+pub(crate) type Resolved<'p> = Option<(PreparedCharge<'p>, u64)>;
+
 #[derive(Debug, Default)]
 pub(crate) struct Rows {
     pub(crate) records: Vec<Record>,
@@ -78,11 +81,7 @@ impl Batch {
     }
 
     /// Replaces `resolved` with each row's lone charge and time, or with nothing if no row has one.
-    pub(crate) fn resolve<'p>(
-        &self,
-        policy: &'p Policy,
-        resolved: &mut Vec<Option<(PreparedCharge<'p>, u64)>>,
-    ) {
+    pub(crate) fn resolve<'p>(&self, policy: &'p Policy, resolved: &mut Vec<Resolved<'p>>) {
         resolved.clear();
         let has_a_say =
             |name: &String| (name == "resource" || name == "cost") && self.has_any(name);

@@ -14,7 +14,7 @@ use tokenweir_core::{Gateway, Policy, driver::LoneCharge};
 
 use crate::{
     Batch, Halt, LogError, LogReader, Needs, ReadOptions, Reading, Row, Table, TableBuilder,
-    reading::Skipped,
+    batch::Resolved, reading::Skipped,
 };
 
 /// How far reading may run ahead of the visitor.
@@ -49,7 +49,7 @@ pub trait RowSource {
 #[doc(hidden)]
 pub trait Visitor {
     /// The gateway that the charges are for.
-    fn gateway(&self) -> &Gateway;
+    fn gateway(&mut self) -> &mut Gateway;
 
     /// Takes a row that comes to one charge, or says `false` to get it as it is.
     fn lone_charge(&mut self, charge: &LoneCharge<'_>, timestamp_ms: u64) -> bool;
@@ -183,26 +183,24 @@ impl<'a> Logs<'a> {
         })
     }
 
-    /// Streams the rows to `visit`, by their batch, its notes and their index in it.
+    /// Streams the rows to `visit`, which gets their batch, its notes and the index of the next.
+    /// It takes one row or more, and leaves the index at the last of them.
     fn stream<Notes: Default + Send>(
         &self,
         needs: &Needs,
         note: impl Fn(&Batch, &mut Notes) + Sync,
-        mut visit: impl FnMut(&Batch, &mut Notes, usize) -> Result<(), Halt>,
+        mut visit: impl FnMut(&Batch, &mut Notes, &mut usize) -> Result<(), Halt>,
     ) -> Result<Reading, LogError> {
         let mut skipped = Skipped::default();
         let mut reading = self.read_ahead(needs, &note, |batch, notes| {
-            for index in 0..batch.rows.records.len() {
-                if let Err(halt) = visit(batch, notes, index) {
+            let mut index = 0;
+            while index < batch.rows.records.len() {
+                if let Err(halt) = visit(batch, notes, &mut index) {
                     let (row, skips) = (batch.row(index), self.options.skip_bad_rows);
-                    skipped.refused(
-                        &row,
-                        || batch.line_of(&row),
-                        halt,
-                        &self.logs[row.log].name,
-                        skips,
-                    )?;
+                    let name = &self.logs[row.log].name;
+                    skipped.refused(&row, || batch.line_of(&row), halt, name, skips)?;
                 }
+                index += 1;
             }
             Ok(())
         })?;
@@ -222,7 +220,7 @@ impl RowSource for Logs<'_> {
             let table = kept.map_or_else(|| self.load(needs), Ok)?;
             return (&*self.sorted.insert(table)).scan(needs, visit);
         }
-        self.stream(needs, |_, &mut ()| {}, |batch, (), index| visit(&batch.row(index)))
+        self.stream(needs, |_, &mut ()| {}, |batch, (), index| visit(&batch.row(*index)))
     }
 
     fn scan_resolved(
@@ -236,16 +234,33 @@ impl RowSource for Logs<'_> {
         }
         let resolve = |batch: &Batch, resolved: &mut Vec<_>| batch.resolve(policy, resolved);
         self.stream(needs, resolve, |batch, resolved, index| {
-            if index % ROWS_LOCATED_TOGETHER == 0 {
-                let upcoming = resolved.iter_mut().skip(index).take(ROWS_LOCATED_TOGETHER);
-                upcoming.flatten().for_each(|(it, _)| it.locate(visitor.gateway().states()));
+            match take_lone_charges(batch, resolved, *index, visitor) {
+                0 => visitor.row(&batch.row(*index))?,
+                taken => *index += taken - 1,
             }
-            if let Some(&Some((prepared, time))) = resolved.get(index)
-                && visitor.lone_charge(&prepared.with_client(|| batch.client(index)), time)
-            {
-                return Ok(());
-            }
-            visitor.row(&batch.row(index))
+            Ok(())
         })
     }
+}
+
+/// Hands over the lone charges from the row `first` on, and says how many the visitor took.
+#[inline(never)]
+fn take_lone_charges(
+    batch: &Batch,
+    resolved: &mut [Resolved<'_>],
+    first: usize,
+    visitor: &mut impl Visitor,
+) -> usize {
+    let end = (first + 1).next_multiple_of(ROWS_LOCATED_TOGETHER).min(resolved.len());
+    let group = resolved.get_mut(first..end).unwrap_or_default();
+    if first.is_multiple_of(ROWS_LOCATED_TOGETHER) {
+        visitor.gateway().locate(group.iter_mut().flatten().map(|(charge, _)| charge));
+    }
+    for (taken, row) in group.iter().enumerate() {
+        let Some((charge, time)) = *row else { return taken };
+        if !visitor.lone_charge(&charge.with_client(|| batch.client(first + taken)), time) {
+            return taken;
+        }
+    }
+    group.len()
 }

@@ -107,8 +107,8 @@ impl Replay {
 #[doc(hidden)]
 impl Visitor for Replay {
     #[inline]
-    fn gateway(&self) -> &Gateway {
-        &self.gateway
+    fn gateway(&mut self) -> &mut Gateway {
+        &mut self.gateway
     }
 
     #[inline(always)]

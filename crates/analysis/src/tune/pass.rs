@@ -91,8 +91,8 @@ struct Run<'m> {
 
 impl Visitor for Run<'_> {
     #[inline]
-    fn gateway(&self) -> &Gateway {
-        &self.gateway
+    fn gateway(&mut self) -> &mut Gateway {
+        &mut self.gateway
     }
 
     #[inline(always)]

@@ -24,17 +24,25 @@ pub(super) struct LoneTerms {
 
 /// An index or none, in four bytes, since a whole log's charges pass between two threads.
 #[derive(Clone, Copy, Debug)]
-struct SmallIndex(u32);
+pub(crate) struct SmallIndex(u32);
 
 impl SmallIndex {
+    pub(crate) const NONE: Self = Self(u32::MAX);
+
     #[inline(always)]
     fn new(index: Option<usize>) -> Self {
-        Self(index.map_or(u32::MAX, |index| index as u32))
+        index.map_or(Self::NONE, |index| Self(index as u32))
     }
 
     #[inline(always)]
     fn get(self) -> Option<usize> {
-        (self.0 != u32::MAX).then_some(self.0 as usize)
+        (self.0 != Self::NONE.0).then_some(self.or_max())
+    }
+
+    /// The index, or else one that no list reaches.
+    #[inline(always)]
+    fn or_max(self) -> usize {
+        self.0 as usize
     }
 }
 
@@ -64,16 +72,22 @@ impl<'p> PreparedCharge<'p> {
             client: client.digest,
             terms,
             listed: SmallIndex::new(listed),
-            slot: SmallIndex::new(None),
+            slot: SmallIndex::NONE,
         })
     }
 
-    /// Looks its state up ahead of time. Done for many charges in a row, the waits for memory overlap.
+    /// Looks its state up. `last_slots` has where that of each listed client was last found.
     #[inline(always)]
-    pub fn locate(&mut self, states: &States) {
-        if !self.client.is_long() {
-            let key = Key { digest: self.client, long: &[] };
-            self.slot = SmallIndex::new(states.slot_of(self.terms.rule as usize, key));
+    pub(crate) fn locate(&mut self, states: &States, last_slots: &mut [SmallIndex]) {
+        if self.client.is_long() {
+            return;
+        }
+        let (rule, key) = (self.terms.rule as usize, Key { digest: self.client, long: &[] });
+        let last = last_slots.get_mut(self.listed.or_max());
+        let guess = last.as_deref().unwrap_or(&SmallIndex::NONE).or_max();
+        self.slot = SmallIndex::new(states.slot_of(rule, key, guess));
+        if let Some(last) = last {
+            *last = self.slot;
         }
     }
 
@@ -153,7 +167,7 @@ impl<'a> LoneCharge<'a> {
         let LoneTerms { cost, rule, variant, .. } = *self.prepared.terms;
         let key = StoredKey::alone(self.key());
         let mut charge = Charge::new(rule as usize, variant as usize, key, cost, false);
-        charge.slot = self.prepared.slot.get().unwrap_or(Charge::NO_SLOT);
+        charge.slot = self.prepared.slot.or_max();
         states.settle_alone(&mut charge, self.long_id, moment, detail != Detail::Verdicts, stats);
         charge
     }

@@ -13,6 +13,7 @@ mod standard;
 pub use bill::{Bill, Standing};
 pub use charge::Charge;
 pub use figures::Figures;
+pub(crate) use lone::SmallIndex;
 pub use lone::{LoneCharge, PreparedCharge};
 pub use settle::{Detail, Moment, Shards, settle_together};
 pub(crate) use standard::{StandardBills, is_standard};

@@ -7,7 +7,7 @@ use core::borrow::Borrow;
 
 use crate::{
     ClientStats, Decision, LeaseId, Policy, Request, RequestError, RuleLevel, Totals,
-    engine::{Bill, Detail, Moment},
+    engine::{Bill, Detail, Moment, SmallIndex},
     state::States,
 };
 
@@ -33,6 +33,8 @@ pub struct Gateway {
     policy: Policy,
     states: States,
     listed_stats: Vec<ClientStats>,
+    /// Where each listed client's state was last located. They are only guesses.
+    last_slots: Vec<SmallIndex>,
     bill: Bill,
     /// Bills that were settled together with `bill` and are yet to be shown, the next one last.
     group: Vec<Bill>,
@@ -47,6 +49,7 @@ impl Gateway {
         Self {
             states: States::new(policy.clone()),
             listed_stats: vec![ClientStats::default(); policy.client_count()],
+            last_slots: Vec::new(),
             policy,
             bill: Bill::new(),
             group: Vec::new(),

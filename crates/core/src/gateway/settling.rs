@@ -6,8 +6,8 @@ use super::Gateway;
 use crate::{
     ClientStats, Decision, Policy, Reason, Request, RequestError,
     engine::{
-        Bill, Charge, Detail, LoneCharge, Moment, PreparedCharge, Standing, is_standard,
-        settle_together,
+        Bill, Charge, Detail, LoneCharge, Moment, PreparedCharge, SmallIndex, Standing,
+        is_standard, settle_together,
     },
     kind::LeaseToken,
     request::MethodClass,
@@ -45,6 +45,17 @@ impl Gateway {
         let reason = self.bill.settle(&mut self.states, &self.moment, detail);
         self.client_index = count(&self.bill, &mut self.states, &mut self.listed_stats, &moment);
         Ok(reason)
+    }
+
+    /// Looks up the states of charges that are about to be settled, so that the waits for memory
+    /// overlap. It changes no decision.
+    #[inline(always)]
+    pub fn locate<'c, 'p: 'c>(
+        &mut self,
+        charges: impl Iterator<Item = &'c mut PreparedCharge<'p>>,
+    ) {
+        self.last_slots.resize(self.listed_stats.len(), SmallIndex::NONE);
+        charges.for_each(|charge| charge.locate(&self.states, &mut self.last_slots));
     }
 
     /// Decides a lone charge of this gateway's policy, for a caller that keeps its own stats.
@@ -144,12 +155,6 @@ impl Gateway {
     #[inline]
     pub fn client_index(&self) -> Option<usize> {
         self.client_index
-    }
-
-    /// The states, for [`PreparedCharge::locate`](crate::driver::PreparedCharge::locate).
-    #[inline]
-    pub fn states(&self) -> &States {
-        &self.states
     }
 
     /// The states, for [`Bill::level_at`].

@@ -27,10 +27,10 @@ impl AnyColumn {
     }
 
     #[inline(always)]
-    pub(super) fn find(&self, key: Key<'_>) -> Option<usize> {
+    pub(super) fn find_at(&self, key: Key<'_>, guess: usize) -> Option<usize> {
         match self {
-            Self::Buckets(table) => table.find(key),
-            Self::Other(column) => column.find(key),
+            Self::Buckets(table) => table.find_at(key, guess),
+            Self::Other(column) => column.find_at(key, guess),
         }
     }
 

@@ -41,7 +41,12 @@ pub(crate) enum Stats {
 pub(crate) trait Column: Any + Send {
     fn len(&self) -> usize;
 
-    fn find(&self, key: Key<'_>) -> Option<usize>;
+    fn find(&self, key: Key<'_>) -> Option<usize> {
+        self.find_at(key, Charge::NO_SLOT)
+    }
+
+    /// The same, for a key that may be in the slot `guess`.
+    fn find_at(&self, key: Key<'_>, guess: usize) -> Option<usize>;
 
     /// Finds the key's slot, or gives it a fresh state whose clock is `now`.
     fn find_or_add(&mut self, key: Key<'_>, now: u64) -> usize;

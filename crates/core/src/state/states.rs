@@ -89,8 +89,8 @@ impl States {
     }
 
     #[inline(always)]
-    pub(crate) fn slot_of(&self, rule: usize, key: Key<'_>) -> Option<usize> {
-        self.columns[rule].as_ref()?.find(key)
+    pub(crate) fn slot_of(&self, rule: usize, key: Key<'_>, guess: usize) -> Option<usize> {
+        self.columns[rule].as_ref()?.find_at(key, guess)
     }
 
     /// The column and slot of a charge's state, if there is one.

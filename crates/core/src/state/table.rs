@@ -107,8 +107,8 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     #[inline(always)]
-    fn find(&self, key: Key<'_>) -> Option<usize> {
-        self.cells.find(key)
+    fn find_at(&self, key: Key<'_>, guess: usize) -> Option<usize> {
+        self.cells.find_at(key, guess)
     }
 
     fn find_or_add(&mut self, key: Key<'_>, now: u64) -> usize {
