@@ -9,7 +9,7 @@ const FIELDS = "timestampMs client method path ip target resource cost durationM
 
 // These are in the order in which `src/exchange.rs` reads and writes them.
 const [CLIENT, METHOD, PATH, IP, TARGET, RESOURCE, NAME, VALUE] = [0, 1, 2, 3, 4, 5, 6, 7];
-const [TIME, COST, DURATION, PIECES] = [0, 1, 2, 3];
+const [TIME, COST, DURATION] = [0, 1, 2];
 const [REASON, REMAINING, LIMIT, RESET, RETRY, RULE, DELAY] = [0, 1, 2, 3, 4, 5, 6];
 const REASONS: readonly Reason[] = ["OK", "RATE_LIMITED", "UNKNOWN_CLIENT"];
 const NONE = -1;
@@ -36,9 +36,10 @@ function attach(): void {
   numbers = new Float64Array(memory.buffer, limits.numbers, DELAY + 1);
 }
 
-/** Views are emptied when the engine's memory grows. */
-function reattachIfGrown(): void {
+/** Views are emptied when the engine's memory grows, and are then made anew. */
+function attachedNumbers(): Float64Array {
   if (numbers.length === 0) attach();
+  return numbers;
 }
 
 export function time(timestampMs: unknown): number {
@@ -57,7 +58,7 @@ export function writeRequest(request: GatewayRequest): boolean {
   const others = attributes === undefined || attributes === null ? undefined : entries(attributes);
   const isLive = timestampMs === undefined || timestampMs === null;
 
-  reattachIfGrown();
+  const numbers = attachedNumbers();
   numbers[TIME] = isLive ? Date.now() : time(timestampMs);
   numbers[COST] = cost === undefined ? NONE : amount("cost", cost, limits.maxCost);
   numbers[DURATION] = durationMs === undefined ? NONE : amount("durationMs", durationMs, limits.maxTimestampMs);
@@ -69,7 +70,7 @@ export function writeRequest(request: GatewayRequest): boolean {
   if (target !== undefined) writePiece(TARGET, "target", target);
   if (resource !== undefined) writePiece(RESOURCE, "resource", resource);
   if (others !== undefined) writeAttributes(others);
-  numbers[PIECES] = pieceCount;
+  pieces[0] = pieceCount;
   return isLive;
 }
 
@@ -114,17 +115,23 @@ function writePiece(kind: number, field: string, value: unknown): void {
   const string = typeof value === "string" ? value : attributeText(field, value);
   const buffer = text;
   const from = textLength;
-  let end = from + string.length;
+  const { length } = string;
   // For short ASCII, a loop is quicker than a call to the encoder.
-  let bits = end > buffer.length || string.length > 64 ? 0x80 : 0;
-  for (let index = 0; bits < 0x80 && index < string.length; index++) {
+  const isAscii = length <= 64 && from + length <= buffer.length && copyAscii(string, buffer, from);
+  const end = from + (isAscii ? length : encode(field, string, buffer.subarray(from)));
+  textLength = end;
+  pieces[++pieceCount] = (end << 3) | kind;
+}
+
+/** Copies each code unit as a byte, and says whether that is the string's UTF-8. */
+function copyAscii(string: string, buffer: Uint8Array, from: number): boolean {
+  let bits = 0;
+  for (let index = 0, { length } = string; index < length; index++) {
     const code = string.charCodeAt(index);
     buffer[from + index] = code;
     bits |= code;
   }
-  if (bits >= 0x80) end = from + encode(field, string, buffer.subarray(from));
-  textLength = end;
-  pieces[pieceCount++] = (end << 3) | kind;
+  return bits < 0x80;
 }
 
 function encode(field: string, string: string, room: Uint8Array): number {
@@ -139,16 +146,16 @@ function encode(field: string, string: string, room: Uint8Array): number {
 
 /** Reads the decision that the engine's last call left. */
 export function readDecision(ruleNames: readonly string[]): Decision {
-  reattachIfGrown();
+  const numbers = attachedNumbers();
   const reason = numbers[REASON]!;
   const rule = numbers[RULE]!;
   return {
     allowed: reason === 0,
     reason: REASONS[reason]!,
-    remaining: optional(REMAINING),
-    limit: optional(LIMIT),
-    resetAfterMs: optional(RESET),
-    retryAfterMs: optional(RETRY),
+    remaining: optional(numbers[REMAINING]!),
+    limit: optional(numbers[LIMIT]!),
+    resetAfterMs: optional(numbers[RESET]!),
+    retryAfterMs: optional(numbers[RETRY]!),
     rule: rule === NONE ? null : ruleNames[rule]!,
     delayMs: numbers[DELAY]!,
     shadowDenied: [],
@@ -156,7 +163,6 @@ export function readDecision(ruleNames: readonly string[]): Decision {
   };
 }
 
-function optional(index: number): number | null {
-  const value = numbers[index]!;
+function optional(value: number): number | null {
   return value === NONE ? null : value;
 }

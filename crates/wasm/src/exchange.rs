@@ -25,16 +25,24 @@ const METHOD: u32 = 1;
 const RESOURCE: u32 = 5;
 /// The kind of an attribute's name, which its value follows. Those below it are the named fields.
 const NAME: u32 = 6;
-const PIECE_CAPACITY: usize = NAME as usize + 2 * MAX_ATTRIBUTES;
+const PIECE_CAPACITY: usize = 1 + NAME as usize + 2 * MAX_ATTRIBUTES;
 
 /// Stands for a number that is missing.
 const NONE: f64 = -1.0;
 
 struct Buffers {
     text: [u8; MAX_TEXT_BYTES],
+    /// How many pieces there are, and then the pieces.
     pieces: [u32; PIECE_CAPACITY],
-    /// On the way in: the time, the cost, the duration and how many pieces there are.
+    /// On the way in: the time, the cost and the duration.
     numbers: [f64; 7],
+}
+
+impl Buffers {
+    #[inline(always)]
+    fn pieces(&self) -> &[u32] {
+        &self.pieces[1..][..self.pieces[0] as usize]
+    }
 }
 
 thread_local! {
@@ -77,9 +85,9 @@ pub fn layout() -> Result<JsValue, JsValue> {
 #[inline(always)]
 pub(crate) fn with_basics<T>(act: impl FnOnce(&[u8], MethodClass, u64) -> Option<T>) -> Option<T> {
     BUFFERS.with_borrow(|buffers| {
-        let [time, cost, _, piece_count, ..] = buffers.numbers;
+        let [time, cost, ..] = buffers.numbers;
         let (mut client, mut method, mut start) = (&[][..], MethodClass::Missing, 0);
-        for piece in &buffers.pieces[..piece_count as i32 as usize] {
+        for piece in buffers.pieces() {
             let end = (piece >> KIND_BITS) as usize;
             let text = &buffers.text[std::mem::replace(&mut start, end)..end];
             match piece % (1 << KIND_BITS) {
@@ -96,8 +104,8 @@ pub(crate) fn with_basics<T>(act: impl FnOnce(&[u8], MethodClass, u64) -> Option
 /// Lends the request that JavaScript has written.
 pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>) -> T) -> T {
     BUFFERS.with_borrow(|buffers| {
-        let [time, cost, duration_ms, piece_count, ..] = buffers.numbers;
-        let pieces = Pieces::new(&buffers.text, &buffers.pieces[..piece_count as usize]);
+        let [time, cost, duration_ms, ..] = buffers.numbers;
+        let pieces = Pieces::new(&buffers.text, buffers.pieces());
         let mut known = [""; NAME as usize];
         let mut has_attributes = false;
         for (kind, text) in pieces.iter() {

@@ -19,6 +19,10 @@ pub(crate) fn safe(text: &str) -> String {
 
 /// JSON, or a config, with the same meaning and with nothing in it that would steer a terminal.
 pub(crate) fn safe_json(json: &str) -> String {
+    // A report runs to megabytes. With no early exit, this test is made on many bytes at once.
+    if json.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n')) {
+        return json.to_owned();
+    }
     let is_layout = |c| matches!(c, '\n' | '\r' | '\t');
     replacing(json, |c| (steers(c) && !is_layout(c)).then(|| format!("\\u{:04x}", u32::from(c))))
 }
