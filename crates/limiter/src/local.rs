@@ -23,6 +23,20 @@ impl Node {
         if self.recorder.is_some() { None } else { self.memory.settle_lone(request) }
     }
 
+    /// Decides by the short way, if that is open.
+    pub(crate) fn decide_in_memory(
+        &self,
+        request: &Request<'_>,
+        asking: Asking,
+    ) -> Result<Decision, RequestError> {
+        if !asking.explains
+            && let Some(settled) = self.settle_lone(request)
+        {
+            return Ok(settled.decision());
+        }
+        self.decide_locally(request, asking, |_, _| {})
+    }
+
     /// `inspect` sees the bill that the decision came from.
     pub(crate) fn decide_locally(
         &self,

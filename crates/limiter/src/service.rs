@@ -70,9 +70,8 @@ impl Limiter<Shared> {
         request: &Request<'_>,
         asking: Asking,
     ) -> Result<Decision, RequestError> {
-        let is_plain = self.node.store.is_none() && !asking.explains;
-        if is_plain && let Some(settled) = self.node.settle_lone(request) {
-            return Ok(settled.decision());
+        if self.node.store.is_none() {
+            return self.node.decide_in_memory(request, asking);
         }
         self.node.decide(request, asking, |_, _| {}).await
     }
@@ -91,7 +90,7 @@ impl Limiter<Shared> {
             numbered().try_for_each(|(at, r)| {
                 bill.resolve_at(&policy, r, wall_ms).map_err(|e| (at, e))
             })?;
-            let decide = |(at, r)| node.decide_locally(r, asking, |_, _| {}).map_err(|e| (at, e));
+            let decide = |(at, r)| node.decide_in_memory(r, asking).map_err(|e| (at, e));
             return numbered().map(decide).collect();
         };
         let jobs = numbered().map(|(at, r)| node.decision_job(r, asking).map_err(|e| (at, e)));

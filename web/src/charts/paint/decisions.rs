@@ -107,17 +107,25 @@ fn lane(pen: &Pen, counts: &[Counts], columns: Columns, busiest: u32) {
     }
     // Past this, dots would run together into a line that says nothing.
     if occurring(counts, Outcome::Allowed).count() > counts.len() / 3 {
-        pen.fill(Ink::Of(Outcome::Allowed));
-        for (index, count) in occurring(counts, Outcome::Allowed) {
-            let height = LEAST_HEIGHT + 7.0 * f64::from(count) / f64::from(busiest);
-            pen.rect(columns.left_of(index), pen.height / 2.0 - height, columns.width, height);
-        }
+        skyline(pen, counts, columns, busiest);
     } else {
         let y = height_in_lane(Outcome::Allowed);
         pen.marks(Outcome::Allowed, points(counts, Outcome::Allowed, columns, y));
     }
     for outcome in [Outcome::ShadowDenied, Outcome::Unknown, Outcome::RateLimited] {
         pen.marks(outcome, points(counts, outcome, columns, height_in_lane(outcome)));
+    }
+}
+
+/// Draws how much was allowed in each column of a lane, with one rectangle for each level stretch.
+fn skyline(pen: &Pen, counts: &[Counts], columns: Columns, busiest: u32) {
+    let height_of = |count| (LEAST_HEIGHT + 7.0 * f64::from(count) / f64::from(busiest)).round();
+    let heights: Vec<_> =
+        occurring(counts, Outcome::Allowed).map(|(at, count)| (at, height_of(count))).collect();
+    pen.fill(Ink::Of(Outcome::Allowed));
+    for stretch in heights.chunk_by(|&(at, height), &next| next == (at + 1, height)) {
+        let ((first, height), width) = (stretch[0], columns.width * stretch.len() as f64);
+        pen.rect(columns.left_of(first), pen.height / 2.0 - height, width, height);
     }
 }
 
