@@ -29,8 +29,8 @@ fn policies() -> Vec<Policy> {
         ))
     };
     vec![
-        plans.clone().with_default_plan("small").unwrap(),
-        plans.clone().with_default_plan("large").unwrap(),
+        plans.clone().with_default_plan("small").expect("the plan is defined"),
+        plans.clone().with_default_plan("large").expect("the plan is defined"),
         plans,
         one_rule(r#"{"kind": "tokenBucket", "capacity": 3, "refill": 2}"#),
         one_rule(r#"{"kind": "slidingWindow", "limit": 3, "window": "1s"}"#),
