@@ -57,14 +57,15 @@ async fn an_unreadable_value_is_reported_and_left_alone() {
     let store = patient(&redis.url()).build().unwrap();
     let node = node_on(store.clone(), &policy);
     let damages = [
-        ["SET", KEY, "junk"],
-        ["SET", KEY, ""],
-        ["SET", KEY, "\x02a later format"],
-        ["SET", KEY, "\x01stamp123 and no state"],
-        ["LPUSH", KEY, "another type"],
+        &["SETBIT", KEY, "200", "0"][..],
+        &["SET", KEY, "junk"],
+        &["SET", KEY, ""],
+        &["SET", KEY, "\x02a later format"],
+        &["SET", KEY, "\x01stamp123 and no state"],
+        &["LPUSH", KEY, "another type"],
     ];
     for (earlier, damage) in (0..).zip(damages) {
-        redis.cli(&damage);
+        redis.cli(damage);
         let before = redis.cli(&["--no-raw", "DUMP", KEY]);
         let (damaged, sound) = tokio::join!(check(&node, "a"), check(&node, "b"));
         assert_eq!((damaged.reason(), damaged.degraded()), (Reason::StoreUnavailable, true));

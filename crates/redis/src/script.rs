@@ -44,12 +44,22 @@ pub(crate) fn invocation(commits: &[Commit], terms: &Terms) -> Cmd {
     packed.number(*terms.span_ms.start());
     packed.number(*terms.span_ms.end());
     packed.digits(Some(terms.claim_ms));
+    for Entry { expected, .. } in entries() {
+        packed.0.extend(expected.as_ref().map_or(&NO_HEADER[..], Stored::header));
+    }
+    for Commit { entries, decided_at, .. } in commits {
+        // A key that has expired since was as good as missing, so that is no conflict.
+        let is_fresh = |old: &Stored| old.fresh_at <= *decided_at;
+        packed
+            .0
+            .extend(entries.iter().map(|it| u8::from(it.expected.as_ref().is_none_or(is_fresh))));
+    }
+    for Commit { entries, decided_at, .. } in commits {
+        entries.iter().for_each(|entry| packed.write(entry.new.as_ref(), *decided_at, terms));
+    }
     for commit in commits {
         packed.count(commit.entries.len());
         packed.number(commit.ticket.unwrap_or(0));
-        for entry in &commit.entries {
-            packed.entry(entry, commit.decided_at, terms);
-        }
     }
     command.arg(packed.0);
     command
@@ -59,14 +69,11 @@ pub(crate) fn invocation(commits: &[Commit], terms: &Terms) -> Cmd {
 struct Packed(Vec<u8>);
 
 impl Packed {
-    fn entry(&mut self, Entry { expected, new, .. }: &Entry, decided_at: u64, terms: &Terms) {
-        self.0.extend(expected.as_ref().map_or(&NO_HEADER[..], Stored::header));
-        // A key that has expired since was as good as missing, so that is no conflict.
-        self.0.push(expected.as_ref().is_none_or(|old| old.fresh_at <= decided_at).into());
-        let bytes = new.as_ref().map_or(&[][..], Stored::bytes);
+    fn write(&mut self, new: Option<&Stored>, decided_at: u64, terms: &Terms) {
+        let bytes = new.map_or(&[][..], Stored::bytes);
         self.count(bytes.len());
         self.0.extend(bytes);
-        let in_use_ms = new.as_ref().map(|new| new.fresh_at.saturating_sub(decided_at));
+        let in_use_ms = new.map(|new| new.fresh_at.saturating_sub(decided_at));
         self.digits(in_use_ms.map(|ms| ms.min(MAX_TTL_MS) + LINGER_MS + terms.extra_ttl_ms));
     }
 

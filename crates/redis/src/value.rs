@@ -7,8 +7,8 @@ const FORMAT: u8 = 1;
 /// The script compares this much of a value: the format and the stamp.
 const HEADER_BYTES: usize = 9;
 
-/// The header of no value. A stamp is never zero.
-pub(crate) const NO_HEADER: [u8; HEADER_BYTES] = [0; HEADER_BYTES];
+/// The header of no value. It is not zeros, since damage leaves those.
+pub(crate) const NO_HEADER: [u8; HEADER_BYTES] = *b"\xFFno value";
 
 /// A key outlives its usage by this much, so that a commit which was decided a moment ago still
 /// meets the usage of that moment.
@@ -57,7 +57,7 @@ impl Stamps {
     }
 
     pub(crate) fn next(&mut self) -> u64 {
-        self.0 = self.0.checked_add(1).unwrap_or(1);
+        self.0 = self.0.wrapping_add(1);
         self.0
     }
 }
