@@ -19,7 +19,7 @@ let memory: WebAssembly.Memory;
 let limits: Layout;
 let text: Uint8Array;
 let pieces: Uint32Array;
-let numbers: Float64Array;
+let numbersView: Float64Array;
 let textLength = 0;
 let pieceCount = 0;
 
@@ -33,13 +33,13 @@ export function start(module: BufferSource): void {
 function attach(): void {
   text = new Uint8Array(memory.buffer, limits.text, limits.maxTextBytes);
   pieces = new Uint32Array(memory.buffer, limits.pieces, limits.pieceCapacity);
-  numbers = new Float64Array(memory.buffer, limits.numbers, DELAY + 1);
+  numbersView = new Float64Array(memory.buffer, limits.numbers, DELAY + 1);
 }
 
 /** Views are emptied when the engine's memory grows, and are then made anew. */
 function attachedNumbers(): Float64Array {
-  if (numbers.length === 0) attach();
-  return numbers;
+  if (numbersView.length === 0) attach();
+  return numbersView;
 }
 
 export function time(timestampMs: unknown): number {
