@@ -15,8 +15,12 @@ pub(super) const ROW: Row = Row {
     run,
 };
 
+/// About as many as fit in a config of the largest size.
+const MOST_CLIENTS: u64 = 8_000_000;
+
 fn run(settings: &Settings) -> Result<()> {
-    let (many, few) = (settings.size(1_000_000), settings.size(100_000));
+    let many = settings.size(1_000_000).min(MOST_CLIENTS);
+    let few = many.div_ceil(10);
     let large = Workload { rows: 0, clients: many }.write_files()?;
     let small = Workload { rows: 0, clients: few }.write_files()?;
     let check = |files: &Files| {
