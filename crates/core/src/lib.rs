@@ -90,7 +90,7 @@ pub mod driver {
         },
         record::{CallPlace, Record},
         request::MethodClass,
-        state::{DamagedState, Key, KeyMap, States},
+        state::{Cursor, DamagedState, Key, KeyMap, RuleId, States, restore_page},
         stats::StatsTable,
     };
 }

@@ -99,9 +99,15 @@ pub(crate) enum Timeline {
 }
 
 impl Timeline {
-    pub(crate) fn new(clock: Option<Arc<dyn Clock>>) -> Self {
-        let Some(clock) = clock else { return Self::System(SystemClock::new()) };
-        Self::Custom { wall_at_zero: clock.wall_ms().wrapping_sub(clock.steady_ms()), clock }
+    /// After a restart, the steady clock goes on from where it `stopped_at`, plus the time that the
+    /// wall clock has moved forward since. So an earlier step in that changes no saved state.
+    pub(crate) fn new(clock: Option<Arc<dyn Clock>>, stopped_at: Option<Time>) -> Self {
+        let start = |wall_ms: u64| match stopped_at {
+            Some(then) => then.now_ms.saturating_add(wall_ms.saturating_sub(then.wall_ms)),
+            None => wall_ms,
+        };
+        let Some(clock) = clock else { return Self::System(SystemClock::new(start)) };
+        Self::Custom { wall_at_zero: start(clock.wall_ms()).wrapping_sub(clock.steady_ms()), clock }
     }
 
     #[inline]
@@ -146,13 +152,13 @@ pub(crate) struct SystemClock {
 }
 
 impl SystemClock {
-    fn new() -> Self {
+    fn new(start: impl FnOnce(u64) -> u64) -> Self {
         let counter = quanta::Clock::new();
         let nanos = u128::from(counter.delta_as_nanos(0, 1 << 40));
         Self {
             tick: ((nanos << 24) / 1_000_000) as u64,
             started: counter.raw(),
-            started_ms: system_wall_ms(),
+            started_ms: start(system_wall_ms()),
             counter,
             wall_ahead_ms: AtomicI64::new(0),
             next_wall_check_ms: AtomicU64::new(0),

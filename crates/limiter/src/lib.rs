@@ -62,6 +62,7 @@ pub use tokenweir_core::{
 #[doc(hidden)]
 pub mod driver {
     pub use crate::{
+        memory::Crowding,
         record::{Event, Recorder},
         store::{Pending, Store, StoreFailure},
     };

@@ -56,7 +56,7 @@ impl<Where> Limiter<Where> {
         self.runner.memory.stats(client)
     }
 
-    /// How many states are in memory, of all rules together.
+    /// How many states are in memory, of all rules together, removed ones too.
     pub fn key_count(&self) -> usize {
         self.runner.memory.key_count()
     }

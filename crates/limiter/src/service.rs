@@ -7,11 +7,17 @@ use tokenweir_core::{
 
 use crate::{
     Error, Limiter, Shared,
+    memory::Crowding,
     runner::{Counting, Started},
 };
 
 #[doc(hidden)]
 impl Limiter<Shared> {
+    /// What the cap on states has cost so far.
+    pub fn crowding(&self) -> Crowding {
+        self.runner.memory.crowding()
+    }
+
     /// Decides a request.
     #[inline]
     pub async fn decide(&self, query: Query<'_>, detail: Detail) -> Result<Decision, RequestError> {

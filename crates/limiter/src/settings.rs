@@ -2,7 +2,7 @@
 
 use std::{fmt, sync::Arc};
 
-use tokenweir_core::Policy;
+use tokenweir_core::{Policy, driver::Time};
 
 use crate::{
     Clock, Limiter, Local, Shared, clock::Timeline, memory::Memory, queue::Queue, record::Recorder,
@@ -27,6 +27,7 @@ pub enum OnStoreFailure {
 pub struct LimiterBuilder {
     policy: Policy,
     clock: Option<Arc<dyn Clock>>,
+    stopped_at: Option<Time>,
     max_keys: usize,
     max_waiters: usize,
     on_store_failure: OnStoreFailure,
@@ -41,6 +42,7 @@ impl LimiterBuilder {
         Self {
             policy,
             clock: None,
+            stopped_at: None,
             max_keys: Self::DEFAULT_MAX_KEYS,
             max_waiters: 1024,
             on_store_failure: OnStoreFailure::default(),
@@ -53,8 +55,15 @@ impl LimiterBuilder {
         Self { clock: Some(Arc::new(clock)), ..self }
     }
 
+    /// Goes on from the clocks of an earlier limiter, whose states it is to be given.
+    #[doc(hidden)]
+    pub fn resume_from(self, stopped_at: Time) -> Self {
+        Self { stopped_at: Some(stopped_at), ..self }
+    }
+
     /// Caps the states in memory, of all rules together. At the cap a known key keeps its state,
-    /// and [`Self::on_store_failure`] decides for a new one.
+    /// shadow rules give theirs up, and listed clients still have room. For any other new key,
+    /// [`Self::on_store_failure`] decides.
     pub fn max_keys(self, max_keys: usize) -> Self {
         Self { max_keys, ..self }
     }
@@ -87,7 +96,11 @@ impl LimiterBuilder {
 
     fn into_runner(self, store: Option<Box<dyn Store>>) -> Arc<Runner> {
         Arc::new(Runner {
-            memory: Memory::new(self.policy, Timeline::new(self.clock), self.max_keys),
+            memory: Memory::new(
+                self.policy,
+                Timeline::new(self.clock, self.stopped_at),
+                self.max_keys,
+            ),
             queue: Queue::new(self.max_waiters),
             store,
             on_store_failure: self.on_store_failure,

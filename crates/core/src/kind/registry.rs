@@ -1,5 +1,4 @@
 use alloc::{sync::Arc, vec::Vec};
-use core::any::TypeId;
 
 use super::{
     Field, FieldError, Fields, RuleKind,
@@ -18,7 +17,6 @@ type Parse = fn(&[Fields], ConfigId, bool) -> Result<Arc<dyn Parameters>, (usize
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct KindEntry {
     pub(crate) name: &'static str,
-    pub(crate) type_id: TypeId,
     pub(crate) fields: &'static [Field],
     pub(crate) holds_leases: bool,
     pub(crate) parse: Parse,
@@ -57,7 +55,6 @@ impl Registry {
         self.kinds.retain(|kind| kind.name != K::NAME);
         self.kinds.push(KindEntry {
             name: K::NAME,
-            type_id: TypeId::of::<K>(),
             fields: K::FIELDS,
             holds_leases: K::HOLDS_LEASES,
             parse: parse_parameters::<K>,

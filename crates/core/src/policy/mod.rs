@@ -213,6 +213,20 @@ impl Policy {
         &self.0.parts.rules
     }
 
+    /// Whether a rule's key follows from the client alone, so that each has at most one state in it.
+    pub fn is_keyed_by_client(&self, rule: u32) -> bool {
+        let attributes = self.attributes();
+        self.rules()[rule as usize].key.iter().all(|&attribute| match attribute {
+            Attribute::CLIENT => !attributes.is_read_from_path(attribute),
+            _ => attributes.is_profile_only(attribute),
+        })
+    }
+
+    /// The first rule in which a key's usage can last longer than `ms`.
+    pub fn rule_outlasting(&self, ms: u64) -> Option<&Rule> {
+        self.rules().iter().find(|rule| rule.parameters.usage_lasts_ms() > ms)
+    }
+
     /// Whether the time of day has a say in any rule's amounts.
     pub fn follows_time_of_day(&self) -> bool {
         self.0.follows_time_of_day

@@ -3,7 +3,10 @@
 use alloc::vec::Vec;
 use core::any::Any;
 
-use super::{AnyColumn, Key};
+use super::{
+    AnyColumn, Cursor, Key, RuleId,
+    page::{AnyEnvelope, SavedState},
+};
 use crate::{
     engine::{Answer, Charge, Moment, Receipt, Time},
     kind::LeaseToken,
@@ -13,13 +16,19 @@ use crate::{
 pub(crate) trait Parameters: Send + Sync {
     fn new_column(&self) -> AnyColumn;
 
-    /// Puts these parameters in charge of a column of the same kind. It touches no state.
-    fn adopt(&self, column: &mut dyn Column);
+    /// Puts these parameters in charge of a column, if that is of their kind. It touches no state.
+    fn adopt(&self, column: &mut dyn Column) -> bool;
 
     /// Whether `cost` is denied even to a key that has used nothing.
     fn never_allows(&self, variant: usize, cost: u64) -> bool;
 
     fn window_ms(&self, variant: usize) -> Option<u64>;
+
+    /// The longest that a key's usage lasts, under any of the variants.
+    fn usage_lasts_ms(&self) -> u64;
+
+    /// What the states of a page share that were charged under these saved terms.
+    fn envelope_for(&self, terms: &[u8]) -> Option<AnyEnvelope>;
 }
 
 /// One rule's states. A slot is good until the next sweep or removal.
@@ -62,6 +71,12 @@ pub(crate) trait Column: Any + Send {
 
     /// Gives a key that has no slot a saved state. `None` if that is damaged.
     fn load(&mut self, key: Key<'_>, variant: u32, bytes: &[u8]) -> Option<()>;
+
+    /// Appends a page of the next states, without those that are fresh at `time`.
+    fn save_page(&self, rule: &RuleId, cursor: &mut Cursor, time: Time, page: &mut Vec<u8>);
+
+    /// Replaces a key's state by one from a page. `None` if the kind does not accept it.
+    fn restore(&mut self, key: Key<'_>, saved: SavedState<'_>, time: Time) -> Option<()>;
 
     fn remove(&mut self, slot: usize);
 

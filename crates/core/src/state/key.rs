@@ -5,6 +5,8 @@ use core::hash::{BuildHasher, Hasher};
 
 use ahash::RandomState;
 
+use super::abridged::{Abridged, MOST_KEY_BYTES};
+
 /// The longest key that is stored inline. The sixteenth byte holds its length.
 const INLINE_BYTES: usize = 15;
 
@@ -43,10 +45,14 @@ impl KeyHasher {
         stored
     }
 
+    /// A key has the hash of its abridged form, which is all that a saved state has of it.
     #[inline(never)]
     fn hash_long(&self, bytes: &[u8]) -> u64 {
         let mut hasher = self.0.build_hasher();
-        hasher.write(bytes);
+        match bytes.len() {
+            ..=MOST_KEY_BYTES => hasher.write(bytes),
+            _ => hasher.write(Abridged::of(bytes).bytes()),
+        }
         hasher.finish()
     }
 

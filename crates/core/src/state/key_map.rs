@@ -5,7 +5,10 @@ use core::ops::{Index, IndexMut};
 
 use hashbrown::HashTable;
 
-use super::key::{Key, KeyHasher, LONG, is_long};
+use super::{
+    abridged::{Abridged, MOST_KEY_BYTES},
+    key::{Key, KeyHasher, LONG, is_long},
+};
 
 /// A long key's bytes follow their length.
 const LENGTH_BYTES: usize = size_of::<usize>();
@@ -20,6 +23,8 @@ pub struct KeyMap<T> {
     long_keys: Vec<u8>,
     /// How many bytes of `long_keys` belong to keys that were removed.
     dead_bytes: usize,
+    /// Whether a very long key is kept [`Abridged`].
+    abridges: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -31,11 +36,17 @@ struct Entry<T> {
 
 impl<T> Default for KeyMap<T> {
     fn default() -> Self {
-        Self { slots: HashTable::new(), entries: Vec::new(), long_keys: Vec::new(), dead_bytes: 0 }
+        let (slots, entries, long_keys) = Default::default();
+        Self { slots, entries, long_keys, dead_bytes: 0, abridges: false }
     }
 }
 
 impl<T> KeyMap<T> {
+    /// A map in which no key takes much room, and which cannot give a very long one back whole.
+    pub(super) fn abridging() -> Self {
+        Self { abridges: true, ..Self::default() }
+    }
+
     #[inline]
     pub(crate) fn len(&self) -> usize {
         self.entries.len()
@@ -84,6 +95,9 @@ impl<T> KeyMap<T> {
 
     #[inline(never)]
     fn find_long(&self, hash: u64, bytes: &[u8]) -> Option<usize> {
+        if bytes.len() > MOST_KEY_BYTES && self.abridges {
+            return self.find_long(hash, Abridged::of(bytes).bytes());
+        }
         let is_match = |&slot: &u32| {
             let words = self.entries[slot as usize].words;
             words[0] == hash && long_key(&self.long_keys, words) == bytes
@@ -99,7 +113,9 @@ impl<T> KeyMap<T> {
     /// Gives the next slot to a key that has none.
     pub fn push(&mut self, key: Key<'_>, value: T) -> usize {
         let mut words = key.words;
-        if is_long(words) {
+        if key.long.len() > MOST_KEY_BYTES && self.abridges {
+            words[1] = append(&mut self.long_keys, Abridged::of(key.long).bytes());
+        } else if is_long(words) {
             words[1] = append(&mut self.long_keys, key.long);
         }
         let slot = self.len();
@@ -129,6 +145,12 @@ impl<T> KeyMap<T> {
             };
             (key, value)
         })
+    }
+
+    /// Lends a slot's key, as it is kept.
+    pub(super) fn with_key<R>(&self, slot: usize, read: impl FnOnce(&[u8]) -> R) -> R {
+        let words = self.entries[slot].words;
+        Key { words, hash: 0, long: long_key(&self.long_keys, words) }.with_bytes(read)
     }
 
     /// Removes a slot's key, and moves the last key into that slot.

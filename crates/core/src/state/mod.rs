@@ -1,12 +1,15 @@
 //! Where usage is kept: for each rule, a column of states by key.
 
+mod abridged;
 mod any_column;
 mod cell;
 mod column;
 mod envelope;
 mod key;
 mod key_map;
+mod page;
 mod saved;
+mod scan;
 mod states;
 mod table;
 mod terms;
@@ -16,5 +19,7 @@ pub(crate) use column::{Column, Parameters};
 pub use key::Key;
 pub(crate) use key::{KeyHasher, StoredKey};
 pub use key_map::KeyMap;
+pub use page::restore_page;
+pub use scan::{Cursor, RuleId};
 pub use states::{DamagedState, States};
 pub(crate) use terms::parse_parameters;

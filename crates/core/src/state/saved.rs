@@ -25,6 +25,7 @@ const FORMAT: u8 = 2;
 /// The section of a state that is kept for another config: until when, a head and a state.
 const KEPT: u8 = 1;
 
+type Sections<'a> = Vec<(u8, &'a [u8])>;
 type Head<'a> = (u8, u64, &'a [u8]);
 
 impl<K: RuleKind> Cell<K> {
@@ -42,7 +43,7 @@ impl<K: RuleKind> Cell<K> {
 
     /// `variant` is what it is about to be charged under. `None` if the bytes are damaged.
     pub(super) fn load(bytes: &[u8], variant: &Variant<K>) -> Option<Self> {
-        let (sections, (version, clock, terms), rest): (Vec<(u8, &[u8])>, Head<'_>, _) =
+        let (sections, (version, clock, terms), rest): (Sections<'_>, Head<'_>, _) =
             match bytes.split_first()? {
                 (1, rest) => {
                     let ((version, clock), rest) = take_from_bytes(rest).ok()?;
@@ -73,6 +74,13 @@ impl<K: RuleKind> Cell<K> {
         };
         Some(Self { clock, state: envelope.terms.kind.decode(version, rest)?, envelope })
     }
+}
+
+/// The terms that a saved cell was last charged under.
+pub(super) fn terms_of(bytes: &[u8]) -> Option<&[u8]> {
+    let ((_, _, (_, _, terms)), _): ((u8, Sections<'_>, Head<'_>), _) =
+        take_from_bytes(bytes).ok()?;
+    Some(terms)
 }
 
 fn write_state<K: RuleKind>(terms: &Terms<K>, clock: u64, state: &K::State, bytes: &mut Vec<u8>) {

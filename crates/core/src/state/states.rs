@@ -1,11 +1,12 @@
 //! All the usage under one policy, or one shard of it.
 
 use alloc::vec::Vec;
-use core::any::TypeId;
 
-use smol_str::SmolStr;
-
-use super::{AnyColumn, Column, Key, with_column};
+use super::{
+    AnyColumn, Column, Cursor, Key, RuleId,
+    page::{Home, SavedState},
+    with_column,
+};
 use crate::{
     Policy,
     engine::{Charge, Receipt, Time},
@@ -42,9 +43,7 @@ pub struct States {
 
 /// The states of a rule that an edit removed. They count again if the rule comes back.
 struct Retired {
-    name: SmolStr,
-    kind: TypeId,
-    key_names: Vec<SmolStr>,
+    rule: RuleId,
     column: AnyColumn,
 }
 
@@ -61,7 +60,7 @@ impl States {
         &self.policy
     }
 
-    /// How many states the policy's rules have.
+    /// How many states there are, those of removed rules included.
     #[inline]
     pub fn key_count(&self) -> usize {
         self.len
@@ -98,24 +97,16 @@ impl States {
     /// same name, kind and key keeps its usage.
     pub fn adopt(&mut self, policy: Policy) {
         let old = core::mem::replace(self, Self::new(policy.clone(), self.shards));
-        let in_force =
-            old.columns.into_iter().zip(old.policy.rules()).filter_map(|(column, rule)| {
-                let (column, name, key_names) =
-                    (column?, rule.name.clone(), rule.key_names.clone());
-                Some(Retired { name, kind: rule.kind.type_id, key_names, column })
-            });
+        let columns = old.columns.into_iter().zip(old.policy.rules());
+        let in_force = columns
+            .filter_map(|(column, rule)| Some(Retired { column: column?, rule: RuleId::of(rule) }));
         for mut earlier in in_force.chain(old.retired).filter(|it| it.column.len() > 0) {
-            let heir = policy.rule_index(&earlier.name).filter(|&index| {
-                let rule = &policy.rules()[index];
-                rule.kind.type_id == earlier.kind && rule.key_names == earlier.key_names
-            });
-            match heir {
-                Some(heir) => {
-                    policy.rules()[heir].parameters.adopt(&mut *earlier.column);
-                    self.len += earlier.column.len();
+            self.len += earlier.column.len();
+            match earlier.rule.index_in(&policy) {
+                Some(heir) if policy.rules()[heir].parameters.adopt(&mut *earlier.column) => {
                     self.columns[heir] = Some(earlier.column);
                 }
-                None => self.retired.push(earlier),
+                _ => self.retired.push(earlier),
             }
         }
     }
@@ -142,7 +133,9 @@ impl States {
     /// Looks at up to `budget` states, and forgets those that equal a fresh one at `fresh_by`.
     pub fn forget_fresh(&mut self, fresh_by: Time, mut budget: usize) {
         self.retired.retain_mut(|Retired { column, .. }| {
+            let before = column.len();
             column.sweep(fresh_by, budget);
+            self.len -= before - column.len();
             column.len() > 0
         });
         for _ in 0..=self.columns.len() {
@@ -156,6 +149,33 @@ impl States {
             self.sweeping = (self.sweeping + 1) % self.columns.len().max(1);
         }
     }
+
+    /// Drops up to `most` of the newest states of shadow rules, and says how many.
+    pub fn give_up_shadows(&mut self, most: usize) -> usize {
+        let columns = self.columns.iter_mut().zip(self.policy.rules());
+        let shadows = columns.filter(|(_, rule)| rule.is_shadow).flat_map(|(column, _)| column);
+        let dropped = drop_newest(shadows, most);
+        self.len -= dropped;
+        dropped
+    }
+
+    /// Drops up to `most` of the newest states of removed rules, and says how many.
+    pub fn give_up_retired(&mut self, most: usize) -> usize {
+        let dropped = drop_newest(self.retired.iter_mut().map(|it| &mut it.column), most);
+        self.len -= dropped;
+        dropped
+    }
+}
+
+fn drop_newest<'a>(columns: impl Iterator<Item = &'a mut AnyColumn>, most: usize) -> usize {
+    let mut dropped = 0;
+    for column in columns {
+        for slot in (0..column.len()).rev().take(most - dropped) {
+            column.remove(slot);
+            dropped += 1;
+        }
+    }
+    dropped
 }
 
 #[cold]
@@ -194,6 +214,58 @@ impl States {
     pub fn undo(&mut self, receipt: &Receipt, key: Key<'_>, written: &[u8], now: u64) -> bool {
         let Some(slot) = self.find(&receipt.charge, key) else { return false };
         self.column(receipt.charge.rule).undo(slot, receipt, written, now).is_some()
+    }
+}
+
+/// For a driver that goes through all of its states, which no operation names.
+impl States {
+    /// The rules that have states here, removed ones too.
+    pub fn rules_in_use(&self) -> impl Iterator<Item = RuleId> {
+        let columns = self.columns.iter().zip(self.policy.rules());
+        let in_force = columns.filter(|(column, _)| column.as_ref().is_some_and(|it| it.len() > 0));
+        let retired = self.retired.iter().map(|it| it.rule.clone());
+        in_force.map(|(_, rule)| RuleId::of(rule)).chain(retired)
+    }
+
+    /// Takes one step of a scan, and appends the states in use that it meets as a page for
+    /// [`restore_page`](super::restore_page). If it meets none, it appends nothing.
+    pub fn save_page(&self, rule: &RuleId, cursor: &mut Cursor, time: Time, page: &mut Vec<u8>) {
+        match self.column_of(rule) {
+            Some(column) => column.save_page(rule, cursor, time, page),
+            None => *cursor = Cursor::END,
+        }
+    }
+
+    fn column_of(&self, rule: &RuleId) -> Option<&AnyColumn> {
+        match rule.index_in(&self.policy) {
+            Some(index) => self.columns[index].as_ref(),
+            None => self.retired.iter().find(|it| it.rule == *rule).map(|it| &it.column),
+        }
+    }
+
+    pub(super) fn restore(
+        &mut self,
+        home: Home<'_>,
+        key: Key<'_>,
+        saved: SavedState<'_>,
+        time: Time,
+    ) -> Option<()> {
+        let column = match home {
+            Home::InForce(rule) => self.column(rule as u32),
+            Home::Retired(rule, parameters) => {
+                let known = self.retired.iter().rposition(|it| it.rule == *rule);
+                let at = known.unwrap_or_else(|| {
+                    let (rule, column) = (rule.clone(), parameters.new_column());
+                    self.retired.push(Retired { rule, column });
+                    self.retired.len() - 1
+                });
+                &mut self.retired[at].column
+            }
+        };
+        let (before, restored) = (column.len(), column.restore(key, saved, time));
+        let after = column.len();
+        self.len = self.len + after - before;
+        restored
     }
 }
 

@@ -4,8 +4,9 @@ use alloc::{sync::Arc, vec::Vec};
 use core::hint::black_box;
 
 use super::{
-    Column, Key, KeyMap,
+    Column, Cursor, Key, KeyMap, RuleId,
     cell::Cell,
+    page::{self, SavedState},
     terms::{Variant, Variants},
 };
 use crate::{
@@ -22,7 +23,7 @@ pub(crate) struct Table<K: RuleKind> {
 
 impl<K: RuleKind> Table<K> {
     pub(super) fn new(variants: Variants<K>) -> Self {
-        Self { variants, cells: KeyMap::default(), swept: 0 }
+        Self { variants, cells: KeyMap::abridging(), swept: 0 }
     }
 
     fn variant(&self, index: u32) -> &Variant<K> {
@@ -142,6 +143,25 @@ impl<K: RuleKind> Column for Table<K> {
 
     fn load(&mut self, key: Key<'_>, variant: u32, bytes: &[u8]) -> Option<()> {
         self.cells.push(key, Cell::load(bytes, self.variant(variant))?);
+        Some(())
+    }
+
+    fn save_page(&self, rule: &RuleId, cursor: &mut Cursor, time: Time, page: &mut Vec<u8>) {
+        // Where the wall clock was stepped back, a state may outlast what it says of itself.
+        let fresh_by = time.now_ms.min(time.wall_ms);
+        let in_use = |cell: &Cell<K>| cell.fresh_at(&self.variants) > fresh_by;
+        page::save(rule, &self.cells, cursor, in_use, page);
+    }
+
+    fn restore(&mut self, key: Key<'_>, saved: SavedState<'_>, time: Time) -> Option<()> {
+        let cell = self.variants.cell(saved)?;
+        if let Some(earlier) = self.cells.find(key) {
+            self.remove(earlier);
+        }
+        let slot = self.cells.push(key, cell);
+        if self.is_fresh(slot, time) {
+            self.remove(slot);
+        }
         Some(())
     }
 

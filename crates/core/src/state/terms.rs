@@ -5,9 +5,9 @@ use core::any::Any;
 
 use hashbrown::HashMap;
 
-use super::{AnyColumn, Column, Parameters, envelope::Envelope, table::Table};
+use super::{AnyColumn, Column, Parameters, envelope::Envelope, page::AnyEnvelope, table::Table};
 use crate::{
-    kind::{FieldError, Fields, RuleKind, Verdict},
+    kind::{Field, FieldError, Fields, Grant, RuleKind, Verdict},
     policy::ConfigId,
 };
 
@@ -29,8 +29,8 @@ impl<K: RuleKind> Terms<K> {
 
     /// `None` if the kind does not accept them, as when its fields have changed since.
     pub(super) fn decode(bytes: &[u8]) -> Option<Self> {
-        let (&config, fields) = bytes.split_first_chunk()?;
-        Self::new(Fields::decode(K::FIELDS, fields)?, ConfigId(u32::from_le_bytes(config))).ok()
+        let (fields, config) = split_terms(K::FIELDS, bytes)?;
+        Self::new(fields, config).ok()
     }
 
     /// The same amounts, for a state that does not say what it was charged under.
@@ -54,6 +54,24 @@ impl<K: RuleKind> Terms<K> {
     pub(super) fn fresh_at(&self, state: &K::State, clock: u64) -> u64 {
         clock.saturating_add(self.kind.fresh_after_ms(state, clock))
     }
+
+    /// How long it takes for the whole limit to come back. A kind with no window is tried out.
+    fn usage_lasts_ms(&self) -> u64 {
+        self.kind.window_ms().unwrap_or_else(|| {
+            let mut state = K::State::default();
+            let cost = self.kind.level(&state, 0).remaining.max(1);
+            if self.kind.check(&state, 0, cost).allows() {
+                self.kind.take(&mut state, 0, &Grant::plain(cost, 0));
+            }
+            self.fresh_at(&state, 0)
+        })
+    }
+}
+
+/// Reads [`Terms::bytes`], for a kind with the `declared` fields.
+pub(super) fn split_terms(declared: &'static [Field], bytes: &[u8]) -> Option<(Fields, ConfigId)> {
+    let (&config, fields) = bytes.split_first_chunk()?;
+    Some((Fields::decode(declared, fields)?, ConfigId(u32::from_le_bytes(config))))
 }
 
 /// The terms that a charge names.
@@ -100,10 +118,9 @@ impl<K: RuleKind> Parameters for Variants<K> {
         AnyColumn::new(Table::new(self.clone()))
     }
 
-    fn adopt(&self, column: &mut dyn Column) {
-        if let Some(table) = (column as &mut dyn Any).downcast_mut::<Table<K>>() {
-            table.variants = self.clone();
-        }
+    fn adopt(&self, column: &mut dyn Column) -> bool {
+        let table = (column as &mut dyn Any).downcast_mut::<Table<K>>();
+        table.map(|table| table.variants = self.clone()).is_some()
     }
 
     fn never_allows(&self, variant: usize, cost: u64) -> bool {
@@ -113,5 +130,13 @@ impl<K: RuleKind> Parameters for Variants<K> {
 
     fn window_ms(&self, variant: usize) -> Option<u64> {
         self.list[variant].terms.kind.window_ms()
+    }
+
+    fn usage_lasts_ms(&self) -> u64 {
+        self.distinct.iter().map(|terms| terms.usage_lasts_ms()).max().unwrap_or(0)
+    }
+
+    fn envelope_for(&self, terms: &[u8]) -> Option<AnyEnvelope> {
+        self.envelope(terms)
     }
 }

@@ -1,10 +1,10 @@
 //! One caller's sole access to the states of its operation.
 
-use tokenweir_core::driver::{Action, Client, Op, Operation, Shards, Time};
+use tokenweir_core::driver::{Action, Client, Op, Operation, Time};
 
 use super::{
     Memory,
-    shards::{Locked, SHARD_COUNT, ShardSet, shard_of},
+    shards::{Locked, ShardSet, shard_of},
 };
 
 /// The locks and the time of one operation.
@@ -49,13 +49,14 @@ impl Memory {
             #[inline(always)]
             |shards| {
                 let mut guard = ShardGuard { shards, time, has_room: true, memory: self };
-                match guard.hindrance(op) {
+                match guard.hindrance(op, effort) {
                     None => {}
                     Some(Hindrance::Full) if effort.has_swept => guard.has_room = false,
                     Some(hindrance) => return Err(hindrance),
                 }
                 act(&mut guard, op);
                 for shard in guard.shards.guards {
+                    shard.has_changed |= op.action() != Action::Read;
                     self.tidy(shard, guard.time);
                 }
                 Ok(())
@@ -73,30 +74,6 @@ impl Memory {
         }
         effort
     }
-
-    /// Where there is room only for the new keys of enforced rules, shadow rules are passed over.
-    #[inline(always)]
-    fn count_room(&self, mut shards: Locked<'_, '_>, op: &mut impl Operation) -> Option<Hindrance> {
-        let (mut enforced, mut shadows) = (0, Vec::new());
-        for charge in op.charges() {
-            let key = op.key(charge);
-            match shards.shard(key.hash).find(charge, key) {
-                Some(_) => {}
-                None if charge.is_shadow => shadows.push(charge.rule),
-                None => enforced += 1,
-            }
-        }
-        let free = self.max_keys.saturating_sub(self.key_count());
-        if enforced + shadows.len() > free {
-            op.pass_over_shadows(&shadows);
-            shadows.clear();
-        }
-        match enforced + shadows.len() {
-            new if new > free => Some(Hindrance::Full),
-            new if new == 0 || shards.guards.len() == SHARD_COUNT => None,
-            _ => Some(Hindrance::Contested),
-        }
-    }
 }
 
 #[inline(always)]
@@ -113,7 +90,7 @@ fn shards_of(op: &impl Operation) -> ShardSet {
 
 impl ShardGuard<'_, '_> {
     #[inline(always)]
-    fn hindrance(&mut self, op: &mut impl Operation) -> Option<Hindrance> {
+    fn hindrance(&mut self, op: &mut impl Operation, effort: Effort) -> Option<Hindrance> {
         for shard in &*self.shards.guards {
             if self.time.now_ms < shard.forgot_at {
                 std::hint::cold_path();
@@ -128,7 +105,7 @@ impl ShardGuard<'_, '_> {
             return None;
         }
         std::hint::cold_path();
-        self.memory.count_room(self.shards.reborrow(), op)
+        self.memory.count_room(self.shards.reborrow(), op, effort.has_swept)
     }
 
     #[inline(always)]

@@ -1,12 +1,14 @@
 //! The states of one process: sharded, capped, and forgotten when they are idle.
 
 mod guard;
+mod room;
+mod saving;
 mod shards;
 
 use std::sync::{
     Mutex, MutexGuard, PoisonError,
     atomic::{
-        AtomicU64, AtomicUsize,
+        AtomicUsize,
         Ordering::{Acquire, Relaxed, Release},
     },
 };
@@ -17,17 +19,15 @@ use tokenweir_core::{
 };
 
 pub(crate) use self::guard::{Effort, Hindrance};
-use self::shards::{SHARD_COUNT, Shard, ShardTable, shard_of};
+pub use self::room::Crowding;
+use self::{
+    room::Cap,
+    shards::{Shard, ShardTable, shard_of},
+};
 use crate::clock::Timeline;
 
 /// How many states a sweep looks at under one lock, which bounds the pause that it causes.
 const SWEEP_STEP: usize = 1024;
-
-/// The same, for a request that is waiting for room.
-const URGENT_SWEEP_STEP: usize = 64;
-
-/// The most keys that a caller adds without first counting the room for them.
-const FEW_KEYS: usize = 32;
 
 pub(crate) struct Memory {
     pub(crate) timeline: Timeline,
@@ -36,9 +36,7 @@ pub(crate) struct Memory {
     policy_instance: AtomicUsize,
     shards: ShardTable,
     keys: AtomicUsize,
-    max_keys: usize,
-    /// When a search for room last found none. The next waits for the clock to move.
-    found_full_at: AtomicU64,
+    cap: Cap,
 }
 
 impl Memory {
@@ -49,8 +47,7 @@ impl Memory {
             policy_instance: policy.instance().into(),
             policy: Mutex::new(policy),
             keys: AtomicUsize::new(0),
-            max_keys,
-            found_full_at: AtomicU64::new(u64::MAX),
+            cap: Cap::new(max_keys),
         }
     }
 
@@ -84,6 +81,7 @@ impl Memory {
         let instance = policy.instance();
         let old = std::mem::replace(&mut *self.lock_policy(), policy);
         self.policy_instance.store(instance, Release);
+        self.cap.search_again();
         announce(time);
         drop(locked);
 
@@ -116,32 +114,6 @@ impl Memory {
             shard.stats.tidy(time.now_ms);
             self.recount(&mut shard, time.now_ms);
         }
-    }
-
-    /// At the cap, forgets states that equal fresh ones. Says whether there were any.
-    #[cold]
-    fn make_room(&self) -> bool {
-        let time = self.timeline.now();
-        if self.found_full_at.load(Relaxed) == time.now_ms {
-            return false;
-        }
-        let mut forgotten = 0;
-        for mut shard in self.shards.one_by_one() {
-            shard.states.forget_fresh(time, URGENT_SWEEP_STEP);
-            forgotten += shard.counted - shard.states.key_count();
-            self.recount(&mut shard, time.now_ms);
-        }
-        if forgotten == 0 {
-            self.found_full_at.store(time.now_ms, Relaxed);
-        }
-        forgotten > 0
-    }
-
-    /// Whether a caller may add this many keys with no regard to the cap.
-    #[inline(always)]
-    fn is_far_from_full(&self, most_new: usize) -> bool {
-        // No more callers than shards can be adding keys at once.
-        most_new <= FEW_KEYS && self.key_count() + FEW_KEYS * SHARD_COUNT <= self.max_keys
     }
 
     /// Ends an operation: counts the shard's new keys, and does the sweeping that they pay for.

@@ -26,6 +26,8 @@ pub(super) struct Shard {
     pub(super) forgot_at: u64,
     /// How many of its states the limiter's count of keys includes.
     pub(super) counted: usize,
+    /// Whether it must be saved again.
+    pub(super) has_changed: bool,
 }
 
 impl Shard {
@@ -49,6 +51,7 @@ impl ShardTable {
             stats: StatsTable::new(SHARD_COUNT),
             forgot_at: 0,
             counted: 0,
+            has_changed: false,
         };
         Self(Box::new(std::array::from_fn(|index| Padded(Mutex::new(shard(index))))))
     }

@@ -116,7 +116,7 @@ fn usage_leases_and_stats_survive_a_new_config() {
         Policy::parse("plan=p capacity=9 refill=1\nclient=c plan=p\nclient=b plan=p").unwrap(),
     );
     let stats = limiter.stats("b").unwrap();
-    assert_eq!((stats.allowed(), stats.denied(), limiter.key_count()), (1, 1, 1));
+    assert_eq!((stats.allowed(), stats.denied(), limiter.key_count()), (1, 1, 3));
 }
 
 #[test]

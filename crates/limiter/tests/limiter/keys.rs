@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use serde_json::json;
-use tokenweir::{OnStoreFailure, Reason};
+use tokenweir::{Limiter, ManualClock, OnStoreFailure, Policy, Reason};
+use tokenweir_core::Gateway;
 
-use crate::{HOUR, SECOND, bucket, builder, from, keyed, limiter};
+use crate::{HOUR, SECOND, bucket, builder, from, keyed, limiter, policy};
 
 #[test]
 fn an_endless_stream_of_new_keys_levels_off_and_spares_a_key_in_use() {
@@ -65,6 +66,63 @@ fn at_the_cap_a_shadow_rule_still_changes_no_decision() {
         builder(json!({ "burst": bucket(9, "1s"), "trial": trial })).0.max_keys(2).build();
     let left = ["x", "y", "z"].map(|ip| limiter.check(&from("a").ip(ip)).unwrap().remaining());
     assert_eq!((left, limiter.key_count()), ([8, 7, 6].map(Some), 2));
+}
+
+#[test]
+fn a_shadow_rule_gives_up_its_states_before_any_request_is_refused() {
+    let trial = json!({ "kind": "fixedWindow", "limit": 5, "window": "1d", "shadow": true });
+    let (builder, clock) = builder(json!({ "burst": bucket(1, "1s"), "trial": trial }));
+    let limiter = builder.max_keys(1000).build();
+    for n in 0..4000 {
+        clock.advance(Duration::from_millis(if n < 3000 { 5 } else { 1 }));
+        assert!(limiter.check(&from(&format!("client-{n}"))).unwrap().allowed(), "{n}");
+        assert!(limiter.key_count() <= 1000);
+    }
+    assert_eq!(limiter.check(&from("client-3001")).unwrap().reason(), Reason::RateLimited);
+}
+
+#[test]
+fn a_removed_rules_states_count_and_are_given_up_for_new_keys() {
+    let limiter = builder(json!({ "old": bucket(1, "1h") })).0.max_keys(2).build();
+    let reason = |client| limiter.check(&from(client)).unwrap().reason();
+    assert_eq!(["a", "b", "c"].map(reason), [Reason::Ok, Reason::Ok, Reason::StoreUnavailable]);
+
+    limiter.set_policy(policy(json!({ "new": bucket(1, "1h") })));
+    assert_eq!(limiter.key_count(), 2);
+    assert_eq!(["c", "d", "e"].map(reason), [Reason::Ok, Reason::Ok, Reason::StoreUnavailable]);
+    assert_eq!(limiter.key_count(), 2);
+}
+
+#[test]
+fn listed_clients_have_room_at_the_cap_and_cannot_make_keys_without_end() {
+    let config = json!({
+        "rules": { "own": bucket(9000, "1h"), "site": keyed(bucket(9000, "1h"), &["ip"]) },
+        "resources": { "api": { "rules": ["own", "site"] } },
+        "clients": { "acme": {}, "zoe": {} },
+    });
+    let builder = Limiter::builder(Policy::parse(&config.to_string()).unwrap());
+    let limiter = builder.clock(ManualClock::new(0)).max_keys(2).build();
+    let passes = |client, ip: &str| limiter.check(&from(client).ip(ip)).unwrap().allowed();
+    assert_eq!([passes("a", "x"), passes("b", "x"), passes("acme", "y")], [true, false, true]);
+
+    let passed = (0..2000).filter(|n| passes("acme", &format!("host-{n}"))).count();
+    assert_eq!((passed, limiter.key_count()), (1000, 1004));
+    assert!(passes("zoe", "x"));
+}
+
+#[test]
+fn very_long_ids_keep_their_own_usage_in_little_room() {
+    let (limiter, _) = limiter(json!({ "once": keyed(bucket(1, "1h"), &["client", "target"]) }));
+    let mut gateway = Gateway::new(limiter.policy());
+    let mut passes = |n: usize| {
+        let id = format!("{}{n}", "x".repeat(2000));
+        let request = from(&id).target(&id);
+        [limiter.check(&request).unwrap().allowed(), gateway.handle(&request).unwrap().allowed()]
+    };
+    let first = || assert!((0..300).all(|n| passes(n) == [true; 2]));
+    let kept = allocation_counter::measure(first).bytes_current;
+    assert!(kept < 2 * 300 * 500, "{kept} bytes");
+    assert!((0..300).all(|n| passes(n) == [false; 2]));
 }
 
 #[test]

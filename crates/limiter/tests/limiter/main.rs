@@ -9,6 +9,7 @@ mod layer;
 mod outage;
 mod racing;
 mod random_cases;
+mod restart;
 mod waiting;
 
 use std::{
