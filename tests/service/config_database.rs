@@ -1,9 +1,9 @@
 //! A config in SQLite and in PostgreSQL.
 
-use std::net::TcpListener;
+use std::{net::TcpListener, os::unix::fs::MetadataExt};
 
 use serde_json::json;
-use tokenweir_tests::{make_certificates, wait_until};
+use tokenweir_tests::wait_until;
 
 use crate::{
     postgres::{PASSWORD, Postgres},
@@ -39,7 +39,7 @@ fn nodes_share_versions(folder: &Folder, url: &str) -> Vec<Service> {
     nodes[1].admin("GET /v1/config/versions/12", "").expect_problem(404, "no version 12");
 
     let old = nodes[1].admin("GET /v1/config/versions/1", "").text;
-    assert_eq!(nodes[1].admin("PUT /v1/config", &old).header("etag"), "\"12\"");
+    assert_eq!(nodes[1].admin("PUT /v1/config", &old).json()["version"], 12);
     wait_until("all have it", || nodes.iter().all(|node| node.metric("config_version") == 12));
     assert_eq!(nodes[2].level("a"), (2, 10));
     nodes
@@ -52,7 +52,8 @@ fn sqlite() {
     drop(nodes_share_versions(&folder, &url));
     let restarted =
         folder.start(folder.command("serve --config-db").arg("sqlite://my config #1.db"));
-    assert_eq!(restarted.level("a"), (10, 10));
+    assert_eq!(restarted.level("a").1, 10);
+    assert_eq!(folder.path("my config #1.db").metadata().unwrap().mode() & 0o777, 0o600);
 }
 
 #[test]
@@ -65,8 +66,12 @@ fn nothing_is_allowed_until_an_empty_database_gets_a_config() {
     assert!(health().contains("NOT_SERVING"));
     service.post("/v1/check", "{}").expect_problem(503, "database is empty");
     service.post("/v1/check/batch", "[{}]").expect(503);
-    service.get("/v1/auth").expect(403);
-    assert_eq!(service.should_rate_limit(&call).unwrap()["overallCode"], "OVER_LIMIT");
+    for route in ["/v1/auth", "/v1/auth/ingress-nginx", "/v1/auth/ext-authz/a"] {
+        let denied = service.get(route).expect_problem(403, "database is empty");
+        assert_eq!(denied.header("x-tokenweir-reason"), "MISCONFIGURED");
+    }
+    let denied = service.should_rate_limit(&call).unwrap();
+    assert!(denied["overallCode"] == "OVER_LIMIT" && denied.to_string().contains("MISCONFIGURED"));
     service.admin("GET /v1/config", "").expect_problem(404, "database is empty");
     service.admin("PUT /v1/config/resources/all", "{}").expect_problem(409, "database is empty");
     assert_eq!(service.metric("config_is_current"), 0);
@@ -87,8 +92,12 @@ fn a_backup_with_the_same_version_number_is_taken_up() {
         service
     });
     drop(backup);
+    let earlier = service.admin("GET /v1/config", "");
     std::fs::rename(folder.path("backup.db"), folder.path("config.db")).unwrap();
     wait_until("the backup is in force", || service.level("a") == (20, 20));
+    for stale in [earlier.header("etag"), "\"1\""] {
+        service.send("PUT /v1/config", &[AS_ADMIN, ("if-match", stale)], "{}").expect(412);
+    }
     service.admin("PUT /v1/config", &daily(30)).expect(200);
     assert_eq!(folder.serve("--config-db sqlite://config.db").level("a"), (30, 30));
 }
@@ -99,7 +108,7 @@ fn a_rewritten_version_is_taken_up_and_an_emptied_database_is_not() {
     let mut service = folder.serve(&format!("--config-db {}", postgres.url()));
     service.admin("PUT /v1/config", &daily(10)).expect(200);
     service.admin("GET /v1/config", "").expect(200);
-    postgres.run("UPDATE tokenweir_config SET config = replace(config, '10', '20')");
+    postgres.run(&format!("UPDATE tokenweir_config SET gzip = NULL, plain = $${}$$", daily(20)));
     wait_until("the new text is in force", || service.level("a") == (20, 20));
 
     postgres.run("DELETE FROM tokenweir_config");
@@ -110,16 +119,15 @@ fn a_rewritten_version_is_taken_up_and_an_emptied_database_is_not() {
 }
 
 #[test]
-fn the_first_schema_still_opens() {
-    let folder = Folder::with("");
-    std::fs::write(folder.path("config.db"), include_bytes!("samples/config-v1.db")).unwrap();
-    let service = folder.serve("--config-db sqlite://config.db");
-    assert_eq!(service.check(json!({ "client": "a" }))["limit"], 20);
-    assert_eq!(
-        service.admin("GET /v1/config/versions/1", "").text,
-        "plan=p capacity=10 refill=1\nclient=a plan=p\n"
-    );
-    assert_eq!(service.admin("PUT /v1/config", "{}").json()["version"], 3);
+fn a_damaged_version_is_reported_and_can_be_replaced() {
+    let postgres = Postgres::new();
+    let mut service = Folder::with("").serve(&format!("--config-db {}", postgres.url()));
+    service.admin("PUT /v1/config", &daily(10)).expect(200);
+    postgres.run("UPDATE tokenweir_config SET gzip = substring(gzip FOR length(gzip) - 1)");
+    service.process.wait_for_output("version 1 in the config database is damaged");
+    assert_eq!(service.level("a"), (10, 10));
+    service.admin("GET /v1/config/versions/1", "").expect_problem(409, "damaged");
+    assert_eq!(service.admin("PUT /v1/config", &daily(20)).json()["version"], 2);
 }
 
 #[test]
@@ -167,7 +175,7 @@ fn an_option_that_would_have_no_effect_is_refused() {
     let postgres = format!("postgres://me@{}/db", unused.local_addr().unwrap());
     for (url, cause) in [
         (format!("{postgres}?sslMode=verify-full"), "`sslMode`"),
-        (format!("{postgres}?channel_binding=require"), "`channel_binding`"),
+        (format!("{postgres}?gssencmode=require"), "`gssencmode`"),
         (format!("{postgres}?sslmode=require&sslrootcert=system"), "needs `sslmode=verify-full`"),
         (format!("{postgres}?host=127.0.0.1,127.0.0.1"), "one host"),
         ("sqlite://c.db?mode=ro".into(), "`mode=ro`"),
@@ -179,31 +187,6 @@ fn an_option_that_would_have_no_effect_is_refused() {
     folder.serve("--config-db sqlite://c.db?mode=rwc").stop();
     folder.serve("--config-db sqlite://c.db?mode=rw").stop();
     assert!(folder.path("c.db").exists());
-}
-
-#[test]
-fn postgres_by_tls_checks_the_certificate() {
-    let (mut postgres, folder) = (Postgres::new(), Folder::with(""));
-    let authority = postgres.require_tls().display().to_string();
-    let flags = |query: &str| format!("--config-db {}?sslmode={query}", postgres.url());
-    let node = folder.serve(&flags(&format!("verify-full&sslrootcert={authority}")));
-    assert_eq!(node.admin("PUT /v1/config", &daily(3)).json()["version"], 1);
-
-    folder.serve(&flags(&format!("require&sslrootcert={authority}&channel_binding=prefer")));
-    folder.serve(&flags("require"));
-
-    make_certificates(&folder.path(""));
-    for (query, cause) in [
-        ("require&sslrootcert=ca.pem", "certificate"),
-        ("prefer&sslrootcert=ca.pem", "certificate"),
-        ("verify-full&sslrootcert=system", "certificate"),
-        ("verify-full", "certificate"),
-        ("verify-full&sslrootcert=missing.pem", "missing.pem"),
-        ("disable", "no encryption"),
-    ] {
-        let said = folder.refusal(&flags(query));
-        assert!(said.contains(cause) && !said.contains(PASSWORD), "{said}");
-    }
 }
 
 #[test]

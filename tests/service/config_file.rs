@@ -22,8 +22,11 @@ fn a_changed_file_is_taken_up_and_usage_survives() {
 fn a_bad_an_empty_and_a_missing_file_are_reported_and_the_old_config_stays() {
     let mut service = Service::of(&daily(10));
     service.folder.write("config", &daily(10).replace("limit", "limt"));
-    service.process.wait_for_output("did you mean `limit`?");
+    service.process.wait_for_output("is not a field of");
     service.admin("PUT /v1/config/clients/a", "{}").expect_problem(409, "not in force");
+    let in_force = service.admin("GET /v1/config", "");
+    let headers = [AS_ADMIN, ("if-match", in_force.header("etag"))];
+    service.send("PUT /v1/config", &headers, "{}").expect_problem(409, "`If-Match: *`");
     service.folder.write("config", "");
     service.process.wait_for_output("the config is empty");
     fs::remove_file(service.folder.path("config")).unwrap();
@@ -185,7 +188,7 @@ fn a_plan_file_is_edited_whole() {
 #[test]
 fn the_warnings_of_a_config_are_logged() {
     let mut service = Service::of("plan=pro capacity=10 refill=5 colour=red");
-    service.process.wait_for_output("`colour` is unknown");
+    service.process.wait_for_output("line 1, column 31: the key `...` is unknown");
 }
 
 #[test]
@@ -201,5 +204,22 @@ fn a_client_s_id_is_logged_only_at_debug() {
         service.process.wait_for_output("line 4");
         let log = service.process.output();
         assert_eq!(log.contains("SECRET"), is_shown, "{log}");
+    }
+}
+
+#[test]
+fn a_bad_config_at_start_shows_a_client_s_id_only_at_debug() {
+    for config in [
+        "plan=p capacity=3 refill=1 SECRET",
+        "plan=p capacity=3 refill=1\nclient=a`SECRET plan=p\nclient=a`SECRET plan=p",
+        r#"{ "\u0063lients": { "SECRET": {}, "SECRET": {} } }"#,
+        r#"{ "SECRET": {}, "rules": {} }"#,
+    ] {
+        for (level, is_shown) in [("off", false), ("info", false), ("debug", true)] {
+            let said =
+                Folder::with(config).refusal(&format!("--config config --log-level {level}"));
+            assert_eq!(said.contains("SECRET"), is_shown, "{said}");
+            assert!(is_shown || said.contains("`tokenweir check`"), "{said}");
+        }
     }
 }

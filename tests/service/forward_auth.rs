@@ -51,7 +51,7 @@ fn attributes_come_from_the_last_hop_and_the_query() {
         (
             "",
             b"X-Forwarded-For: 192.0.2.1, unknown\r\n",
-            json!(["unknown", "", { "ip": "unknown" }]),
+            json!(["127.0.0.1", "", { "ip": "127.0.0.1" }]),
         ),
         ("", b"", json!(["127.0.0.1", "", { "ip": "127.0.0.1" }])),
         (

@@ -3,12 +3,15 @@
 mod bad_input;
 mod config_database;
 mod config_file;
+mod database_upgrade;
 mod deciding;
 mod decision_log;
 mod envoy;
 mod forward_auth;
+mod in_flight;
 mod operations;
 mod postgres;
+mod postgres_login;
 mod proxies;
 mod random_cases;
 mod shared_store;

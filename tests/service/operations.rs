@@ -51,7 +51,9 @@ fn each_documented_route_exists_and_is_guarded_as_documented() {
     }
 
     let call = json!({ "domain": "d", "descriptors": [descriptor("a", json!({}))] });
-    assert!(service.should_rate_limit(&call).unwrap_err().contains("Unauthenticated"));
+    // Envoy would let every request in after an error.
+    let denied = service.should_rate_limit(&call).unwrap();
+    assert!(denied["overallCode"] == "OVER_LIMIT" && denied.to_string().contains("the API token"));
     let flags = ["-H", "x-tokenweir-token: api-secret", "-d", &call.to_string()];
     assert!(service.grpcurl(&flags, SHOULD_RATE_LIMIT).unwrap().contains("\"OK\""));
     assert!(!service.process.output().contains("secret"));

@@ -1,6 +1,9 @@
 //! The manual's recipes, in real proxies.
 
-use std::process::Command;
+use std::{
+    io::{Read, Write},
+    process::Command,
+};
 
 use serde_json::json;
 use tokenweir_tests::{Process, free_port, tool, wait_until};
@@ -58,18 +61,29 @@ impl Scene {
         assert!(denied.header("ratelimit").starts_with(r#""daily";r=0;"#));
         assert_eq!(proxy.post("/v1/check", json!({})).expect(200).json()["allowed"], true);
 
+        // Either the proxy refuses these by itself, or the service denies them.
+        let many: String = (0..900).map(|n| format!("h{n}: 1\r\n")).collect();
+        for headers in [many, format!("x: {}\r\n", "x".repeat(900_000)), "x: \x01\r\n".into()] {
+            let mut stream = proxy.raw(b"GET /healthz HTTP/1.1\r\nHost: 127.0.0.1\r\n");
+            stream.write_all(format!("{headers}\r\n").as_bytes()).expect("the proxy reads");
+            let mut start = [0; 12];
+            stream.read_exact(&mut start).expect("the proxy answers");
+            let status = String::from_utf8_lossy(&start[9..]);
+            assert!(["400", "403", "429"].contains(&&*status), "{status} for {headers:.20}");
+        }
+
         self.service.admin("DELETE /v1/config/clients/127.0.0.1", "").expect(204);
         proxy.get("/healthz").expect(403);
         process
     }
 }
 
-/// Runs a recipe with room for large uploads, and stops the service at the end.
-fn nginx_without_the_service(recipe: &str) -> (Scene, Process) {
-    let mut scene = Scene::new();
+/// The command that runs a recipe, with `settings` added to its main location.
+fn nginx_with(scene: &Scene, recipe: &str, settings: &str) -> Command {
     scene.copy_recipe(recipe);
-    let roomy = "location / { client_max_body_size 20m;";
-    scene.folder().write("nginx.conf", &scene.folder().read(recipe).replace("location / {", roomy));
+    let location = format!("location / {{ {settings}");
+    let text = scene.folder().read(recipe).replace("location / {", &location);
+    scene.folder().write("nginx.conf", &text);
     let temporary = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"];
     let temporary = temporary.map(|kind| format!("{kind}_temp_path {kind};")).concat();
     let main = format!(
@@ -79,7 +93,13 @@ fn nginx_without_the_service(recipe: &str) -> (Scene, Process) {
     scene.folder().write("main.conf", &main);
     let mut nginx = tool("nginx");
     nginx.args(["-e", "stderr", "-c", "main.conf", "-p"]).arg(scene.folder().path(""));
-    let nginx = scene.run(&mut nginx);
+    nginx
+}
+
+/// Runs a recipe with room for large uploads, and stops the service at the end.
+fn nginx_without_the_service(recipe: &str) -> (Scene, Process) {
+    let mut scene = Scene::new();
+    let nginx = scene.run(&mut nginx_with(&scene, recipe, "client_max_body_size 20m;"));
 
     scene.service.admin("PUT /v1/config/clients/127.0.0.1", "{}").expect(200);
     upload(&scene).expect(200);
@@ -102,6 +122,23 @@ fn nginx_that_fails_open() {
     let (scene, _nginx) = nginx_without_the_service("nginx-fail-open.conf");
     assert_eq!(Http::new(scene.port).get("/healthz").expect(200).text, "ok\n");
     upload(&scene).expect(200);
+}
+
+#[test]
+fn nginx_charges_once_despite_an_internal_redirect() {
+    for recipe in ["nginx.conf", "nginx-fail-open.conf"] {
+        let scene = Scene::new();
+        scene.service.admin("PUT /v1/config", &crate::support::daily(2)).expect(200);
+        let fallback = "proxy_intercept_errors on; error_page 404 = /healthz;";
+        let mut nginx = Process::spawn(&mut nginx_with(&scene, recipe, fallback));
+        nginx.wait_for_port(scene.port);
+        let proxy = Http::new(scene.port);
+        for left in [1, 0] {
+            let answer = proxy.get("/missing").expect(200);
+            assert!(answer.header("ratelimit").starts_with(&format!(r#""daily";r={left};"#)));
+        }
+        proxy.get("/missing").expect(429);
+    }
 }
 
 #[test]

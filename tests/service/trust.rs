@@ -2,7 +2,9 @@
 
 use serde_json::json;
 
-use crate::support::{AS_ADMIN, Answer, Folder, Service, daily};
+use crate::support::{
+    AS_ADMIN, Answer, Folder, SHOULD_RATE_LIMIT, Service, daily, descriptor, read_to_end,
+};
 
 /// [`daily`], for the requests that a `match` picks.
 fn matching(condition: &str, limit: u64) -> String {
@@ -111,7 +113,7 @@ fn only_a_call_that_meets_an_enforced_concurrency_rule_is_denied() {
 #[test]
 fn a_rule_without_leases_cannot_be_skipped() {
     let policy = daily(5).replace(r#""window""#, r#""skipBehindProxy": true, "window""#);
-    assert!(Folder::with(&policy).refusal("--config config").contains("remove `skipBehindProxy`"));
+    assert!(Folder::with(&policy).refusal("--config config").contains("holds no leases"));
 }
 
 #[test]
@@ -209,6 +211,59 @@ fn a_page_of_another_origin_refills_nothing() {
     }
     // A proxy passes on the headers of the end user's browser.
     service.send("GET /v1/auth", &[("origin", "https://example.com")], "").expect(200);
+}
+
+#[test]
+fn a_page_whose_name_points_at_the_service_refills_nothing() {
+    let service = Service::of(&daily(5));
+    let give_back = |host: &str, is_a_page: bool| {
+        let origin = format!("http://{host}");
+        let headers = [("host", host), ("origin", &origin)];
+        service.send("POST /v1/give-back", &headers[..1 + usize::from(is_a_page)], "{}")
+    };
+    service.check(json!({}));
+    for host in ["rebound.example:8700", "localhost.example", "127.0.0.1.example"] {
+        give_back(host, true).expect_problem(403, "without an API token");
+    }
+    assert_eq!(service.level(""), (4, 5));
+    give_back("tokenweir.internal:8700", false).expect(204);
+    give_back("localhost:8700", true).expect(204);
+    give_back("[::1]:8700", true).expect(204);
+}
+
+#[test]
+fn a_page_refills_nothing_through_grpc() {
+    let service = Service::of(&daily(5));
+    service.check(json!({ "client": "a" }));
+    let back = descriptor("a", json!({ "isNegativeHits": true }));
+    let call = json!({ "domain": "d", "descriptors": [back] }).to_string();
+    let flags = ["-H", "origin: https://example.com", "-d", &call];
+    assert!(service.grpcurl(&flags, SHOULD_RATE_LIMIT).unwrap().contains("a web page"));
+    assert_eq!(service.level("a"), (4, 5));
+}
+
+#[test]
+fn a_head_that_cannot_be_read_is_a_denial_on_a_proxy_s_route() {
+    let service = Service::of(&daily(5));
+    let many = |count| (0..count).map(|n| format!("h{n}: 1\r\n")).collect::<String>();
+    let ask = |calls: &str| read_to_end(service.raw(calls.as_bytes()));
+    let call = |path: &str, headers: &str| format!("GET {path} HTTP/1.1\r\n{headers}\r\n");
+    for unreadable in [
+        call("/v1/auth", &many(100_000)),
+        call("/v1/auth?deny=403", &format!("cookie: {}\r\n", "x".repeat(1 << 20))),
+        call("/v1/auth/ingress-nginx", "user-agent: \x01\r\n"),
+        call(&format!("/v1/auth/ext-authz/{}", "x".repeat(70_000)), ""),
+    ] {
+        let answer = ask(&unreadable);
+        assert!(answer.starts_with("HTTP/1.1 403") && answer.contains("MISCONFIGURED"), "{answer}");
+    }
+    assert_eq!(service.metric(r#"refused_calls_total{status="MISCONFIGURED"}"#), 4);
+
+    let calls = [call("/healthz", ""), call("/v1/auth", &many(200)), call("/v1/auth", &many(300))];
+    let answers = ask(&calls.concat());
+    let statuses: Vec<_> = answers.split("HTTP/1.1 ").skip(1).map(|it| &it[..3]).collect();
+    assert_eq!(statuses, ["200", "200", "403"]);
+    assert!(ask(&call("/healthz", &many(300))).starts_with("HTTP/1.1 431"));
 }
 
 #[test]

@@ -41,14 +41,15 @@ impl Proxies {
 
     /// Of a request's `X-Forwarded-For` list and then the address that `connected`, picks the last
     /// that is not a proxy's, or else the first. A client can only add to the front of that list,
-    /// and so cannot choose.
+    /// and so cannot choose. Where a proxy wrote `unknown`, the list is believed no further.
     pub fn pick<'a>(&self, forwarded: &'a str, connected: &'a str) -> Picked<'a> {
         let entries =
             [forwarded, connected].into_iter().flat_map(|list| list.split([',', ' ', '\t']));
-        let mut hosts = entries.filter(|it| !matches!(*it, "" | "-" | "unknown")).map(without_port);
-        let mut address = hosts.next_back().unwrap_or_default();
+        let entries = entries.rev().filter(|it| !matches!(*it, "" | "-"));
+        let mut hosts = entries.take_while(|it| *it != "unknown").map(without_port);
+        let mut address = hosts.next().unwrap_or_default();
         while self.has(address)
-            && let Some(earlier) = hosts.next_back()
+            && let Some(earlier) = hosts.next()
         {
             address = earlier;
         }
@@ -57,7 +58,7 @@ impl Proxies {
     }
 
     /// Whether an address with no port is a proxy's.
-    pub fn has(&self, host: &str) -> bool {
+    fn has(&self, host: &str) -> bool {
         let is_among = |address| {
             self.include_private && is_private(address)
                 || self.networks.iter().any(|it| it.contains(&address))
@@ -104,6 +105,7 @@ mod tests {
                 false,
             ),
             ("unknown, 10.1.1.1, 169.254.0.1", "127.0.0.1", "10.1.1.1", false),
+            ("192.0.2.1, unknown", "10.0.0.1", "10.0.0.1", false),
             ("", "-", "", false),
         ] {
             assert_eq!(

@@ -86,7 +86,7 @@ pub mod driver {
         kinds::{Spent, TokenBucketRule},
         policy::{
             Amount, Client, ConfigEdit, ConfigPart, Difference, Input, Rule, Sign, Standing,
-            address::without_port,
+            address::without_port, path::path_end,
         },
         record::{CallPlace, Record},
         request::MethodClass,

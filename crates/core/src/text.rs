@@ -16,6 +16,8 @@ impl fmt::Display for Quoted<'_> {
         for c in shown.chars() {
             match c {
                 '"' | '\'' | '\\' => f.write_char(c)?,
+                // The service's log leaves out all that stands between two backticks.
+                '`' => write!(f, "{}", c.escape_unicode())?,
                 _ => write!(f, "{}", c.escape_debug())?,
             }
         }

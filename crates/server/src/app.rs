@@ -8,6 +8,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::Config,
+    in_flight::InFlight,
     metrics::Metrics,
     proxy::{Misconfigured, MisconfiguredLog, Trust},
     token::Token,
@@ -18,6 +19,8 @@ pub(crate) const API_TOKEN_HEADER: &str = "x-tokenweir-token";
 
 pub(crate) struct AppState {
     pub(crate) limiter: Limiter<Shared>,
+    pub(crate) has_shared_store: bool,
+    pub(crate) in_flight: InFlight,
     pub(crate) config: Arc<Config>,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) admin_token: Option<Token>,
@@ -38,6 +41,12 @@ impl AppState {
         let Some(token) = &self.api_token else { return Ok(()) };
         let offered = headers.get(API_TOKEN_HEADER).ok_or(NoApiToken)?;
         token.matches(offered.as_bytes()).then_some(()).ok_or(NoApiToken)
+    }
+
+    /// Refuses a proxy's call while there is nothing to decide it by.
+    pub(crate) fn need_config(&self) -> Result<(), Misconfigured> {
+        let cause = "the config database is empty (PUT a config to /v1/config)";
+        self.config.is_loaded().then_some(()).ok_or_else(|| Misconfigured::new(cause))
     }
 
     /// Counts and logs a proxy's call that is denied without a decision.

@@ -22,6 +22,7 @@ pub struct ServerBuilder {
     pub(crate) store: StoreSettings,
     pub(crate) on_store_failure: OnStoreFailure,
     pub(crate) max_keys: usize,
+    pub(crate) max_in_flight: usize,
     pub(crate) decision_log: Option<PathBuf>,
     pub(crate) admin_token: Option<Token>,
     pub(crate) api_token: Option<Token>,
@@ -38,6 +39,7 @@ impl ServerBuilder {
             store: StoreSettings::default(),
             on_store_failure: OnStoreFailure::default(),
             max_keys: LimiterBuilder::DEFAULT_MAX_KEYS,
+            max_in_flight: 256 << 20,
             decision_log: None,
             admin_token: None,
             api_token: None,
@@ -83,6 +85,12 @@ impl ServerBuilder {
     /// Caps the states in this node's memory, as [`LimiterBuilder::max_keys`] does.
     pub fn max_keys(self, max_keys: usize) -> Self {
         Self { max_keys, ..self }
+    }
+
+    /// Bounds the bytes of the bodies and answers that are held at once. The default is 256 MiB,
+    /// and the least is 4 MiB.
+    pub fn max_in_flight(self, bytes: usize) -> Self {
+        Self { max_in_flight: bytes, ..self }
     }
 
     /// Appends each decision to a file, as JSON Lines that can be replayed. A new file is for its

@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use hyper::service::service_fn;
+use hyper::{Request, body::Incoming, service::service_fn};
 use hyper_util::{
     rt::{TokioExecutor, TokioIo},
     server::conn::auto::Builder,
@@ -26,9 +26,11 @@ use tokio_util::sync::CancellationToken;
 use crate::{
     http::Routes,
     limits::{
-        FIRST_REQUEST_TIMEOUT, IDLE_TIMEOUT, MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_STREAMS,
-        SHUTDOWN_TIMEOUT,
+        FIRST_REQUEST_TIMEOUT, IDLE_TIMEOUT, MAX_CONNECTIONS, MAX_HEAD_BYTES, MAX_HEADERS,
+        MAX_STREAMS, SHUTDOWN_TIMEOUT, STREAM_WINDOW_BYTES,
     },
+    proxy::Misconfigured,
+    wire::{self, HeadWatch, Wire},
 };
 
 /// How often a connection is looked at. A timer for each request would cost more than its decision.
@@ -66,17 +68,32 @@ pub(crate) async fn serve(listener: TcpListener, routes: Routes, stopping: Cance
     }
 }
 
+fn protocols() -> Builder<TokioExecutor> {
+    let mut protocols = Builder::new(TokioExecutor::new());
+    protocols.http1().max_buf_size(MAX_HEAD_BYTES).max_headers(MAX_HEADERS).writev(false);
+    protocols
+        .http2()
+        .max_header_list_size(MAX_HEAD_BYTES as u32)
+        .max_concurrent_streams(MAX_STREAMS)
+        .max_send_buf_size(STREAM_WINDOW_BYTES)
+        .initial_stream_window_size(STREAM_WINDOW_BYTES as u32)
+        // Streams that wait their turn must not use up the window of the others.
+        .initial_connection_window_size(STREAM_WINDOW_BYTES as u32 * MAX_STREAMS);
+    protocols
+}
+
 struct Connection {
     routes: Routes,
     peer: String,
+    heads: Arc<HeadWatch>,
     begun: AtomicUsize,
     answered: AtomicUsize,
 }
 
 /// Counts a request as answered when it ends, even if its caller went away.
-struct InFlight(Arc<Connection>);
+struct Begun(Arc<Connection>);
 
-impl Drop for InFlight {
+impl Drop for Begun {
     fn drop(&mut self) {
         self.0.answered.fetch_add(1, Relaxed);
     }
@@ -85,27 +102,37 @@ impl Drop for InFlight {
 impl Connection {
     fn new(routes: Routes, peer: IpAddr) -> Arc<Self> {
         let peer = peer.to_canonical().to_string();
-        Arc::new(Self { routes, peer, begun: 0.into(), answered: 0.into() })
+        Arc::new(Self { routes, peer, heads: Arc::default(), begun: 0.into(), answered: 0.into() })
     }
 
     async fn serve(self: Arc<Self>, stream: TcpStream, stopping: CancellationToken) {
         // Without it an answer is only later.
         let _ = stream.set_nodelay(true);
-        let service = service_fn(|request| {
+        self.exchange(Wire::new(stream, self.heads.clone()), stopping).await;
+        if let Some(stream) = self.heads.take_unanswered() {
+            let cause = Misconfigured::new(format!(
+                "the call's head is malformed, or over the limits of {MAX_HEAD_BYTES} bytes and \
+                 {MAX_HEADERS} headers"
+            ));
+            self.routes.app.report(&cause);
+            wire::deny(stream, &cause).await;
+        }
+    }
+
+    async fn exchange(self: &Arc<Self>, wire: Wire, stopping: CancellationToken) {
+        let service = service_fn(|request: Request<Incoming>| {
+            self.heads.note(request.uri().path());
             self.begun.fetch_add(1, Relaxed);
-            let in_flight = InFlight(self.clone());
+            let begun = Begun(self.clone());
             async move {
-                let Self { routes, peer, .. } = &*in_flight.0;
+                let Self { routes, peer, .. } = &*begun.0;
                 let response = routes.answer(request, peer).await;
-                drop(in_flight);
+                drop(begun);
                 Ok::<_, Infallible>(response)
             }
         });
-        let mut protocols = Builder::new(TokioExecutor::new());
-        protocols.http1().max_buf_size(MAX_HEAD_BYTES).writev(false);
-        protocols.http2().max_header_list_size(MAX_HEAD_BYTES as u32);
-        protocols.http2().max_concurrent_streams(MAX_STREAMS);
-        let mut exchange = pin!(protocols.serve_connection(TokioIo::new(stream), service));
+        let protocols = protocols();
+        let mut exchange = pin!(protocols.serve_connection(TokioIo::new(wire), service));
 
         // The watch is a task of its own, so that a request polls nothing but this channel.
         let (close, closing) = oneshot::channel();

@@ -8,8 +8,9 @@ use tokenweir_core::ConfigError;
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum StartError {
-    /// The config has errors.
-    #[error("{name} is not a valid config:\n{error}")]
+    /// The config has errors. The message leaves out the config's own words, which may be clients'
+    /// ids, and `error` has them.
+    #[error("{name} is not a valid config:\n{}", crate::config::describe_errors(.error))]
     #[non_exhaustive]
     InvalidConfig {
         /// The file, or the version in the database.

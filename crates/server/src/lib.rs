@@ -43,6 +43,7 @@ mod error;
 #[cfg(feature = "grpc")]
 mod grpc;
 mod http;
+mod in_flight;
 mod limits;
 mod metrics;
 mod proxy;
@@ -50,6 +51,7 @@ mod question;
 mod server;
 mod store;
 mod token;
+mod wire;
 
 pub use builder::ServerBuilder;
 pub use config::ConfigSource;

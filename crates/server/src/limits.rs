@@ -17,6 +17,26 @@ pub(crate) const MAX_ATTRIBUTES: usize = 64;
 /// The names and values of one request's attributes, all together.
 pub(crate) const MAX_ATTRIBUTE_BYTES: usize = 16 << 10;
 
+/// The descriptors of one of Envoy's calls.
+#[cfg(feature = "grpc")]
+pub(crate) const MAX_DESCRIPTORS: usize = 100;
+
+/// One of Envoy's calls. Each descriptor may hold all 60 KiB of headers that Envoy takes.
+#[cfg(feature = "grpc")]
+pub(crate) const MAX_MESSAGE_BYTES: usize = 8 << 20;
+
+/// The least `--max-in-flight`. With less, a single check of the largest size would not fit.
+pub(crate) const MIN_IN_FLIGHT_BYTES: usize = 4 << 20;
+
+/// How long a call waits for its share of `--max-in-flight`.
+pub(crate) const ROOM_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// What an HTTP/2 stream may send before it is read, and may have waiting to be sent.
+pub(crate) const STREAM_WINDOW_BYTES: usize = 64 << 10;
+
+/// The headers of a request. Envoy takes 100 from an end user, and proxies add their own.
+pub(crate) const MAX_HEADERS: usize = 256;
+
 /// The request line and the headers.
 pub(crate) const MAX_HEAD_BYTES: usize = 128 << 10;
 
@@ -33,7 +53,7 @@ pub(crate) const FIRST_REQUEST_TIMEOUT: Duration = Duration::from_secs(10);
 /// connections, so that they are the ones to close.
 pub(crate) const IDLE_TIMEOUT: Duration = Duration::from_secs(150);
 
-/// From a request's head to the end of its body.
+/// From a request's head to the end of its body, and from an answer's start to its end.
 pub(crate) const BODY_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// For requests in flight at shutdown. Kubernetes waits 30 s by default.

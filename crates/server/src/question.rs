@@ -62,6 +62,18 @@ impl<'a> Question<'a> {
         if self.attribute(&name).is_some() { Ok(()) } else { self.add(name, value) }
     }
 
+    /// The memory that it has beside itself and the message.
+    pub(crate) fn heap_bytes(&self) -> usize {
+        let spilled = if self.attributes.spilled() { self.attributes.capacity() } else { 0 };
+        let owned = |text: &Cow<'_, str>| match text {
+            // The allocator keeps up to 32 bytes more for each.
+            Cow::Owned(text) => text.capacity() + 32,
+            Cow::Borrowed(_) => 0,
+        };
+        let texts = self.attributes.iter().map(|(name, value)| owned(name) + owned(value));
+        spilled * size_of::<[Cow<'_, str>; 2]>() + texts.sum::<usize>()
+    }
+
     fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
         self.attributes.iter().map(|(name, value)| (&**name, &**value))
     }

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     ConfigSource, ServerBuilder, StartError, app::AppState, config::Config, connections,
-    decision_log::DecisionLog, http::Routes, metrics::Metrics, store::Store,
+    decision_log::DecisionLog, http::Routes, in_flight::InFlight, metrics::Metrics, store::Store,
 };
 
 /// Between two steps of forgetting idle keys.
@@ -66,6 +66,7 @@ impl Server {
             )));
         }
         let trust = settings.trust.check()?;
+        let in_flight = InFlight::new(settings.max_in_flight)?;
         settings.decision_log.as_deref().map(DecisionLog::check).transpose()?;
         let reader = ConfigReader::new().registry(settings.registry);
         let first = settings.config.load(reader).await?;
@@ -85,12 +86,15 @@ impl Server {
         if let Some(log) = &decision_log {
             limiter = limiter.recorder(Arc::new(log.clone()));
         }
+        let has_shared_store = !matches!(store, Store::Memory);
         let limiter = store.into_limiter(limiter);
 
         let config = Config::enforce(first, limiter.clone(), metrics.clone());
         let (admin_token, api_token) = (settings.admin_token, settings.api_token);
         let app = Arc::new(AppState {
             limiter,
+            has_shared_store,
+            in_flight,
             config,
             metrics,
             admin_token,

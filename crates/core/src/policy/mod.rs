@@ -12,7 +12,7 @@ mod facts;
 mod identity;
 mod index;
 mod inputs;
-mod path;
+pub(crate) mod path;
 mod predicate;
 mod resource;
 mod routing;

@@ -1,35 +1,27 @@
-//! A config's errors and warnings for the log, without clients' ids, which may be API keys.
+//! A config's errors and warnings for the log.
+//!
+//! A client's id may be an API key, and in a text with errors any word may be an id. Messages put
+//! every word that they take from the text in backticks, so each word in backticks is left out.
 
-use tokenweir::Diagnostic;
-use tokenweir_core::driver::json::is_json;
+use tokenweir::{ConfigError, Diagnostic};
 
-/// Words `diagnostics` about `text`, one to a line. Of one that may quote a client it gives only
-/// the place, and logs the rest at `debug`.
-pub(super) fn describe<'a>(
-    text: &str,
-    diagnostics: impl Iterator<Item = &'a Diagnostic>,
-) -> Vec<String> {
-    let lines: Vec<_> = text.lines().collect();
-    let is_json = is_json(text);
-    // A text with errors has no structure to go by, so all that follows this key counts.
-    let clients_from = lines.iter().position(|line| line.contains("\"clients\""));
-    let describe = |diagnostic: &Diagnostic| {
-        let index = diagnostic.line().saturating_sub(1);
-        let line = lines.get(index).copied().unwrap_or_default();
-        let is_among_clients = match is_json {
-            true => clients_from.is_some_and(|first| index >= first),
-            false => !line.trim_start().starts_with("plan="),
-        };
-        if !is_among_clients && !line.contains("client") {
-            return diagnostic.to_string();
-        }
-        tracing::debug!(%diagnostic, "a remark on the config, in full");
-        format!(
-            "line {}, column {}: the cause may name a client (`tokenweir check` shows it, and so \
-             does `--log-level debug`)",
-            diagnostic.line(),
-            diagnostic.column()
-        )
-    };
-    diagnostics.map(describe).collect()
+/// Follows a list of such remarks.
+pub(super) const WHERE_TO_SEE_MORE: &str =
+    "`tokenweir check` shows the words that are left out, and so does `--log-level debug`";
+
+/// Words a remark without the config's own words, and logs it whole at `debug`.
+pub(super) fn describe(diagnostic: &Diagnostic) -> String {
+    tracing::debug!(%diagnostic, "a remark on the config, in full");
+    let shown = diagnostic.message().split('`').enumerate().map(|(index, part)| {
+        let is_quoted_word = index % 2 == 1 && part.contains(char::is_alphanumeric);
+        if is_quoted_word { "..." } else { part }
+    });
+    let message = shown.collect::<Vec<_>>().join("`");
+    format!("line {}, column {}: {message}", diagnostic.line(), diagnostic.column())
+}
+
+/// The same for all the errors, one to a line.
+pub(crate) fn describe_all(error: &ConfigError) -> String {
+    let lines = error.errors().iter().map(|error| describe(error));
+    lines.chain([WHERE_TO_SEE_MORE.into()]).collect::<Vec<_>>().join("\n")
 }

@@ -68,7 +68,11 @@ impl Precondition {
     }
 
     fn holds_for(&self, etag: &str) -> bool {
-        self.0.is_empty() || self.0.iter().any(|tag| tag == etag || tag == "*")
+        self.0.is_empty() || self.overwrites() || self.0.iter().any(|tag| tag == etag)
+    }
+
+    fn overwrites(&self) -> bool {
+        self.0.iter().any(|tag| tag == "*")
     }
 }
 
@@ -179,14 +183,19 @@ impl Config {
         if !precondition.holds_for(&live.etag) {
             return Err(EditError::Outdated);
         }
-        if let (Some(fault), Change::Put(..) | Change::Delete(_)) = (&seen.fault, change) {
+        if let Some(fault) = &seen.fault {
+            let is_whole = matches!(change, Change::Replace(_));
             let cause = match seen.stamp.is_empty_database() {
-                true => fault.clone(),
-                false => {
-                    format!("this would overwrite a config that is not in force, since {fault}")
-                }
+                true => (!is_whole).then(|| fault.clone()),
+                // The tag is that of the config in force, so its sender has not seen what is stored.
+                false => (!is_whole || !precondition.overwrites()).then(|| {
+                    format!(
+                        "this would overwrite a stored config that is not in force (to do that, \
+                         PUT /v1/config with `If-Match: *`), since {fault}"
+                    )
+                }),
             };
-            return Err(EditError::Conflict(cause));
+            cause.map_or(Ok(()), |cause| Err(EditError::Conflict(cause)))?;
         }
         let (own, base) = (change.clone(), live.clone());
         let text = off_thread(move || own.apply(&base.text)).await?;
@@ -223,8 +232,12 @@ impl Config {
         match &self.source {
             Source::File(..) => Err(no_versions()),
             #[cfg(feature = "database")]
-            Source::Database(database) => (database.text(version).await?)
-                .ok_or_else(|| EditError::Missing(format!("there is no version {version}"))),
+            Source::Database(database) => {
+                let missing = || EditError::Missing(format!("there is no version {version}"));
+                let bytes = database.text(version).await?.ok_or_else(missing)?;
+                let text = bytes.ok().and_then(|bytes| String::from_utf8(bytes).ok());
+                text.ok_or_else(|| EditError::Conflict(format!("version {version} is damaged")))
+            }
         }
     }
 }

@@ -41,8 +41,9 @@ pub(crate) struct Config {
 /// The config in force.
 pub(crate) struct Live {
     pub(crate) text: String,
-    /// The version in a database, and for a file a digest of its text.
+    /// A digest of the text, after any version. A number alone can be used twice.
     pub(crate) etag: String,
+    version: Option<i64>,
 }
 
 /// What the source held at the last look.
@@ -56,9 +57,12 @@ pub(super) struct Seen {
 
 impl Live {
     fn new(valid: &Valid, stamp: &Stamp) -> Arc<Self> {
-        let etag =
-            stamp.version.map_or_else(|| valid.digest.clone(), |version| version.to_string());
-        Arc::new(Self { text: valid.text.clone(), etag })
+        let etag = match stamp.version {
+            None => valid.digest.clone(),
+            Some(0) => "0".into(),
+            Some(version) => format!("{version}-{}", valid.digest),
+        };
+        Arc::new(Self { text: valid.text.clone(), etag, version: stamp.version })
     }
 
     /// False for what stands in until an empty database gets its first config.
@@ -67,8 +71,7 @@ impl Live {
     }
 
     fn is_same_as(&self, stamp: &Stamp, bytes: &[u8]) -> bool {
-        bytes == self.text.as_bytes()
-            && stamp.version.is_none_or(|version| version.to_string() == self.etag)
+        bytes == self.text.as_bytes() && stamp.version == self.version
     }
 }
 
@@ -99,6 +102,11 @@ impl Config {
         _ = self.live.subscribe().wait_for(|live| live.is_stored()).await;
     }
 
+    /// The bytes of the text in force.
+    pub(crate) fn len(&self) -> usize {
+        self.live.borrow().text.len()
+    }
+
     pub(super) fn live(&self) -> Arc<Live> {
         self.live.borrow().clone()
     }
@@ -118,6 +126,10 @@ impl Config {
 
     /// Follows the source for good. `reload` has it read whether or not it seems to have changed.
     pub(crate) async fn watch(self: Arc<Self>, reload: Arc<Notify>) {
+        tokio::join!(self.source.compress_old_versions(), self.poll(&reload));
+    }
+
+    async fn poll(&self, reload: &Notify) {
         loop {
             let is_asked = timeout(POLL_PAUSE, reload.notified()).await.is_ok();
             let mut seen = self.seen.lock().await;
@@ -158,7 +170,13 @@ impl Config {
             (seen.stamp, seen.fault) = (stamp, Some(NO_CONFIG.into()));
             return Ok(());
         }
-        let bytes = self.source.read(&stamp).await?;
+        let bytes = match self.source.read(&stamp).await? {
+            Ok(bytes) => bytes,
+            Err(damage) => {
+                self.refuse(seen, stamp, damage);
+                return Ok(());
+            }
+        };
         let is_same = self.live().is_same_as(&stamp, &bytes);
         if stamp.file.is_some() {
             if !is_same {
@@ -174,20 +192,16 @@ impl Config {
             (seen.stamp, seen.fault) = (stamp, None);
             return Ok(());
         }
-        let checked = match Valid::check(&self.reader, bytes.clone()).await {
+        let checked = match Valid::check(&self.reader, bytes).await {
             Ok(valid) if valid.is_blank() => Err(BLANK.to_owned()),
             Ok(valid) => Ok(valid),
-            Err(error) => {
-                let errors = error.errors().iter().map(|error| &**error);
-                Err(discreet::describe(&String::from_utf8_lossy(&bytes), errors).join("\n"))
-            }
+            Err(error) => Err(discreet::describe_all(&error)),
         };
         match checked {
             Ok(valid) => self.adopt(seen, stamp, &valid).await,
             Err(errors) => {
                 let fault = format!("{} is not valid: {errors}", self.source.name(&stamp));
-                self.report(&fault);
-                (seen.stamp, seen.fault) = (stamp, Some(fault));
+                self.refuse(seen, stamp, fault);
             }
         }
         Ok(())
@@ -205,6 +219,11 @@ impl Config {
         (seen.stamp, seen.fault) = (stamp, None);
     }
 
+    fn refuse(&self, seen: &mut Seen, stamp: Stamp, fault: String) {
+        self.report(&fault);
+        (seen.stamp, seen.fault) = (stamp, Some(fault));
+    }
+
     fn report(&self, error: &str) {
         self.metrics.config_errors.inc();
         tracing::error!(error, "the config in force stays");
@@ -217,8 +236,9 @@ fn announce(source: &Source, stamp: &Stamp, valid: &Valid, metrics: &Metrics) {
     if stamp.is_empty_database() {
         return tracing::warn!("the node is not ready, since {NO_CONFIG}");
     }
-    for warning in discreet::describe(&valid.text, valid.warnings.iter()) {
-        tracing::warn!(config, %warning, "the config has a warning");
+    for warning in valid.warnings.iter().map(discreet::describe) {
+        let hint = discreet::WHERE_TO_SEE_MORE;
+        tracing::warn!(config, %warning, hint, "the config has a warning");
     }
     let (rules, clients) = (policy.rule_names().len(), policy.client_count());
     tracing::info!(config, rules, clients, "the config is in force");

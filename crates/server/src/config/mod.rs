@@ -13,6 +13,7 @@ mod writers;
 
 pub use self::source::ConfigSource;
 pub(crate) use self::{
+    discreet::describe_all as describe_errors,
     edit::{Change, EditError, Edited, Precondition},
     entry::Entry,
     live::{Config, NO_CONFIG},

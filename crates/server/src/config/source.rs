@@ -70,11 +70,12 @@ impl ConfigSource {
         source.wait_until_closed().await.map_err(StartError::unusable)?;
         let stamp = source.stamp().await.map_err(StartError::unusable)?;
         if stamp.is_empty_database() {
-            // A plan file that lists no client denies everything, by whatever route it is asked.
+            // The limiter needs some policy. No route asks it yet, and this one would deny everything.
             let valid = Valid::check(&reader, Vec::new()).await.map_err(StartError::unusable)?;
             return Ok(Opened { source, reader, stamp, valid });
         }
         let bytes = source.read(&stamp).await.map_err(StartError::unusable)?;
+        let bytes = bytes.map_err(StartError::unusable)?;
         let invalid = |error| StartError::InvalidConfig { name: source.name(&stamp), error };
         let valid = Valid::check(&reader, bytes).await.map_err(invalid)?;
         if valid.is_blank() {
@@ -152,13 +153,29 @@ impl Source {
         })
     }
 
-    pub(super) async fn read(&self, stamp: &Stamp) -> Result<Vec<u8>, Unreachable> {
+    /// The inner error is for a stored text that is damaged, which a new config can replace.
+    pub(super) async fn read(&self, stamp: &Stamp) -> Result<Result<Vec<u8>, String>, Unreachable> {
         match (self, stamp.version.unwrap_or_default()) {
-            (Self::File(path, _), _) => on_file("read", path, file::read).await,
+            (Self::File(path, _), _) => on_file("read", path, file::read).await.map(Ok),
             #[cfg(feature = "database")]
             (Self::Database(database), version) => {
                 let gone = || Unreachable(format!("{} is gone", self.name(stamp)));
-                Ok(database.text(version).await?.ok_or_else(gone)?.into())
+                let damaged = |error| format!("{} is damaged: {error}", self.name(stamp));
+                Ok(database.text(version).await?.ok_or_else(gone)?.map_err(damaged))
+            }
+        }
+    }
+
+    /// Compresses the versions that a database has from its first schema.
+    pub(super) async fn compress_old_versions(&self) {
+        #[cfg(feature = "database")]
+        if let Self::Database(database) = self {
+            match database.compress_plain_rows().await {
+                Ok(0) => {}
+                Ok(versions) => tracing::info!(versions, "compressed the stored versions"),
+                Err(error) => {
+                    tracing::warn!(%error, "old versions stay plain until the next start")
+                }
             }
         }
     }
@@ -232,7 +249,7 @@ impl Source {
             #[cfg(feature = "database")]
             Self::Database(database) => {
                 let version = last.version.unwrap_or_default() + 1;
-                let is_added = database.add(version, &summary, &text).await?;
+                let is_added = database.add(version, summary, text).await?;
                 Ok(is_added.then_some(Stamp { version: Some(version), ..Stamp::default() }))
             }
         }

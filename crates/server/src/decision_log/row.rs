@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 
 use tokenweir::{Request, driver::Event};
-use tokenweir_core::driver::{CallPlace, Op, Operation, Query, Record, Task, Time};
+use tokenweir_core::driver::{CallPlace, Op, Operation, Query, Record, Task, Time, path_end};
 
 pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
     match event {
@@ -56,10 +56,8 @@ fn about<'a>(request: &Request<'a>, time: Time) -> Record<'a> {
 /// A query or a fragment may hold a secret, and decides nothing.
 fn without_query(path: Cow<'_, str>) -> Cow<'_, str> {
     // The mark stays where it comes first, or a replay would see a request with no path.
-    match path.find(['?', '#']) {
-        Some(at) => path[..at.max(1)].to_owned().into(),
-        None => path,
-    }
+    let end = path_end(path.as_bytes()).max(1);
+    if end < path.len() { path[..end].to_owned().into() } else { path }
 }
 
 fn notice(event: &'static str, time: Time) -> Record<'static> {

@@ -9,7 +9,13 @@ use super::{
         rate_limit_response::{Code, DescriptorStatus, RateLimit, rate_limit::Unit},
     },
 };
-use crate::proxy::Misconfigured;
+use crate::{
+    in_flight::Overloaded,
+    proxy::{Misconfigured, REASON_HEADER},
+};
+
+/// The reason for a call that `--max-in-flight` had no room for.
+pub(super) const OVERLOADED: &str = "OVERLOADED";
 
 /// A response with no statuses yet. Its headers are those of the denial with the longest wait, or
 /// else of the decision with the least left.
@@ -32,6 +38,17 @@ pub(super) fn misconfigured(cause: &Misconfigured, descriptors: usize) -> RateLi
         overall_code: code(false),
         statuses: vec![denied; descriptors],
         response_headers_to_add: cause.headers().map(header).into(),
+    }
+}
+
+/// Denies a call that was not read, and so has no statuses.
+pub(super) fn overloaded() -> RateLimitResponse {
+    let retry_after = Overloaded::RETRY_AFTER.as_secs().to_string();
+    let headers = [(REASON_HEADER, OVERLOADED.into()), ("retry-after", retry_after)];
+    RateLimitResponse {
+        overall_code: code(false),
+        statuses: Vec::new(),
+        response_headers_to_add: headers.map(header).into(),
     }
 }
 

@@ -11,6 +11,7 @@ use tonic::{Request, Response, Status};
 
 use super::{
     answer,
+    intake::Refusal,
     proto::envoy::extensions::common::ratelimit::v3::RateLimitDescriptor,
     rate_limit::{
         RateLimitRequest, RateLimitResponse, rate_limit_response::Code,
@@ -19,13 +20,11 @@ use super::{
 };
 use crate::{
     app::AppState,
+    limits::MAX_DESCRIPTORS,
     metrics::Interface,
     proxy::{Misconfigured, value},
     question::Question,
 };
-
-/// The descriptors of one call.
-const MAX_DESCRIPTORS: usize = 100;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Intent {
@@ -47,16 +46,21 @@ impl RateLimitService for AppState {
         &self,
         request: Request<RateLimitRequest>,
     ) -> Result<Response<RateLimitResponse>, Status> {
-        let (metadata, _, call) = request.into_parts();
-        let outcome = match self.admit(&metadata.into_headers()) {
-            Ok(()) => decide(self, &call).await.or_else(|failure| match failure {
-                Failure::Denied(cause) => {
-                    self.report(&cause);
-                    Ok(answer::misconfigured(&cause, call.descriptors.len()))
-                }
+        let (_, extensions, call) = request.into_parts();
+        let deny = |cause: &Misconfigured| {
+            self.report(cause);
+            Ok(answer::misconfigured(cause, call.descriptors.len()))
+        };
+        let outcome = match extensions.get() {
+            None => decide(self, &call).await.or_else(|failure| match failure {
+                Failure::Denied(cause) => deny(&cause),
                 Failure::Error(status) => Err(status),
             }),
-            Err(cause) => Err(Status::unauthenticated(cause.to_string())),
+            Some(Refusal::Misconfigured(cause)) => deny(cause),
+            Some(Refusal::Overloaded) => {
+                self.metrics.refused(answer::OVERLOADED);
+                Ok(answer::overloaded())
+            }
         };
         let count = |status: &Status| self.metrics.refused(&format!("{:?}", status.code()));
         outcome.map(Response::new).inspect_err(count)
@@ -110,12 +114,9 @@ fn read(call: &RateLimitRequest) -> Result<Vec<(Intent, Question<'_>)>, Failure>
     if call.domain.is_empty() {
         return Err(Failure::Error(Status::invalid_argument("the domain is empty")));
     }
-    if !(1..=MAX_DESCRIPTORS).contains(&call.descriptors.len()) {
+    if call.descriptors.is_empty() {
         let cause = format!("a call needs from 1 to {MAX_DESCRIPTORS} descriptors");
-        return Err(match call.descriptors.len() {
-            0 => Failure::Error(Status::invalid_argument(cause)),
-            _ => Failure::Denied(Misconfigured::new(cause)),
-        });
+        return Err(Failure::Error(Status::invalid_argument(cause)));
     }
     let read = |(index, descriptor)| {
         read_descriptor(call, descriptor).map_err(|cause| {

@@ -3,6 +3,7 @@
 mod answer;
 mod call;
 mod health;
+mod intake;
 
 use std::{convert::Infallible, sync::Arc};
 
@@ -14,7 +15,10 @@ use tower::{Service, ServiceExt, service_fn};
 use self::proto::envoy::service::ratelimit::v3::{
     self as rate_limit, rate_limit_service_server::RateLimitServiceServer,
 };
-use crate::{app::AppState, limits::BODY_TIMEOUT};
+use crate::{
+    app::AppState,
+    limits::{BODY_TIMEOUT, MAX_MESSAGE_BYTES},
+};
 
 #[allow(clippy::all, clippy::unwrap_used, unreachable_pub)]
 mod proto {
@@ -22,9 +26,8 @@ mod proto {
     pub const DESCRIPTORS: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/descriptors.bin"));
 }
 
-/// The largest call. A larger one is an error, so this has room for each of 100 descriptors to
-/// hold all 60 KiB of headers that Envoy takes from an end user.
-const MAX_MESSAGE_BYTES: usize = 8 << 20;
+/// A call for health or reflection needs no token, and holds only a name.
+const MAX_OPEN_MESSAGE_BYTES: usize = 4 << 10;
 
 pub(crate) async fn add_services(router: Router, app: Arc<AppState>) -> Router {
     let health = health::service(app.clone()).await;
@@ -35,17 +38,34 @@ pub(crate) async fn add_services(router: Router, app: Arc<AppState>) -> Router {
     };
     const BUILT_IN: &str = "the descriptors were made by the build";
 
-    let rate_limit = RateLimitServiceServer::from_arc(app);
-    let router = add(router, rate_limit.max_decoding_message_size(MAX_MESSAGE_BYTES));
-    let router = add(router, health);
-    let router = add(router, reflection().build_v1().expect(BUILT_IN));
-    add(router, reflection().build_v1alpha().expect(BUILT_IN))
+    let rate_limit =
+        RateLimitServiceServer::from_arc(app.clone()).max_decoding_message_size(MAX_MESSAGE_BYTES);
+    let within_bounds = service_fn(move |call| {
+        let (app, rate_limit) = (app.clone(), rate_limit.clone());
+        async move {
+            let (call, _held) = intake::read(&app, call).await;
+            rate_limit.oneshot(call).await
+        }
+    });
+    let router = route(router, RateLimitServiceServer::<AppState>::NAME, within_bounds);
+    let router = add(router, health.max_decoding_message_size(MAX_OPEN_MESSAGE_BYTES));
+    let (v1, v1alpha) = (reflection().build_v1(), reflection().build_v1alpha());
+    let router = add(router, v1.expect(BUILT_IN).max_decoding_message_size(MAX_OPEN_MESSAGE_BYTES));
+    add(router, v1alpha.expect(BUILT_IN).max_decoding_message_size(MAX_OPEN_MESSAGE_BYTES))
 }
 
 fn add<S>(router: Router, service: S) -> Router
 where
     S: Service<Request, Error = Infallible, Response: IntoResponse, Future: Send>,
     S: NamedService + Clone + Send + Sync + 'static,
+{
+    route(router, S::NAME, service)
+}
+
+fn route<S>(router: Router, name: &str, service: S) -> Router
+where
+    S: Service<Request, Error = Infallible, Response: IntoResponse, Future: Send>,
+    S: Clone + Send + Sync + 'static,
 {
     let in_time = service_fn(move |request| {
         let call = timeout(BODY_TIMEOUT, service.clone().oneshot(request));
@@ -54,5 +74,5 @@ where
             Ok(call.await.map_or_else(late, IntoResponse::into_response))
         }
     });
-    router.route_service(&format!("/{}/{{method}}", S::NAME), in_time)
+    router.route_service(&format!("/{name}/{{method}}"), in_time)
 }

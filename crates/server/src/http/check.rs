@@ -21,7 +21,7 @@ use super::{
 };
 use crate::{
     app::AppState,
-    limits::{MAX_BATCH_BYTES, MAX_BODY_BYTES},
+    in_flight::{CALL_BYTES, Held, Scale, hold_until_sent},
     metrics::Interface,
     question::Question,
 };
@@ -40,11 +40,15 @@ pub(super) async fn one(
     uri: Uri,
     body: Body,
 ) -> Result<Response, Problem> {
-    let body = body::read(body, MAX_BODY_BYTES).await?;
-    let (start, question) = (Instant::now(), check_body::one(&body)?);
-    let decision = app.limiter.decide(query(&question.request()), detail(&uri)?).await?;
+    let (body, mut held) = body::read_single(body, &app.in_flight).await?;
+    let (start, question, detail) = (Instant::now(), check_body::one(&body)?, detail(&uri)?);
+    if detail == Detail::Explanation {
+        // It repeats the key for each rule, so it can be far larger than the request.
+        held.try_grow_to(CALL_BYTES + body.capacity() + scale(&app, detail).weigh(&question))?;
+    }
+    let decision = app.limiter.decide(query(&question.request()), detail).await?;
     app.metrics.decided(Interface::Check, start, [&decision]);
-    Ok(json(&decision))
+    Ok(hold_until_sent(json(&decision), held))
 }
 
 #[utoipa::path(
@@ -61,14 +65,51 @@ pub(super) async fn batch(
     uri: Uri,
     body: Body,
 ) -> Result<Response, Problem> {
-    let body = body::read(body, MAX_BATCH_BYTES).await?;
-    let (start, questions) = (Instant::now(), check_body::batch(&body)?);
+    let (body, _for_body) = body::read_batch(body, &app.in_flight).await?;
+    let detail = detail(&uri)?;
+    let (start, (questions, held)) = (Instant::now(), parse_batch(&app, &body, detail).await?);
     let requests: Vec<_> = questions.iter().map(Question::request).collect();
     let queries: Vec<_> = requests.iter().map(query).collect();
-    let decisions = app.limiter.decide_batch(&queries, detail(&uri)?).await;
+    let decisions = app.limiter.decide_batch(&queries, detail).await;
     let decisions = decisions.map_err(|(index, error)| check_body::in_batch(index, error))?;
     app.metrics.decided(Interface::Batch, start, &decisions);
-    Ok(json(&decisions))
+    Ok(hold_until_sent(json(&decisions), held))
+}
+
+/// Parses a batch, with room for deciding and answering it. If that room is not free, it only
+/// weighs the requests, and parses them again in its turn.
+async fn parse_batch<'a>(
+    app: &AppState,
+    body: &'a [u8],
+    detail: Detail,
+) -> Result<(Vec<Question<'a>>, Held), Problem> {
+    let (share, mut scale) = (&app.in_flight.batch_work, scale(app, detail));
+    let (mut kept, mut weight) = (Some((Vec::new(), share.nothing())), CALL_BYTES);
+    check_body::batch(body, |question| {
+        weight += scale.weigh(&question);
+        kept.take_if(|(_, held)| held.try_grow_to(weight).is_err());
+        if let Some((questions, _)) = &mut kept {
+            questions.push(question);
+        }
+    })?;
+    if let Some(kept) = kept {
+        return Ok(kept);
+    }
+    if weight > share.size() {
+        let cause = format!(
+            "the batch and its answer need {weight} bytes, and --max-in-flight leaves {} for \
+             batches (send fewer requests at once, or raise it)",
+            share.size()
+        );
+        return Err(Problem::new(StatusCode::PAYLOAD_TOO_LARGE, cause));
+    }
+    let (held, mut questions) = (app.in_flight.wait_for(share, weight).await?, Vec::new());
+    check_body::batch(body, |question| questions.push(question))?;
+    Ok((questions, held))
+}
+
+fn scale(app: &AppState, detail: Detail) -> Scale {
+    Scale::new(app.limiter.policy(), detail, app.has_shared_store)
 }
 
 #[utoipa::path(
@@ -81,7 +122,7 @@ pub(super) async fn give_back(
     State(app): State<Arc<AppState>>,
     body: Body,
 ) -> Result<StatusCode, Problem> {
-    let body = body::read(body, MAX_BODY_BYTES).await?;
+    let (body, _held) = body::read_single(body, &app.in_flight).await?;
     app.limiter.give_back(&check_body::one(&body)?.request()).await?;
     Ok(StatusCode::NO_CONTENT)
 }

@@ -36,14 +36,11 @@ pub(super) fn one(body: &[u8]) -> Result<Question<'_>, Problem> {
     Ok(question)
 }
 
-/// Reads an array of requests.
-pub(super) fn batch(body: &[u8]) -> Result<Vec<Question<'_>>, Problem> {
-    let (mut questions, mut place) = (Vec::new(), None);
-    let mut json = reader(body)?;
-    let batch = Batch { questions: &mut questions, place: &mut place };
-    let read = json.deserialize_seq(batch).and_then(|()| json.end());
-    read.map_err(|error| problem(&error, place))?;
-    Ok(questions)
+/// Reads an array of requests, and hands each to `take`.
+pub(super) fn batch<'a>(body: &'a [u8], take: impl FnMut(Question<'a>)) -> Result<(), Problem> {
+    let (mut json, mut place) = (reader(body)?, None);
+    let read = json.deserialize_seq(Batch { take, place: &mut place }).and_then(|()| json.end());
+    read.map_err(|error| problem(&error, place))
 }
 
 /// Says which request of a batch is at fault.
@@ -68,27 +65,27 @@ fn problem(error: &serde_json::Error, place: Option<usize>) -> Problem {
     }
 }
 
-struct Batch<'q, 'a> {
-    questions: &'q mut Vec<Question<'a>>,
+struct Batch<'q, F> {
+    take: F,
     /// The index of the request that is being read.
     place: &'q mut Option<usize>,
 }
 
-impl<'a> Visitor<'a> for Batch<'_, 'a> {
+impl<'a, F: FnMut(Question<'a>)> Visitor<'a> for Batch<'_, F> {
     type Value = ();
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("an array of requests")
     }
 
-    fn visit_seq<S: SeqAccess<'a>>(self, mut items: S) -> Result<(), S::Error> {
+    fn visit_seq<S: SeqAccess<'a>>(mut self, mut items: S) -> Result<(), S::Error> {
         for index in 0..MAX_BATCH_REQUESTS {
             *self.place = Some(index);
             let mut question = Question::default();
             if items.next_element_seed(Fields(&mut question))?.is_none() {
                 return Ok(());
             }
-            self.questions.push(question);
+            (self.take)(question);
         }
         *self.place = None;
         match items.next_element::<IgnoredAny>()? {

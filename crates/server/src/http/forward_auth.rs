@@ -83,6 +83,7 @@ async fn decide(
     head: &Parts,
     peer: &str,
 ) -> Result<Decision, Misconfigured> {
+    app.need_config()?;
     let start = Instant::now();
     let question = forwarded::read(dialect, &app.trust, head, peer)?;
     let request = question.request();

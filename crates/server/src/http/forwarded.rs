@@ -3,10 +3,7 @@
 use std::borrow::Cow;
 
 use axum::http::{HeaderMap, HeaderName, request::Parts};
-use tokenweir_core::{
-    Policy, Quoted, Request,
-    driver::{Proxies, without_port},
-};
+use tokenweir_core::{Policy, Quoted, Request, driver::Proxies};
 
 use super::dialect::{Dialect, last};
 use crate::{
@@ -48,22 +45,14 @@ pub(super) fn check_routing(
     )))
 }
 
-/// The last hop that is no trusted proxy, or else the first. What stands before it is the end
-/// user's own text, and is never read.
+/// The end user's address. The call's own peer is no hop, since only proxies call these routes.
 fn address<'a>(headers: &'a HeaderMap, proxies: &Proxies) -> Cow<'a, str> {
     let lines = headers.get_all(const { HeaderName::from_static("x-forwarded-for") });
-    let hops = lines.iter().rev().flat_map(|line| line.as_bytes().rsplit(|&byte| byte == b','));
-    let mut address = Cow::Borrowed("");
-    for hop in hops {
-        address = match value::text(hop.trim_ascii()) {
-            Cow::Borrowed(text) => without_port(text).into(),
-            escaped => escaped,
-        };
-        if !proxies.has(&address) {
-            break;
-        }
+    let lines = lines.iter().map(|line| value::text(line.as_bytes()));
+    match lines.reduce(|list, line| format!("{list},{line}").into()).unwrap_or_default() {
+        Cow::Borrowed(list) => proxies.pick(list, "").address.into(),
+        Cow::Owned(list) => proxies.pick(&list, "").address.to_owned().into(),
     }
-    address
 }
 
 /// Caddy hands on the end user's query unless it is told not to, so only listed names count.

@@ -1,4 +1,4 @@
-//! The two tokens.
+//! What a call passes before its handler: its token, the screening, and for an admin its turn.
 
 use std::sync::Arc;
 
@@ -8,13 +8,22 @@ use axum::{
     middleware::{Next, from_fn_with_state},
     response::{IntoResponse, Response},
 };
+use tokenweir_core::limits::MAX_CONFIG_BYTES;
 use utoipa::openapi::{
     OpenApi,
     security::{ApiKey, ApiKeyValue, Http, HttpAuthScheme, SecurityScheme},
 };
 
-use super::{ApiRouter, Problem, body::discard, openapi, screening::screen};
-use crate::app::{API_TOKEN_HEADER, AppState, NoApiToken};
+use super::{
+    ApiRouter, Problem,
+    body::{self, discard},
+    openapi,
+    screening::{screen, screen_host},
+};
+use crate::{
+    app::{API_TOKEN_HEADER, AppState, NoApiToken},
+    in_flight::{CALL_BYTES, hold_until_sent},
+};
 
 impl From<NoApiToken> for Problem {
     fn from(cause: NoApiToken) -> Self {
@@ -41,9 +50,14 @@ pub(super) fn describe_api_token(api: &mut OpenApi) {
 }
 
 async fn api(State(app): State<Arc<AppState>>, request: Request, next: Next) -> Response {
-    match app.admit(request.headers()) {
-        Ok(()) => screened(request, next).await,
-        Err(cause) => refuse(request, cause.into()),
+    let (uri, headers) = (request.uri(), request.headers());
+    let admitted = match app.api_token {
+        Some(_) => app.admit(headers).map_err(Problem::from),
+        None => screen_host(uri, headers),
+    };
+    match admitted.and_then(|()| screen(uri, headers)) {
+        Ok(()) => next.run(request).await,
+        Err(problem) => refuse(request, problem),
     }
 }
 
@@ -53,7 +67,10 @@ async fn admin(State(app): State<Arc<AppState>>, request: Request, next: Next) -
         return refuse(request, Problem::not_found(cause));
     };
     if bearer(request.headers()).is_some_and(|offered| token.matches(offered)) {
-        return screened(request, next).await;
+        return match screen(request.uri(), request.headers()) {
+            Ok(()) => in_turn(&app, request, next).await,
+            Err(problem) => refuse(request, problem),
+        };
     }
     let cause = "this needs the admin token, as `Authorization: Bearer TOKEN`";
     let mut response = refuse(request, Problem::new(StatusCode::UNAUTHORIZED, cause));
@@ -61,10 +78,14 @@ async fn admin(State(app): State<Arc<AppState>>, request: Request, next: Next) -
     response
 }
 
-async fn screened(request: Request, next: Next) -> Response {
-    match screen(request.uri(), request.headers()) {
-        Ok(()) => next.run(request).await,
-        Err(problem) => refuse(request, problem),
+/// An admin's call may hold its body and a copy of the config. One that is larger than the whole
+/// share goes alone, since any config that the node can hold must be possible to put.
+async fn in_turn(app: &AppState, request: Request, next: Next) -> Response {
+    let share = &app.in_flight.admin;
+    let bytes = CALL_BYTES + body::longest(request.body(), MAX_CONFIG_BYTES) + app.config.len();
+    match app.in_flight.wait_for(share, bytes.min(share.size())).await {
+        Ok(held) => hold_until_sent(next.run(request).await, held),
+        Err(cause) => refuse(request, cause.into()),
     }
 }
 

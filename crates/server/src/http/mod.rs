@@ -32,6 +32,8 @@ use tower::ServiceExt;
 use utoipa::OpenApi;
 use utoipa_axum::{router::OpenApiRouter, routes};
 
+#[cfg(feature = "grpc")]
+pub(crate) use self::body::discard;
 use self::problem::Problem;
 use crate::app::AppState;
 
@@ -40,7 +42,7 @@ type ApiRouter = OpenApiRouter<Arc<AppState>>;
 
 #[derive(Clone)]
 pub(crate) struct Routes {
-    app: Arc<AppState>,
+    pub(crate) app: Arc<AppState>,
     router: Router,
 }
 
@@ -75,6 +77,11 @@ impl Routes {
         let Ok(response) = Box::pin(self.router.clone().oneshot(request.map(Body::new))).await;
         response
     }
+}
+
+/// Whether a path is one of the forward-auth routes.
+pub(crate) fn is_for_proxies(path: &str) -> bool {
+    dialect::Dialect::of_route(path).is_some()
 }
 
 fn described_routes(app: &Arc<AppState>) -> ApiRouter {

@@ -12,7 +12,11 @@ use super::{
     Problem,
     body::{discard, typed},
 };
-use crate::{app::AppState, config::NO_CONFIG};
+use crate::{
+    app::AppState,
+    config::NO_CONFIG,
+    in_flight::{CALL_BYTES, hold_until_sent},
+};
 
 #[utoipa::path(
     get, path = "/healthz", operation_id = "health",
@@ -39,7 +43,7 @@ pub(super) async fn readiness(State(app): State<Arc<AppState>>) -> Result<&'stat
     app.config.is_loaded().then_some("ok\n").ok_or_else(|| Problem::unavailable(NO_CONFIG))
 }
 
-/// Tells a caller why nothing can be decided yet. Proxies get a denial, which none lets through.
+/// Tells a caller why nothing can be decided yet.
 pub(super) async fn need_config(
     State(app): State<Arc<AppState>>,
     request: Request,
@@ -57,9 +61,12 @@ pub(super) async fn need_config(
     summary = "Prometheus metrics",
     responses((status = 200, description = "Prometheus metrics")),
 )]
-pub(super) async fn metrics(State(app): State<Arc<AppState>>) -> Response {
+pub(super) async fn metrics(State(app): State<Arc<AppState>>) -> Result<Response, Problem> {
+    app.metrics.in_flight_bytes.set(app.in_flight.used() as i64);
+    let held = app.in_flight.metrics.try_take(CALL_BYTES)?;
     let text = app.metrics.render(app.limiter.key_count());
-    typed("application/openmetrics-text; version=1.0.0; charset=utf-8", text)
+    let response = typed("application/openmetrics-text; version=1.0.0; charset=utf-8", text);
+    Ok(hold_until_sent(response, held))
 }
 
 pub(super) async fn count_refusal(

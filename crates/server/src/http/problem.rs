@@ -1,6 +1,6 @@
 //! Errors as `application/problem+json` (RFC 9457).
 
-use std::fmt;
+use std::{fmt, time::Duration};
 
 use axum::{
     extract::rejection::PathRejection,
@@ -12,7 +12,7 @@ use serde::Serialize;
 use tokenweir_core::{Diagnostic, RequestError};
 
 use super::body::json;
-use crate::question::BadAttribute;
+use crate::{in_flight::Overloaded, question::BadAttribute};
 
 /// Why a call was refused. Nothing was charged or changed for it.
 #[derive(Debug, Serialize, JsonSchema)]
@@ -28,6 +28,8 @@ pub(crate) struct Problem {
     /// For a config that is not valid, each of its errors.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     errors: Vec<Remark>,
+    #[serde(skip)]
+    retry_after: Option<Duration>,
 }
 
 /// An error or a warning at a place in a config's text.
@@ -63,6 +65,7 @@ impl Problem {
             status: status.as_u16(),
             detail: detail.to_string(),
             errors: Vec::new(),
+            retry_after: None,
         }
     }
 
@@ -95,6 +98,12 @@ impl From<BadAttribute> for Problem {
     }
 }
 
+impl From<Overloaded> for Problem {
+    fn from(cause: Overloaded) -> Self {
+        Self { retry_after: Some(Overloaded::RETRY_AFTER), ..Self::unavailable(cause) }
+    }
+}
+
 impl From<PathRejection> for Problem {
     fn from(rejection: PathRejection) -> Self {
         Self::bad_request(rejection.body_text())
@@ -107,6 +116,9 @@ impl IntoResponse for Problem {
         *response.status_mut() = StatusCode::from_u16(self.status).expect("it came from a status");
         let problem = HeaderValue::from_static("application/problem+json");
         response.headers_mut().insert(header::CONTENT_TYPE, problem);
+        if let Some(pause) = self.retry_after {
+            response.headers_mut().insert(header::RETRY_AFTER, pause.as_secs().into());
+        }
         response
     }
 }

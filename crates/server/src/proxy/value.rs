@@ -3,11 +3,12 @@
 use std::borrow::Cow;
 
 use percent_encoding::{CONTROLS, percent_encode};
+use tokenweir_core::driver::path_end;
 
 /// The value of the attribute `name`. No rule reads a path's query, so it counts against no limit.
 pub(crate) fn of<'a>(name: &str, bytes: &'a [u8]) -> Cow<'a, str> {
     match name {
-        "path" => text(bytes.split(|byte| matches!(byte, b'?' | b'#')).next().unwrap_or(bytes)),
+        "path" => text(&bytes[..path_end(bytes)]),
         _ => text(bytes),
     }
 }

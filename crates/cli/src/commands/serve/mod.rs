@@ -77,6 +77,11 @@ pub(crate) struct Args {
     #[arg(default_value_t = DEFAULT_MAX_KEYS)]
     max_keys: NonZeroUsize,
 
+    /// The most bytes of bodies and answers to hold at once
+    #[arg(long, value_name = "SIZE", env = "TOKENWEIR_MAX_IN_FLIGHT", value_parser = size)]
+    #[arg(default_value = "256MiB")]
+    max_in_flight: usize,
+
     /// Append each decision to this file, as JSON Lines that `replay` reads
     #[arg(long, value_name = "FILE", env = "TOKENWEIR_DECISION_LOG")]
     decision_log: Option<PathBuf>,
@@ -107,8 +112,18 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     ms.map(Duration::from_millis).ok_or("write a duration from 1ms to 60s, with its unit")
 }
 
+fn size(text: &str) -> Result<usize, &'static str> {
+    let units = [("KiB", 1 << 10), ("MiB", 1 << 20), ("GiB", 1 << 30)];
+    let in_unit = |(unit, bytes): (&str, usize)| {
+        text.strip_suffix(unit)?.trim_end().parse::<usize>().ok()?.checked_mul(bytes)
+    };
+    units.into_iter().find_map(in_unit).ok_or("write a size in KiB, MiB or GiB, as in 256MiB")
+}
+
 pub(crate) fn run(args: Args) -> Result<(), Failure> {
     logging::start(args.log_level);
+    // An error in a config may quote a client's id, and standard error is the service's log.
+    let shows_ids = args.log_level >= LevelFilter::DEBUG;
     let builder = builder(args)?;
     // On one core, a scheduler that shares work out only costs time.
     let mut runtime = match available_parallelism().map_or(1, NonZeroUsize::get) {
@@ -118,7 +133,9 @@ pub(crate) fn run(args: Args) -> Result<(), Failure> {
     let runtime = runtime.enable_all().build().map_err(|cause| Failure::io("start", &cause))?;
     let outcome = runtime.block_on(async {
         let server = builder.bind().await.map_err(|error| match error {
-            StartError::InvalidConfig { name, error, .. } => Failure::Config(name, error),
+            StartError::InvalidConfig { name, error, .. } if shows_ids => {
+                Failure::Config(name, error)
+            }
             other => Failure::Message(other.to_string()),
         })?;
         let stop =
@@ -144,6 +161,7 @@ fn builder(args: Args) -> Result<ServerBuilder, Failure> {
             Fallback::Deny => OnStoreFailure::Deny,
         })
         .max_keys(args.max_keys.get())
+        .max_in_flight(args.max_in_flight)
         .admin_token(&token("TOKENWEIR_ADMIN_TOKEN")?)
         .api_token(&token("TOKENWEIR_API_TOKEN")?);
     if let Some(path) = args.decision_log {

@@ -6,6 +6,7 @@ mod spelling;
 
 pub(crate) use pattern::{Pattern, Position, Segment};
 pub(crate) use readings::Readings;
+pub use spelling::path_end;
 
 /// One reading of a request's path, clean and split into segments.
 #[derive(Clone, Copy, Debug, Default)]

@@ -9,9 +9,14 @@ pub(super) const ESCAPED_SLASH: &str = "%2F";
 /// Decoding these would make a new segment, or a new escape.
 const KEPT_ESCAPES: [&str; 2] = [ESCAPED_SLASH, "%25"];
 
+/// Where the query or the fragment of a request's target begins, or else its length.
+pub fn path_end(target: &[u8]) -> usize {
+    memchr::memchr2(b'?', b'#', target).unwrap_or(target.len())
+}
+
 /// Returns the path of a request's target, without any scheme, host, query or fragment.
 pub(super) fn path_of(target: &str) -> &str {
-    let path = target.split(['?', '#']).next().unwrap_or(target);
+    let path = &target[..path_end(target.as_bytes())];
     match path.split_once("://") {
         Some((scheme, rest)) if !scheme.contains('/') => {
             rest.find('/').map_or("", |at| &rest[at..])

@@ -1,35 +1,28 @@
-//! SQLite and PostgreSQL behind one type. sqlx's own `Any` cannot be set up for PgBouncer.
+//! SQLite and PostgreSQL behind one type.
 
-use std::path::Path;
+use std::{path::Path, time::Duration};
 
-use sqlx::ConnectOptions;
+#[cfg(feature = "postgres")]
+use super::postgres;
+#[cfg(feature = "sqlite")]
+use super::sqlite;
+
+/// A driver's own error.
+pub(super) type Fault = Box<dyn std::error::Error + Send + Sync>;
 
 pub(super) enum Driver {
     #[cfg(feature = "sqlite")]
-    Sqlite(Box<sqlx::sqlite::SqliteConnectOptions>),
+    Sqlite(Box<sqlite::Options>),
     #[cfg(feature = "postgres")]
-    Postgres(Box<sqlx::postgres::PgConnectOptions>),
+    Postgres(Box<postgres::Options>),
 }
 
 pub(super) enum Connection {
     #[cfg(feature = "sqlite")]
-    Sqlite(sqlx::SqliteConnection),
+    Sqlite(sqlite::Connection),
     #[cfg(feature = "postgres")]
-    Postgres(sqlx::PgConnection),
+    Postgres(postgres::Connection),
 }
-
-/// Evaluates `$work` with `$name` as the driver's own connection.
-macro_rules! on {
-    ($connection:expr, |$name:ident| $work:expr) => {
-        match $connection {
-            #[cfg(feature = "sqlite")]
-            Connection::Sqlite(ref mut $name) => $work,
-            #[cfg(feature = "postgres")]
-            Connection::Postgres(ref mut $name) => $work,
-        }
-    };
-}
-pub(super) use on;
 
 /// The statements that differ.
 pub(super) struct Dialect {
@@ -40,20 +33,30 @@ pub(super) struct Dialect {
     pub(super) latest: &'static str,
 }
 
+/// A parameter of a statement, or a column of a row.
+pub(super) enum Value {
+    Null,
+    Number(i64),
+    Text(String),
+    Bytes(Vec<u8>),
+}
+
+pub(super) type Row = Vec<Value>;
+
 impl Driver {
     pub(super) fn of(url: &str) -> Result<Self, String> {
         match url.split_once(':') {
             #[cfg(feature = "sqlite")]
-            Some(("sqlite", rest)) => Ok(Self::Sqlite(super::sqlite_url::options(rest)?.into())),
+            Some(("sqlite", rest)) => Ok(Self::Sqlite(sqlite::Options::parse(rest)?.into())),
             #[cfg(feature = "postgres")]
             Some(("postgres" | "postgresql", _)) => {
-                Ok(Self::Postgres(super::postgres_url::options(url)?.into()))
+                Ok(Self::Postgres(postgres::Options::parse(url)?.into()))
             }
             _ => Err("its URL must begin with `sqlite://` or `postgres://`".into()),
         }
     }
 
-    pub(super) async fn connect(&self) -> sqlx::Result<Connection> {
+    pub(super) async fn connect(&self) -> Result<Connection, Fault> {
         match *self {
             #[cfg(feature = "sqlite")]
             Self::Sqlite(ref options) => options.connect().await.map(Connection::Sqlite),
@@ -62,10 +65,20 @@ impl Driver {
         }
     }
 
+    /// How long connecting may take, if the URL says.
+    pub(super) fn connect_timeout(&self) -> Option<Duration> {
+        match *self {
+            #[cfg(feature = "sqlite")]
+            Self::Sqlite(_) => None,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(ref options) => options.connect_timeout,
+        }
+    }
+
     pub(super) fn file(&self) -> Option<&Path> {
         match *self {
             #[cfg(feature = "sqlite")]
-            Self::Sqlite(ref options) => Some(options.get_filename()),
+            Self::Sqlite(ref options) => Some(options.file()),
             #[cfg(feature = "postgres")]
             Self::Postgres(_) => None,
         }
@@ -74,29 +87,34 @@ impl Driver {
     pub(super) fn dialect(&self) -> Dialect {
         match *self {
             #[cfg(feature = "sqlite")]
-            Self::Sqlite(_) => Dialect {
-                begin: "BEGIN",
-                begin_alone: "BEGIN IMMEDIATE",
-                latest: "SELECT version, CAST(created_ms AS TEXT) FROM tokenweir_config
-                         ORDER BY version DESC LIMIT 1",
-            },
-            // Under a stricter default, a node would not see what it had just waited for.
+            Self::Sqlite(_) => sqlite::DIALECT,
             #[cfg(feature = "postgres")]
-            Self::Postgres(_) => Dialect {
-                begin: "BEGIN ISOLATION LEVEL READ COMMITTED",
-                // The number spells "tokenwei".
-                begin_alone: "BEGIN ISOLATION LEVEL READ COMMITTED;
-                              SELECT pg_advisory_xact_lock(8390042714203710825)",
-                // `xmin` is the transaction that wrote the row, so no poll reads a large config.
-                latest: "SELECT version, xmin::text FROM tokenweir_config
-                         ORDER BY version DESC LIMIT 1",
-            },
+            Self::Postgres(_) => postgres::DIALECT,
         }
     }
 }
 
 impl Connection {
-    pub(super) async fn run(&mut self, sql: &'static str) -> sqlx::Result<()> {
-        on!(*self, |it| sqlx::raw_sql(sql).execute(it).await.map(drop))
+    /// Runs statements that have no parameters and no rows.
+    pub(super) async fn run(&mut self, sql: &'static str) -> Result<(), Fault> {
+        match *self {
+            #[cfg(feature = "sqlite")]
+            Self::Sqlite(ref mut connection) => connection.run(sql).await,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(ref connection) => connection.run(sql).await,
+        }
+    }
+
+    pub(super) async fn query(
+        &mut self,
+        sql: &'static str,
+        parameters: Row,
+    ) -> Result<Vec<Row>, Fault> {
+        match *self {
+            #[cfg(feature = "sqlite")]
+            Self::Sqlite(ref mut connection) => connection.query(sql, parameters).await,
+            #[cfg(feature = "postgres")]
+            Self::Postgres(ref connection) => connection.query(sql, parameters).await,
+        }
     }
 }

@@ -1,31 +1,27 @@
 //! A config in SQLite or PostgreSQL, as numbered versions that are only ever added.
 
 mod driver;
+mod gzip;
 #[cfg(feature = "postgres")]
-mod postgres_url;
+mod postgres;
+mod schema;
 #[cfg(feature = "sqlite")]
-mod sqlite_url;
+mod sqlite;
 
 use std::time::{Duration, UNIX_EPOCH};
 
-use sqlx::{query, query_as, query_scalar};
 use tokio::{sync::Mutex, time::timeout};
 
-use self::driver::{Connection, Driver, on};
+use self::driver::{
+    Connection, Driver, Fault, Row,
+    Value::{Bytes, Null, Number, Text},
+};
 use super::{Unreachable, Version, file::Fingerprint, off_thread};
 
-/// For one exchange with the database, with connecting and with waiting for its turn.
+/// For waiting for the connection, for connecting unless the URL says, and for one transaction.
 const TIMEOUT: Duration = Duration::from_secs(4);
 
 const VERSIONS_IN_A_PAGE: i64 = 1000;
-
-/// The number of each is its place, from 1. A released one never changes.
-const MIGRATIONS: &[&str] = &["CREATE TABLE tokenweir_config (
-    version BIGINT PRIMARY KEY,
-    created_ms BIGINT NOT NULL,
-    summary TEXT NOT NULL,
-    config TEXT NOT NULL
-)"];
 
 pub(super) struct Database {
     driver: Driver,
@@ -39,27 +35,19 @@ impl Database {
     /// Connects, and brings the schema up to date.
     pub(super) async fn open(url: &str) -> Result<Self, Unreachable> {
         let driver = Driver::of(url).map_err(failure)?;
-        let mut connection = within_time(driver.connect()).await?;
-        let schema = within_time(migrate(&mut connection, driver.dialect().begin_alone)).await?;
-        if schema > MIGRATIONS.len() {
-            return Err(failure(format!(
-                "its schema {schema} is from a later release of tokenweir"
-            )));
-        }
+        let mut connection = connect(&driver).await?;
+        within(TIMEOUT, schema::migrate(&mut connection, driver.dialect().begin_alone)).await?;
         Ok(Self { driver, file_seen: Mutex::default(), connection: Some(connection).into() })
     }
 
     /// The number of the latest version, or 0, and a mark that changes if its text does.
     pub(super) async fn latest(&self) -> Result<(i64, String), Unreachable> {
         let of_file = self.follow_file().await?;
-        within_time(async {
-            let (mut session, sql) = (self.begin().await?, self.driver.dialect().latest);
-            let latest: Option<(i64, String)> =
-                on!(session.connection, |it| query_as(sql).fetch_optional(it).await?);
-            session.commit().await?;
-            Ok(latest.map(|(version, of_row)| (version, of_row + &of_file)).unwrap_or_default())
-        })
-        .await
+        match self.query(self.driver.dialect().latest, vec![]).await?.pop().as_deref() {
+            None => Ok((0, String::new())),
+            Some([Number(version), Text(of_row)]) => Ok((*version, format!("{of_row}{of_file}"))),
+            Some(_) => Err(strange_row()),
+        }
     }
 
     /// Describes SQLite's file. If that changed it may be a restored backup, which an open
@@ -79,106 +67,115 @@ impl Database {
         Ok(now)
     }
 
-    pub(super) async fn text(&self, version: i64) -> Result<Option<String>, Unreachable> {
-        within_time(async {
-            let mut session = self.begin().await?;
-            let sql = "SELECT config FROM tokenweir_config WHERE version = $1";
-            let text = on!(session.connection, |it| {
-                query_scalar(sql).bind(version).fetch_optional(it).await?
-            });
-            session.commit().await?;
-            Ok(text)
-        })
-        .await
+    /// A version's text, or the reason why its row is damaged.
+    pub(super) async fn text(
+        &self,
+        version: i64,
+    ) -> Result<Option<std::io::Result<Vec<u8>>>, Unreachable> {
+        let sql = "SELECT plain, gzip FROM tokenweir_config WHERE version = $1";
+        let Some(row) = self.query(sql, vec![Number(version)]).await?.pop() else {
+            return Ok(None);
+        };
+        match <[_; 2]>::try_from(row) {
+            Ok([Text(plain), Null]) => Ok(Some(Ok(plain.into()))),
+            Ok([_, Bytes(packed)]) => Ok(Some(off_thread(move || gzip::unpack(&packed)).await)),
+            _ => Err(strange_row()),
+        }
     }
 
     /// A page of the versions below `before`, the newest first.
     pub(super) async fn versions(&self, before: i64) -> Result<Vec<Version>, Unreachable> {
-        within_time(async {
-            let mut session = self.begin().await?;
-            let sql = "SELECT version, created_ms, summary FROM tokenweir_config
-                       WHERE version < $1 ORDER BY version DESC LIMIT $2";
-            let rows: Vec<(i64, i64, String)> = on!(session.connection, |it| {
-                query_as(sql).bind(before).bind(VERSIONS_IN_A_PAGE).fetch_all(it).await?
-            });
-            session.commit().await?;
-            let version = |(version, created_ms, summary)| Version { version, created_ms, summary };
-            Ok(rows.into_iter().map(version).collect())
-        })
-        .await
+        let sql = "SELECT version, created_ms, summary FROM tokenweir_config
+                   WHERE version < $1 ORDER BY version DESC LIMIT $2";
+        let version = |row: Row| match <[_; 3]>::try_from(row) {
+            Ok([Number(version), Number(created_ms), Text(summary)]) => {
+                Ok(Version { version, created_ms, summary })
+            }
+            _ => Err(strange_row()),
+        };
+        let rows = self.query(sql, vec![Number(before), Number(VERSIONS_IN_A_PAGE)]).await?;
+        rows.into_iter().map(version).collect()
     }
 
     /// Adds a version, and says whether its number was still free.
     pub(super) async fn add(
         &self,
         version: i64,
-        summary: &str,
-        text: &str,
+        summary: String,
+        text: String,
     ) -> Result<bool, Unreachable> {
         let now_ms = UNIX_EPOCH.elapsed().unwrap_or_default().as_millis() as i64;
-        within_time(async {
-            let mut session = self.begin().await?;
-            let sql = "INSERT INTO tokenweir_config (version, created_ms, summary, config)
-                       VALUES ($1, $2, $3, $4) ON CONFLICT (version) DO NOTHING";
-            let added = on!(session.connection, |it| {
-                let insert = query(sql).bind(version).bind(now_ms).bind(summary).bind(text);
-                insert.execute(it).await?.rows_affected()
-            });
-            session.commit().await?;
-            Ok(added == 1)
-        })
-        .await
+        let packed = off_thread(move || gzip::pack(&text)).await.map_err(failure)?;
+        let sql = "INSERT INTO tokenweir_config (version, created_ms, summary, plain, gzip)
+                   VALUES ($1, $2, $3, '', $4) ON CONFLICT (version) DO NOTHING RETURNING version";
+        let row = vec![Number(version), Number(now_ms), Text(summary), Bytes(packed)];
+        Ok(!self.query(sql, row).await?.is_empty())
+    }
+
+    /// Compresses the rows that hold plain text, and counts them. Each is a transaction of its own,
+    /// so that a long history holds up neither a start nor an edit.
+    pub(super) async fn compress_plain_rows(&self) -> Result<usize, Unreachable> {
+        let next = "SELECT version, plain FROM tokenweir_config
+                    WHERE version > $1 AND gzip IS NULL ORDER BY version LIMIT 1";
+        let update = "UPDATE tokenweir_config SET gzip = $1, plain = ''
+                      WHERE version = $2 AND gzip IS NULL AND plain = $3";
+        let (mut reached, mut count) = (0, 0);
+        while let Some(row) = self.query(next, vec![Number(reached)]).await?.pop() {
+            let Ok([Number(version), Text(text)]) = <[_; 2]>::try_from(row) else {
+                return Err(strange_row());
+            };
+            let (packed, text) = off_thread(move || (gzip::pack(&text), text)).await;
+            let row = vec![Bytes(packed.map_err(failure)?), Number(version), Text(text)];
+            self.query(update, row).await?;
+            (reached, count) = (version, count + 1);
+        }
+        Ok(count)
     }
 
     /// Even one statement needs a transaction, or a pooler may prepare it on one server connection
-    /// and run it on another.
-    async fn begin(&self) -> sqlx::Result<Session<'_>> {
-        let (mut home, begin) = (self.connection.lock().await, self.driver.dialect().begin);
-        if let Some(mut connection) = home.take()
-            && connection.run(begin).await.is_ok()
+    /// and run it on another. After an error or a timeout the connection is dropped.
+    async fn query(&self, sql: &'static str, parameters: Row) -> Result<Vec<Row>, Unreachable> {
+        let mut home = within(TIMEOUT, async { Ok(self.connection.lock().await) }).await?;
+        let begin = self.driver.dialect().begin;
+        let mut kept = home.take();
+        if let Some(connection) = &mut kept
+            && within(TIMEOUT, async { Ok(connection.run(begin).await) }).await?.is_err()
         {
-            return Ok(Session { home, connection });
+            // The server may only have closed a connection that was idle.
+            kept = None;
         }
-        let mut connection = self.driver.connect().await?;
-        connection.run(begin).await?;
-        Ok(Session { home, connection })
+        let mut connection = match kept {
+            Some(connection) => connection,
+            None => {
+                let mut connection = connect(&self.driver).await?;
+                within(TIMEOUT, connection.run(begin)).await?;
+                connection
+            }
+        };
+        let rows = within(TIMEOUT, async {
+            let rows = connection.query(sql, parameters).await?;
+            connection.run("COMMIT").await.map(|()| rows)
+        })
+        .await?;
+        *home = Some(connection);
+        Ok(rows)
     }
 }
 
-/// The connection, on loan for a transaction. After an error or a timeout it is dropped, and the
-/// next is a new one.
-struct Session<'a> {
-    home: tokio::sync::MutexGuard<'a, Option<Connection>>,
-    connection: Connection,
+async fn connect(driver: &Driver) -> Result<Connection, Unreachable> {
+    within(driver.connect_timeout().unwrap_or(TIMEOUT), driver.connect()).await
 }
 
-impl Session<'_> {
-    async fn commit(mut self) -> sqlx::Result<()> {
-        self.connection.run("COMMIT").await?;
-        *self.home = Some(self.connection);
-        Ok(())
-    }
+async fn within<T>(
+    patience: Duration,
+    work: impl Future<Output = Result<T, Fault>>,
+) -> Result<T, Unreachable> {
+    let late = |_| failure(format!("it gave no answer within {patience:?}"));
+    timeout(patience, work).await.map_err(late)?.map_err(failure)
 }
 
-/// Returns the number of the schema that it found.
-async fn migrate(connection: &mut Connection, begin: &'static str) -> sqlx::Result<usize> {
-    connection.run(begin).await?;
-    let ledger = "CREATE TABLE IF NOT EXISTS tokenweir_migrations (number BIGINT PRIMARY KEY)";
-    connection.run(ledger).await?;
-    let count = "SELECT COUNT(*) FROM tokenweir_migrations";
-    let found: i64 = on!(*connection, |it| query_scalar(count).fetch_one(it).await?);
-    for (number, migration) in (1_i64..).zip(MIGRATIONS).skip(found as usize) {
-        connection.run(migration).await?;
-        let note = "INSERT INTO tokenweir_migrations (number) VALUES ($1)";
-        on!(*connection, |it| _ = query(note).bind(number).execute(it).await?);
-    }
-    connection.run("COMMIT").await?;
-    Ok(found as usize)
-}
-
-async fn within_time<T>(work: impl Future<Output = sqlx::Result<T>>) -> Result<T, Unreachable> {
-    let late = |_| failure(format!("it gave no answer within {TIMEOUT:?}"));
-    timeout(TIMEOUT, work).await.map_err(late)?.map_err(failure)
+fn strange_row() -> Unreachable {
+    failure("a row of `tokenweir_config` has a value of the wrong type")
 }
 
 fn failure(cause: impl std::fmt::Display) -> Unreachable {

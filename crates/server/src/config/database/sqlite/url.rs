@@ -2,11 +2,11 @@
 
 use std::path::PathBuf;
 
-use sqlx::{ConnectOptions, sqlite::SqliteConnectOptions};
 use tokenweir_core::Quoted;
 
-/// Up to any `?`, all after `sqlite://` is a path as it stands.
-pub(super) fn options(after_scheme: &str) -> Result<SqliteConnectOptions, String> {
+/// Returns the file, and whether it may be made. Up to any `?`, all after `sqlite://` is a
+/// path as it stands.
+pub(super) fn parse(after_scheme: &str) -> Result<(PathBuf, bool), String> {
     let rest = after_scheme.strip_prefix("//").unwrap_or(after_scheme);
     let (path, query) = rest.split_once('?').unwrap_or((rest, ""));
     if matches!(path, "" | ":memory:") {
@@ -26,7 +26,5 @@ pub(super) fn options(after_scheme: &str) -> Result<SqliteConnectOptions, String
         };
     }
     // SQLite would read a name that begins with `file:` as a URL of its own.
-    let path = PathBuf::from(".").join(path);
-    let options = SqliteConnectOptions::new().filename(path).create_if_missing(may_create);
-    Ok(options.disable_statement_logging())
+    Ok((PathBuf::from(".").join(path), may_create))
 }
