@@ -71,6 +71,7 @@ fn the_tutorial_ends_in_an_enforced_limit() {
 
     let mut command = tokenweir();
     command.args(serve.split_whitespace().skip(1)).current_dir(&folder);
+    command.env("XDG_STATE_HOME", examples.path());
     let mut service = Process::spawn(command.args(["--listen", &moved("127.0.0.1:8700")]));
     service.wait_for_port(ports[0].1);
     five_pass_and_then_one_is_denied(&moved(ask));

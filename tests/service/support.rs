@@ -68,7 +68,7 @@ impl Folder {
     pub(crate) fn command(&self, arguments: &str) -> Command {
         let mut command = tokenweir();
         command.current_dir(self.0.path()).args(arguments.split_whitespace());
-        command.env("TOKENWEIR_ADMIN_TOKEN", ADMIN_TOKEN);
+        command.env("TOKENWEIR_ADMIN_TOKEN", ADMIN_TOKEN).env("XDG_STATE_HOME", self.path("state"));
         command
     }
 
@@ -77,7 +77,10 @@ impl Folder {
     }
 
     pub(crate) fn start(&self, command: &mut Command) -> Service {
-        let port = free_port();
+        self.start_on(free_port(), command)
+    }
+
+    pub(crate) fn start_on(&self, port: u16, command: &mut Command) -> Service {
         let mut process =
             Process::spawn(command.env("TOKENWEIR_LISTEN", format!("127.0.0.1:{port}")));
         process.wait_for_output("listening");

@@ -9,8 +9,10 @@ pub fn workspace_root() -> &'static Path {
 }
 
 /// Returns a command for the `tokenweir` binary, with none of the caller's `TOKENWEIR_` settings.
+/// A service that is to have a state file needs its own `XDG_STATE_HOME`: none can be written here.
 pub fn tokenweir() -> Command {
     let mut command = Command::new(tokenweir_path());
+    command.env("XDG_STATE_HOME", "/dev/null");
     for (name, _) in env::vars_os() {
         if name.to_string_lossy().starts_with("TOKENWEIR_") {
             command.env_remove(name);

@@ -10,7 +10,8 @@ use std::{
 use tokenweir::{LimiterBuilder, OnStoreFailure, kind::Registry};
 
 use crate::{
-    ConfigSource, Server, StartError, proxy::TrustSettings, store::StoreSettings, token::Token,
+    ConfigSource, Server, StartError, proxy::TrustSettings, state_file, store::StoreSettings,
+    token::Token,
 };
 
 /// Sets up a [`Server`]. It comes from [`Server::builder`].
@@ -23,6 +24,7 @@ pub struct ServerBuilder {
     pub(crate) on_store_failure: OnStoreFailure,
     pub(crate) max_keys: usize,
     pub(crate) max_in_flight: usize,
+    pub(crate) state_file: state_file::Choice,
     pub(crate) decision_log: Option<PathBuf>,
     pub(crate) admin_token: Option<Token>,
     pub(crate) api_token: Option<Token>,
@@ -40,6 +42,7 @@ impl ServerBuilder {
             on_store_failure: OnStoreFailure::default(),
             max_keys: LimiterBuilder::DEFAULT_MAX_KEYS,
             max_in_flight: 256 << 20,
+            state_file: state_file::Choice::default(),
             decision_log: None,
             admin_token: None,
             api_token: None,
@@ -91,6 +94,18 @@ impl ServerBuilder {
     /// and the least is 4 MiB.
     pub fn max_in_flight(self, bytes: usize) -> Self {
         Self { max_in_flight: bytes, ..self }
+    }
+
+    /// Chooses the file in which a node in memory keeps its usage over a restart. The default is
+    /// one under `$XDG_STATE_HOME` or `~/.local/state` that is named by the port and the config.
+    /// On port 0 there is no default.
+    pub fn state_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { state_file: state_file::Choice::File(path.into()), ..self }
+    }
+
+    /// Keeps no state file, so that a node in memory loses all usage at a restart.
+    pub fn no_state_file(self) -> Self {
+        Self { state_file: state_file::Choice::None, ..self }
     }
 
     /// Appends each decision to a file, as JSON Lines that can be replayed. A new file is for its

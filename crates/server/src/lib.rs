@@ -49,6 +49,7 @@ mod metrics;
 mod proxy;
 mod question;
 mod server;
+mod state_file;
 mod store;
 mod token;
 mod wire;

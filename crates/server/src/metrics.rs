@@ -1,6 +1,6 @@
 //! Prometheus metrics. A label's value is a constant or a rule's name, and never a client's text.
 
-use std::time::Instant;
+use std::{sync::atomic::Ordering::Relaxed, time::Instant};
 
 use prometheus_client::{
     collector::Collector,
@@ -8,7 +8,7 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::{Metric, Registry},
 };
-use tokenweir::{Decision, Reason};
+use tokenweir::{Decision, Limiter, Reason, Shared};
 
 /// The way in which a decision was asked for.
 #[derive(Clone, Copy)]
@@ -39,6 +39,9 @@ pub(crate) struct Metrics {
     refusals: ByLabel,
     keys: Gauge,
     pub(crate) in_flight_bytes: Gauge,
+    keys_refused: Counter,
+    keys_given_up: Counter,
+    pub(crate) failed_saves: Counter,
     pub(crate) config_changes: Counter,
     pub(crate) config_errors: Counter,
     pub(crate) config_is_current: Gauge,
@@ -47,7 +50,7 @@ pub(crate) struct Metrics {
 }
 
 impl Metrics {
-    pub(crate) fn new(of_store: Option<Box<dyn Collector>>) -> Self {
+    pub(crate) fn new(of_store: Option<Box<dyn Collector>>, max_keys: usize) -> Self {
         let mut registry = Registry::with_prefix("tokenweir");
         of_store.into_iter().for_each(|collector| registry.register_collector(collector));
         let all = &mut registry;
@@ -57,6 +60,8 @@ impl Metrics {
         });
         let about = "The time that a call took to decide, without any delay that it was given";
         all.register("decision_duration_seconds", about, durations.clone());
+        let cap: Gauge = add(all, "max_keys", "The cap on states in this node's memory");
+        cap.set(max_keys.try_into().unwrap_or(i64::MAX));
         Self {
             decisions: INTERFACES.map(|interface| {
                 let labels =
@@ -70,6 +75,9 @@ impl Metrics {
             refusals: add(all, "refused_calls", "Calls that were answered with an error"),
             keys: add(all, "keys", "States in this node's memory"),
             in_flight_bytes: add(all, "in_flight_bytes", "What counts against --max-in-flight"),
+            keys_refused: add(all, "keys_refused", "Calls that found no room at --max-keys"),
+            keys_given_up: add(all, "keys_given_up", "States in use that --max-keys pushed out"),
+            failed_saves: add(all, "state_file_errors", "Saves of the state file that failed"),
             config_changes: add(all, "config_changes", "Configs taken up since the first"),
             config_errors: add(all, "config_errors", "Configs that were unreadable or invalid"),
             config_is_current: add(all, "config_is_current", "1 if the stored config is in force"),
@@ -105,8 +113,11 @@ impl Metrics {
     }
 
     /// The OpenMetrics text.
-    pub(crate) fn render(&self, keys: usize) -> String {
-        self.keys.set(keys as i64);
+    pub(crate) fn render(&self, limiter: &Limiter<Shared>) -> String {
+        self.keys.set(limiter.key_count() as i64);
+        let crowding = limiter.crowding();
+        self.keys_refused.inner().fetch_max(crowding.refused, Relaxed);
+        self.keys_given_up.inner().fetch_max(crowding.given_up, Relaxed);
         let mut text = String::new();
         encode(&mut text, &self.registry).expect("writing to a string succeeds");
         text

@@ -12,8 +12,16 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use crate::{
-    ConfigSource, ServerBuilder, StartError, app::AppState, config::Config, connections,
-    decision_log::DecisionLog, http::Routes, in_flight::InFlight, metrics::Metrics, store::Store,
+    ConfigSource, ServerBuilder, StartError,
+    app::AppState,
+    config::Config,
+    connections,
+    decision_log::DecisionLog,
+    http::Routes,
+    in_flight::InFlight,
+    metrics::Metrics,
+    state_file::{Opening, Saver},
+    store::Store,
 };
 
 /// Between two steps of forgetting idle keys.
@@ -31,6 +39,7 @@ pub struct Server {
     listener: TcpListener,
     address: SocketAddr,
     reloader: Reloader,
+    saver: Option<Saver>,
     /// How long it goes on serving after it has turned unready.
     lame_duck_period: Duration,
 }
@@ -65,6 +74,7 @@ impl Server {
                 settings.address
             )));
         }
+        let state_file = Opening::of(&settings)?;
         let trust = settings.trust.check()?;
         let in_flight = InFlight::new(settings.max_in_flight)?;
         settings.decision_log.as_deref().map(DecisionLog::check).transpose()?;
@@ -72,7 +82,7 @@ impl Server {
         let first = settings.config.load(reader).await?;
 
         let store = Store::open(settings.store).await?;
-        let metrics = Arc::new(Metrics::new(store.collector()));
+        let metrics = Arc::new(Metrics::new(store.collector(), settings.max_keys));
 
         let wanted = settings.address;
         let (listener, address) = listen(wanted)
@@ -87,7 +97,13 @@ impl Server {
             limiter = limiter.recorder(Arc::new(log.clone()));
         }
         let has_shared_store = !matches!(store, Store::Memory);
-        let limiter = store.into_limiter(limiter);
+        let (limiter, saver) = match state_file {
+            Some(file) => {
+                let (limiter, saver) = file.build(limiter, metrics.failed_saves.clone()).await?;
+                (limiter, Some(saver))
+            }
+            None => (store.into_limiter(limiter), None),
+        };
 
         let config = Config::enforce(first, limiter.clone(), metrics.clone());
         let (admin_token, api_token) = (settings.admin_token, settings.api_token);
@@ -108,6 +124,7 @@ impl Server {
             listener,
             address,
             reloader: Reloader { config: Arc::default(), decision_log },
+            saver,
             lame_duck_period: if is_exposed(address) { LAME_DUCK_PERIOD } else { Duration::ZERO },
         })
     }
@@ -122,14 +139,17 @@ impl Server {
         self.reloader.clone()
     }
 
-    /// Serves until `stop` completes, then finishes the requests in flight and flushes the
-    /// decision log. On an address other than loopback, it first turns unready and serves for five
-    /// more seconds.
+    /// Serves until `stop` completes, then finishes the requests in flight, writes the state file
+    /// and flushes the decision log. On an address other than loopback, it first turns unready and
+    /// serves for five more seconds.
     pub async fn run_until(self, stop: impl Future<Output = ()>) {
-        let Self { app, listener, address, reloader, lame_duck_period } = self;
+        let Self { app, listener, address, reloader, saver, lame_duck_period } = self;
         let leaving = app.leaving.clone().drop_guard();
         let mut chores = JoinSet::new();
         chores.spawn(app.config.clone().watch(reloader.config));
+        if let Some(saver) = &saver {
+            chores.spawn(saver.clone().run());
+        }
         let limiter = app.limiter.clone();
         chores.spawn(async move {
             loop {
@@ -149,6 +169,9 @@ impl Server {
             stopping.cancel();
         });
         chores.shutdown().await;
+        if let Some(saver) = saver {
+            saver.close().await;
+        }
         if let Some(log) = reloader.decision_log {
             log.close().await;
         }

@@ -15,6 +15,12 @@ pub(crate) struct StoreSettings {
     pub(crate) timeout: Option<Duration>,
 }
 
+impl StoreSettings {
+    pub(crate) fn is_memory(&self) -> bool {
+        matches!(self.url.as_deref(), None | Some("memory"))
+    }
+}
+
 pub(crate) enum Store {
     Memory,
     #[cfg(feature = "redis")]

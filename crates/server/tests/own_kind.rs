@@ -47,7 +47,7 @@ impl RuleKind for Once {
 }
 
 #[tokio::test]
-async fn a_registered_kind_decides_and_any_other_is_an_error() {
+async fn a_registered_kind_decides_and_lasts_over_a_restart_and_any_other_is_an_error() {
     let config = tempfile::NamedTempFile::new().unwrap();
     let policy = r#"{ "rules": { "trial": { "kind": "once" } }, "resources": { "api": { "rules": ["trial"] } } }"#;
     std::fs::write(&config, policy).unwrap();
@@ -55,16 +55,23 @@ async fn a_registered_kind_decides_and_any_other_is_an_error() {
         || Server::builder(ConfigSource::file(config.path())).listen(([127, 0, 0, 1], 0).into());
     assert!(matches!(builder().bind().await, Err(StartError::InvalidConfig { .. })));
 
-    let server = builder().registry(Registry::new().with::<Once>()).bind().await.unwrap();
-    let address = server.address();
-    let ask_twice = async {
-        for status in ["HTTP/1.0 200", "HTTP/1.0 429"] {
-            let (mut stream, mut answer) =
-                (TcpStream::connect(address).await.unwrap(), String::new());
-            stream.write_all(b"GET /v1/auth HTTP/1.0\r\n\r\n").await.unwrap();
-            stream.read_to_string(&mut answer).await.unwrap();
-            assert!(answer.starts_with(status), "{answer}");
-        }
-    };
-    server.run_until(ask_twice).await;
+    let folder = tempfile::tempdir().unwrap();
+    for statuses in [["200", "429"], ["429", "429"]] {
+        let builder = builder().state_file(folder.path().join("state"));
+        let server = builder.registry(Registry::new().with::<Once>()).bind().await.unwrap();
+        let address = server.address();
+        let ask_twice = async {
+            for status in statuses {
+                let (mut stream, mut answer) =
+                    (TcpStream::connect(address).await.unwrap(), String::new());
+                stream.write_all(b"GET /v1/auth HTTP/1.0\r\n\r\n").await.unwrap();
+                stream.read_to_string(&mut answer).await.unwrap();
+                assert!(answer.starts_with(&format!("HTTP/1.0 {status}")), "{answer}");
+            }
+        };
+        server.run_until(ask_twice).await;
+    }
+
+    let refusal = builder().state_file("/dev/null/state").registry(Registry::new().with::<Once>());
+    assert!(refusal.bind().await.unwrap_err().to_string().contains("`trial` keeps usage"));
 }

@@ -37,7 +37,7 @@ pub(crate) struct Version {
 pub(crate) struct Unreachable(String);
 
 /// Runs work that reads a file or a whole config where it holds up no decision.
-async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
+pub(crate) async fn off_thread<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> T {
     joined(tokio::task::spawn_blocking(work)).await
 }
 

@@ -1,6 +1,6 @@
 //! A file and a database, behind the same few operations.
 
-use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+use std::{ffi::OsString, fmt, path::PathBuf, sync::Arc, time::Duration};
 
 use sha2::{Digest, Sha256};
 use tokenweir::{ConfigError, ConfigReader, Diagnostic, Policy};
@@ -50,6 +50,24 @@ impl ConfigSource {
     /// Numbered versions in `sqlite://PATH` or `postgres://...`, which need the feature of that name.
     pub fn database(url: impl Into<String>) -> Self {
         Self(Place::Database(url.into()))
+    }
+
+    /// Names the source from one run to the next. A link that is moved to a new config keeps the
+    /// name, and so does a database whose login or options change.
+    pub(crate) fn lasting_name(&self) -> OsString {
+        let file = match &self.0 {
+            Place::File(path) => path.clone(),
+            Place::Database(url) => {
+                let url = url.split('?').next().unwrap_or_default();
+                let (scheme, rest) = url.split_once(':').unwrap_or_default();
+                let rest = rest.strip_prefix("//").unwrap_or(rest);
+                if scheme != "sqlite" {
+                    return rest.rsplit('@').next().unwrap_or_default().into();
+                }
+                rest.into()
+            }
+        };
+        std::path::absolute(&file).unwrap_or(file).into()
     }
 
     /// Opens the source, and reads the config to start with.

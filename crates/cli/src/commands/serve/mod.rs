@@ -82,6 +82,10 @@ pub(crate) struct Args {
     #[arg(default_value = "256MiB")]
     max_in_flight: usize,
 
+    /// Where a node in memory keeps usage over a restart, or none [default: under ~/.local/state]
+    #[arg(long, value_name = "FILE", env = "TOKENWEIR_STATE_FILE")]
+    state_file: Option<PathBuf>,
+
     /// Append each decision to this file, as JSON Lines that `replay` reads
     #[arg(long, value_name = "FILE", env = "TOKENWEIR_DECISION_LOG")]
     decision_log: Option<PathBuf>,
@@ -164,6 +168,11 @@ fn builder(args: Args) -> Result<ServerBuilder, Failure> {
         .max_in_flight(args.max_in_flight)
         .admin_token(&token("TOKENWEIR_ADMIN_TOKEN")?)
         .api_token(&token("TOKENWEIR_API_TOKEN")?);
+    builder = match args.state_file {
+        Some(path) if path.as_os_str() == "none" => builder.no_state_file(),
+        Some(path) => builder.state_file(path),
+        None => builder,
+    };
     if let Some(path) = args.decision_log {
         builder = builder.decision_log(path);
     }
