@@ -12,6 +12,7 @@ mod replay;
 mod routes;
 mod routes_replay;
 mod service;
+mod state_file;
 
 use anyhow::Result;
 use tokenweir_bench::Settings;
@@ -27,6 +28,7 @@ pub(crate) const ROWS: &[Row] = &[
     routes_replay::ROW,
     service::AUTH,
     service::BATCH,
+    state_file::ROW,
     redis::ROW,
     service::ON_REDIS,
     npm::ROW,

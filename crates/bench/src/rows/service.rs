@@ -14,7 +14,7 @@ use super::{Need, Row};
 
 pub(super) const AUTH: Row = Row {
     name: "auth",
-    about: "`/v1/auth` on one core beside nginx `limit_req`, and its p99",
+    about: "`/v1/auth` on one core, with its state file, beside nginx `limit_req`, and its p99",
     needs: &[Need::Binary, Need::Nginx, Need::Wrk],
     run: auth,
 };
@@ -78,6 +78,7 @@ impl Server {
     fn start(mut program: Command, config: &str, port: u16) -> Result<Self> {
         let folder = tempdir()?;
         fs::write(folder.path().join("config"), config)?;
+        program.env("XDG_STATE_HOME", folder.path());
         let mut process = Process::spawn(program.current_dir(&folder));
         process.wait_for_port(port);
         Ok(Self { process, port, _folder: folder })
@@ -122,6 +123,8 @@ fn auth(settings: &Settings) -> Result<()> {
             laps.extend([server.laps(&load)?]);
         }
     }
+    let log = servers[0].process.output();
+    ensure!(log.contains("keeping usage in a state file"), "the node has no state file");
     let [(ours, our_core), (peer, peer_core)] = laps;
     let title = &format!("{} clients, {} connections", load.requests.len(), load.connections);
     let by_clock = Comparison {
