@@ -105,7 +105,7 @@ fn an_edit_is_validated_written_and_in_force_when_it_is_answered() {
     service.admin("PUT /v1/config/rules/daily", &rule.replace("10", "20")).expect(200);
     assert_eq!((folder.read("config"), service.level("a")), (daily(20), (20, 20)));
     assert_eq!(fs::metadata(folder.path("config")).unwrap().permissions().mode(), mode);
-    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), 1);
+    assert_eq!(fs::read_dir(folder.path("")).unwrap().count(), ["config", "state"].len());
 }
 
 #[test]
