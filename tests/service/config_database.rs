@@ -3,7 +3,7 @@
 use std::{net::TcpListener, os::unix::fs::MetadataExt};
 
 use serde_json::json;
-use tokenweir_tests::wait_until;
+use tokenweir_tests::{Signal, wait_until};
 
 use crate::{
     postgres::{PASSWORD, Postgres},
@@ -116,6 +116,24 @@ fn a_rewritten_version_is_taken_up_and_an_emptied_database_is_not() {
     service.get("/readyz").expect(200);
     assert_eq!(service.level("a"), (20, 20));
     assert_eq!(service.admin("PUT /v1/config", &daily(20)).json()["version"], 1);
+}
+
+#[test]
+fn a_number_that_is_used_again_names_one_config_on_all_nodes() {
+    let (postgres, folder) = (Postgres::new(), Folder::with(""));
+    let [writer, mut other] =
+        [(); 2].map(|()| folder.serve(&format!("--config-db {}", postgres.url())));
+    writer.admin("PUT /v1/config", &daily(10)).expect(200);
+    let deleted = other.admin("PUT /v1/config", &daily(20)).expect(200);
+
+    // Frozen, the other node never sees that the number was free.
+    other.process.signal(Signal::STOP);
+    postgres.run("DELETE FROM tokenweir_config WHERE version = 2");
+    assert_eq!(writer.admin("PUT /v1/config", &daily(30)).json()["version"], 2);
+    other.process.signal(Signal::CONT);
+    wait_until("both have the new text", || other.level("a") == (30, 30));
+    let stale = [AS_ADMIN, ("if-match", deleted.header("etag"))];
+    other.send("PUT /v1/config", &stale, "{}").expect(412);
 }
 
 #[test]

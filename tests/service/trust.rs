@@ -1,5 +1,7 @@
 //! Whom the service believes, with no settings.
 
+use std::io::{BufRead, BufReader, Write};
+
 use serde_json::json;
 
 use crate::support::{
@@ -263,6 +265,10 @@ fn a_head_that_cannot_be_read_is_a_denial_on_a_proxy_s_route() {
     let answers = ask(&calls.concat());
     let statuses: Vec<_> = answers.split("HTTP/1.1 ").skip(1).map(|it| &it[..3]).collect();
     assert_eq!(statuses, ["200", "200", "403"]);
+    let mut reused = service.raw(b"HEAD /healthz HTTP/1.1\r\n\r\n");
+    BufReader::new(&reused).lines().find(|line| line.as_ref().unwrap().is_empty());
+    reused.write_all(call("/v1/auth", &many(300)).as_bytes()).unwrap();
+    assert!(read_to_end(reused).starts_with("HTTP/1.1 403"));
     assert!(ask(&call("/healthz", &many(300))).starts_with("HTTP/1.1 431"));
 }
 

@@ -28,7 +28,7 @@ const OPENING_BYTES: usize = 128;
 pub(crate) struct Wire {
     /// `None` once it has been taken from hyper.
     stream: Option<TcpStream>,
-    /// The connection's first bytes.
+    /// The first bytes since the last answer, which begin a request unless a body was still unread.
     opening: Vec<u8>,
     watch: Arc<HeadWatch>,
 }
@@ -79,8 +79,8 @@ impl Wire {
 
     fn is_a_proxy(&self) -> bool {
         let opening = String::from_utf8_lossy(&self.opening);
-        let first_path = opening.split([' ', '?']).nth(1);
-        self.watch.has_served_a_proxy.load(Relaxed) || first_path.is_some_and(is_for_proxies)
+        let path = opening.split([' ', '?']).nth(1);
+        self.watch.has_served_a_proxy.load(Relaxed) || path.is_some_and(is_for_proxies)
     }
 }
 
@@ -100,7 +100,8 @@ impl AsyncRead for Wire {
         let before = buffer.filled().len();
         ready!(self.stream()?.poll_read(context, buffer))?;
         let wanted = OPENING_BYTES - self.opening.len();
-        self.opening.extend(buffer.filled().iter().skip(before).take(wanted));
+        let read = &buffer.filled()[before..];
+        self.opening.extend_from_slice(read.get(..wanted).unwrap_or(read));
         Poll::Ready(Ok(()))
     }
 }
@@ -117,6 +118,7 @@ impl AsyncWrite for Wire {
         {
             *self.watch.unanswered.lock().unwrap_or_else(PoisonError::into_inner) = Some(stream);
         }
+        self.opening.clear();
         self.stream()?.poll_write(context, bytes)
     }
 
