@@ -207,7 +207,7 @@ impl Gateway {
         visit: impl FnMut(&Outcome<'_>),
     ) {
         let Store { states, leases_named, .. } = &mut self.store;
-        batch.run(chosen, states, || next_lease(leases_named), visit);
+        batch.run(self.op.policy(), chosen, states, || next_lease(leases_named), visit);
     }
 
     /// Decides a batch that another gateway has run, in another order and a little later. Both
@@ -220,7 +220,7 @@ impl Gateway {
         visit: impl FnMut(&Outcome<'_>),
     ) {
         let Store { states, leases_named, .. } = &mut self.store;
-        batch.rerun(chosen, states, || next_lease(leases_named), visit);
+        batch.rerun(self.op.policy(), chosen, states, || next_lease(leases_named), visit);
     }
 
     /// Like [`Self::forget_idle`], where the wall clock may have been stepped.

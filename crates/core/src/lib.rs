@@ -32,6 +32,7 @@
 //! - `zones` (default): named time zones, from a bundled copy of the IANA database.
 //! - `random-hash-keys`: keys the hash tables from the operating system. Turn it on where clients
 //!   choose the keys. It needs a target with a source of randomness.
+//! - `std`: lets threads search with one regex at once, without taking turns at a lock.
 //! - `schemas`, `typescript`: for the service and the npm package, and not part of the public API.
 
 #![no_std]
@@ -59,9 +60,13 @@ mod stats;
 mod text;
 mod token_bucket;
 mod words;
+mod zone;
 
 pub use config::{Checked, ConfigError, ConfigReader, config_text};
-pub use decision::{Decision, Reason, RuleExplanation, RuleLevel, RuleVerdict, StateName};
+pub use decision::{
+    Decision, Reason, ResourceAction, ResourceExplanation, RuleExplanation, RuleLevel, RuleVerdict,
+    StateName,
+};
 pub use diagnostic::{Diagnostic, ParseError};
 pub use gateway::Gateway;
 pub use lease::{InvalidLeaseId, LeaseId};

@@ -40,3 +40,12 @@ pub(crate) const MAX_JSON_VALUES: usize = 32_000_000;
 
 /// How many segments a path pattern may have.
 pub(crate) const MAX_PATTERN_SEGMENTS: usize = 128;
+
+/// The length of one regex, in bytes.
+pub(crate) const MAX_REGEX_BYTES: usize = 32 * 1024;
+
+/// The memory that the regexes of one test may compile to, which is what the `regex` crate allows.
+pub(crate) const MAX_COMPILED_REGEX_BYTES: usize = 10 << 20;
+
+/// The same, for all the tests of a policy.
+pub(crate) const MAX_REGEX_BYTES_OF_A_POLICY: usize = 64 << 20;

@@ -1,4 +1,4 @@
-//! Looks at eight bytes of a text at once. Ids and paths are too short for `memchr` to pay.
+//! Looks at eight bytes of a text at once. Ids and addresses are too short for `memchr` to pay.
 
 const ONES: u64 = u64::MAX / 0xFF;
 const HIGH_BITS: u64 = ONES * 0x80;
@@ -21,18 +21,11 @@ impl Word {
         })
     }
 
-    /// The high bit of each byte that is `byte`, which is ASCII, but for the bits in `ignored`.
+    /// The high bit of each byte that is `byte`, which is ASCII.
     #[inline(always)]
-    pub(crate) fn marks(self, byte: u8, ignored: u8) -> u64 {
-        let differences = (self.0 ^ (ONES * u64::from(byte))) & (ONES * u64::from(!ignored));
+    pub(crate) fn marks(self, byte: u8) -> u64 {
+        let differences = self.0 ^ (ONES * u64::from(byte));
         !(((differences & !HIGH_BITS) + !HIGH_BITS) | differences) & HIGH_BITS
-    }
-
-    /// The high bit of each byte from `A` to `Z`.
-    #[inline(always)]
-    pub(crate) fn upper_case(self) -> u64 {
-        let at_least = |byte: u8| (self.0 & !HIGH_BITS) + ONES * u64::from(0x80 - byte);
-        at_least(b'A') & !at_least(b'Z' + 1) & !self.0 & HIGH_BITS
     }
 }
 
@@ -45,9 +38,7 @@ mod tests {
         for (byte, neighbour) in (0..=255).flat_map(|byte| [0, b':', 255].map(|it| (byte, it))) {
             let word = Word::at(&[neighbour, byte, neighbour], 0);
             let is_marked = |marks: u64| marks & 0x8000 != 0;
-            assert_eq!(is_marked(word.marks(b':', 0)), byte == b':');
-            assert_eq!(is_marked(word.marks(b'?', 4)), matches!(byte, b';' | b'?'));
-            assert_eq!(is_marked(word.upper_case()), byte.is_ascii_uppercase());
+            assert_eq!(is_marked(word.marks(b':')), byte == b':');
         }
     }
 

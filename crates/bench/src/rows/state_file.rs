@@ -36,7 +36,15 @@ struct Node {
 impl Node {
     fn start(folder: &Path) -> Result<Self> {
         let (address, mut program) = (format!("127.0.0.1:{}", free_port()), tokenweir());
-        program.args(["serve", "--config", "config", "--state-file", "state", "--listen", &address]);
+        program.args([
+            "serve",
+            "--config",
+            "config",
+            "--state-file",
+            "state",
+            "--listen",
+            &address,
+        ]);
         let mut process = Process::spawn(program.current_dir(folder));
         process.wait_for_output("listening");
         let stream = TcpStream::connect(address)?;

@@ -28,7 +28,7 @@ use alloc::{format, string::String};
 
 pub use resource::Resource;
 pub use rule::{Override, Rule};
-use tree::{Object, text, yes};
+use tree::{Object, text, texts, yes};
 
 use crate::{ConfigError, ConfigReader, Policy, config::json::Node, kind::Registry};
 
@@ -38,6 +38,7 @@ use crate::{ConfigError, ConfigReader, Policy, config::json::Node, kind::Registr
 pub struct PolicyBuilder {
     settings: Object,
     clients: Object,
+    lists: Object,
     rules: Object,
     resources: Object,
     registry: Registry,
@@ -75,6 +76,16 @@ impl PolicyBuilder {
         Self { settings: self.settings.with("paths", paths.into()), ..self }
     }
 
+    /// Defines a list of values, which conditions name as `{"list": NAME}`.
+    pub fn list(
+        mut self,
+        name: impl Into<String>,
+        values: impl IntoIterator<Item: Into<String>>,
+    ) -> Self {
+        self.lists.add(name, texts(values));
+        self
+    }
+
     /// Defines a rule.
     pub fn rule(mut self, name: impl Into<String>, rule: Rule) -> Self {
         self.rules.add(name, rule.into_node());
@@ -89,10 +100,11 @@ impl PolicyBuilder {
 
     /// The policy as JSON, to be saved or tried in the playground.
     pub fn to_json(&self) -> String {
-        let policy = (self.settings.clone())
-            .with_unless_empty("clients", self.clients.clone())
-            .with("rules", self.rules.clone().into())
-            .with("resources", self.resources.clone().into());
+        let mut policy = self.settings.clone();
+        policy.add_unless_empty("clients", self.clients.clone());
+        policy.add_unless_empty("lists", self.lists.clone());
+        policy.add("rules", self.rules.clone().into());
+        policy.add("resources", self.resources.clone().into());
         format!("{:#}\n", Node::from(policy))
     }
 

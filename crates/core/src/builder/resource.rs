@@ -1,6 +1,6 @@
 use alloc::string::String;
 
-use super::tree::{Object, texts};
+use super::tree::{Object, json, texts};
 use crate::config::json::Node;
 
 /// What is limited: which requests, at what cost, by which rules.
@@ -17,14 +17,40 @@ impl Resource {
         Self { entries: Object::default(), fields: Object::default().with("rules", texts(rules)) }
     }
 
+    /// A resource that allows every request that it matches, whatever the rules say.
+    pub fn exempt() -> Self {
+        Self { entries: Object::default(), fields: Object::default() }.json("action", r#""exempt""#)
+    }
+
+    /// A resource that denies every request that it matches.
+    pub fn block() -> Self {
+        Self::exempt().json("action", r#""block""#)
+    }
+
+    /// Sets any field, written as in a policy.
+    ///
+    /// ```
+    /// use tokenweir_core::builder::{PolicyBuilder, Resource};
+    ///
+    /// PolicyBuilder::new()
+    ///     .list("abusers", ["203.0.113.0/24"])
+    ///     .resource("abuse", Resource::block().json("match", r#"{ "ip": { "list": "abusers" } }"#))
+    ///     .build()?;
+    /// # Ok::<(), tokenweir_core::ConfigError>(())
+    /// ```
+    pub fn json(self, field: &str, value: &str) -> Self {
+        Self { fields: self.fields.with(field, json(value)), ..self }
+    }
+
     /// Narrows it to requests whose attribute has one of the values: patterns for `path`, and
     /// addresses or CIDR blocks for `ip`.
     pub fn matching(self, attribute: &str, values: impl IntoIterator<Item: Into<String>>) -> Self {
         Self { entries: self.entries.with(attribute, texts(values)), ..self }
     }
 
-    pub(super) fn into_node(self) -> Node<'static> {
-        self.fields.with_unless_empty("match", self.entries).into()
+    pub(super) fn into_node(mut self) -> Node<'static> {
+        self.fields.add_unless_empty("match", self.entries);
+        self.fields.into()
     }
 
     fn with_cost(self, cost: Node<'static>) -> Self {

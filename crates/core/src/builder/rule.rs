@@ -1,11 +1,13 @@
 use alloc::{string::String, vec::Vec};
 use core::time::Duration;
 
-use super::tree::{Object, duration, text, texts, yes};
+use super::tree::{Object, duration, json, text, texts, yes};
 use crate::{
     config::json::Node,
     kind::RuleKind,
-    kinds::{Concurrency, FixedWindow, LeakyBucket, SlidingWindow, TokenBucketRule},
+    kinds::{
+        CalendarWindow, Concurrency, FixedWindow, LeakyBucket, SlidingWindow, TokenBucketRule,
+    },
 };
 
 /// A rule, keyed by client unless [`Self::key`] says otherwise.
@@ -46,6 +48,12 @@ impl Rule {
     /// [aligned](Self::aligned_to_clock).
     pub fn fixed_window(limit: u64, window: Duration) -> Self {
         Self::of_kind::<FixedWindow>().amount("limit", limit).duration("window", window)
+    }
+
+    /// At most `limit` in each `"day"`, `"week"`, `"month"` or `"year"`. Set `zone` and `startDay`
+    /// with [`Self::text`].
+    pub fn calendar_window(limit: u64, period: &str) -> Self {
+        Self::of_kind::<CalendarWindow>().amount("limit", limit).text("period", period)
     }
 
     /// At most `limit` in any span of `window`.
@@ -105,8 +113,13 @@ impl Rule {
 
     /// Adds an override, after any others.
     pub fn with_override(mut self, new: Override) -> Self {
-        let when = new.entries.with_unless_empty("time", new.time);
-        self.overrides.push(new.fields.with("when", when.into()).into());
+        let Override { mut entries, time, mut fields } = new;
+        entries.add_unless_empty("time", time);
+        fields.add_unless_empty("when", entries);
+        if !fields.has("when") {
+            fields.add("when", Object::default().into());
+        }
+        self.overrides.push(fields.into());
         self
     }
 
@@ -123,6 +136,11 @@ impl Rule {
     /// Sets a field that is text.
     pub fn text(self, field: &str, value: impl Into<String>) -> Self {
         self.with(field, text(value))
+    }
+
+    /// Sets any field, written as in a policy, such as `{"from": "quota", "default": 100}` for `limit`.
+    pub fn json(self, field: &str, value: &str) -> Self {
+        self.with(field, json(value))
     }
 }
 
@@ -164,6 +182,11 @@ impl Override {
     /// Replaces one of the rule's amounts.
     pub fn amount(self, field: &str, amount: u64) -> Self {
         Self { fields: self.fields.with(field, Node::number(amount)), ..self }
+    }
+
+    /// Sets any field, written as in a policy, such as a `when` with tests or alternatives.
+    pub fn json(self, field: &str, value: &str) -> Self {
+        Self { fields: self.fields.with(field, json(value)), ..self }
     }
 
     /// Lifts the rule.

@@ -1,9 +1,9 @@
 //! The pieces of JSON that the builder puts together.
 
-use alloc::{format, string::String, vec::Vec};
+use alloc::{borrow::ToOwned, format, string::String, vec::Vec};
 use core::time::Duration;
 
-use crate::config::json::{Member, Node, Value};
+use crate::config::json::{self, Member, Node, Value};
 
 /// An object's members. A name that is added twice is an error, as it is in JSON.
 #[derive(Clone, Debug, Default)]
@@ -21,8 +21,14 @@ impl Object {
         self
     }
 
-    pub(super) fn with_unless_empty(self, name: &str, inner: Self) -> Self {
-        if inner.0.is_empty() { self } else { self.with(name, inner.into()) }
+    pub(super) fn add_unless_empty(&mut self, name: &str, inner: Self) {
+        if !inner.0.is_empty() {
+            self.add(name, inner.into());
+        }
+    }
+
+    pub(super) fn has(&self, name: &str) -> bool {
+        self.0.iter().any(|member| member.name == name)
     }
 }
 
@@ -38,6 +44,12 @@ pub(super) fn text(text: impl Into<String>) -> Node<'static> {
 
 pub(super) fn texts(texts: impl IntoIterator<Item: Into<String>>) -> Node<'static> {
     Node::list(texts.into_iter().map(text))
+}
+
+/// Text that is not JSON goes into the policy as it is, so that `build` points at the fault.
+pub(super) fn json(written: &str) -> Node<'static> {
+    let as_it_is = |_| Node::new(Value::Number(written.to_owned().into()));
+    json::parse(written).map_or_else(as_it_is, Node::into_owned)
 }
 
 pub(super) fn yes() -> Node<'static> {

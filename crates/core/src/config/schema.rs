@@ -17,7 +17,7 @@ pub(super) fn generate(registry: &Registry) -> String {
     // Not JSON Schema, but what editors go by to accept a policy's comments and commas.
     schema["allowComments"] = json!(true);
     schema["allowTrailingCommas"] = json!(true);
-    schema["definitions"] = json!({ "rule": rule(registry), "values": values() });
+    schema["definitions"] = json!({ "rule": rule(registry), "values": values(), "entry": entry() });
     format!("{schema:#}\n")
 }
 
@@ -63,8 +63,17 @@ fn of_field(field: &Field) -> Value {
         Shape::Amount => json!({ "type": "integer", "minimum": 1, "maximum": MAX_AMOUNT }),
         Shape::Duration { .. } => json!({ "type": "string", "pattern": "^[0-9]+(ms|s|m|h|d)$" }),
         Shape::Choice(words) => json!({ "enum": words }),
+        Shape::Text => json!({ "anyOf": [{ "type": "string" }, { "type": "integer" }] }),
         Shape::Json => json!({}),
     };
+    if field.suppliable {
+        let mut supplied = object(words::SUPPLIED, &[], None);
+        supplied["properties"]["default"] = described(schema.clone(), "The value otherwise.");
+        if field.default_json.is_none() {
+            supplied["required"] = json!(["from", "default"]);
+        }
+        schema = json!({ "anyOf": [schema, supplied] });
+    }
     if let Some(Ok(default)) = field.default_json.map(serde_json::from_str) {
         schema["default"] = default;
     }
@@ -76,8 +85,32 @@ fn values() -> Value {
     json!({ "anyOf": [one, { "type": "array", "items": one, "minItems": 1 }] })
 }
 
+fn entry() -> Value {
+    let mut test = object(words::TEST, &[], None);
+    (test["minProperties"], test["maxProperties"]) = (json!(1), json!(2));
+    json!({ "anyOf": [of_type(Type::Values, None), test] })
+}
+
+/// An object of entries, or a list of them.
+fn condition(has_time: bool) -> Value {
+    let entry = of_type(Type::Entry, None);
+    let common = ["client", "method", "path", "ip", "target"].map(|it| (it.into(), entry.clone()));
+    let time = has_time.then(|| ("time".into(), object(words::TIME, &[], None)));
+    let properties = Map::from_iter(common.into_iter().chain(time));
+    let one = json!({ "type": "object", "properties": properties, "additionalProperties": entry });
+    json!({ "anyOf": [one, { "type": "array", "items": one, "minItems": 1 }] })
+}
+
+fn resource() -> Value {
+    let mut schema = object(words::RESOURCE, &[], None);
+    let has_any = |names: &[&str]| json!({ "anyOf": Vec::from_iter(names.iter().map(|name| json!({ "required": [name] }))) });
+    schema["if"] = json!({ "required": ["action"] });
+    schema["then"] = json!({ "required": ["match"], "not": has_any(&["rules", "cost", "group"]) });
+    schema["else"] = json!({ "required": ["rules"] });
+    schema
+}
+
 fn of_type(of: Type, kind: Option<&KindEntry>) -> Value {
-    let values = json!({ "$ref": "#/definitions/values" });
     let plain = |properties| object(properties, &[], None);
     match of {
         Type::Text => json!({ "type": "string" }),
@@ -85,9 +118,9 @@ fn of_type(of: Type, kind: Option<&KindEntry>) -> Value {
         Type::Version => json!({ "const": 1 }),
         Type::Choice(words) => json!({ "enum": words }),
         Type::Names => of_type(Type::ListOf(&Type::Text), None),
-        Type::CostNumber => json!({ "type": "integer", "minimum": 0, "maximum": MAX_AMOUNT }),
+        Type::UpTo(most) => json!({ "type": "integer", "minimum": 0, "maximum": most }),
         Type::Cost => {
-            let number = of_type(Type::CostNumber, None);
+            let number = of_type(words::COST_NUMBER, None);
             json!({ "anyOf": [number, plain(words::METHOD_COST), plain(words::SUM_COST)] })
         }
         Type::TimeOfDay => {
@@ -96,15 +129,16 @@ fn of_type(of: Type, kind: Option<&KindEntry>) -> Value {
         Type::Scalar => {
             json!({ "anyOf": [{ "type": "string" }, { "type": "number" }, { "type": "boolean" }] })
         }
-        Type::Match => {
-            let common =
-                ["client", "method", "path", "ip", "target"].map(|n| (n.into(), values.clone()));
-            json!({ "type": "object", "properties": Map::from_iter(common), "additionalProperties": values })
+        Type::Values => json!({ "$ref": "#/definitions/values" }),
+        Type::Entry => json!({ "$ref": "#/definitions/entry" }),
+        Type::Match => condition(false),
+        Type::When => condition(true),
+        Type::Resource => resource(),
+        Type::List => {
+            json!({ "anyOf": [of_type(Type::Entry, None), { "type": "array", "maxItems": 0 }] })
         }
-        Type::When => {
-            let mut schema = of_type(Type::Match, None);
-            schema["properties"]["time"] = plain(words::TIME);
-            schema
+        Type::AnyOf(types) => {
+            json!({ "anyOf": Vec::from_iter(types.iter().map(|it| of_type(*it, kind))) })
         }
         Type::Rule => json!({ "$ref": "#/definitions/rule" }),
         Type::Overrides => {

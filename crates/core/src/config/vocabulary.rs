@@ -1,5 +1,10 @@
 //! The fields of each object of a policy. The reader accepts these, and the schema is made of them.
 
+use crate::{
+    limits::{MAX_AMOUNT, MAX_REPORTED},
+    zone::DAY_NAMES,
+};
+
 /// The type of a field's value, as far as the schema needs it.
 #[derive(Clone, Copy)]
 pub(super) enum Type {
@@ -9,13 +14,22 @@ pub(super) enum Type {
     Choice(&'static [&'static str]),
     Names,
     Cost,
-    CostNumber,
     TimeOfDay,
     /// An attribute's value: text, a number or a boolean.
     Scalar,
+    /// One of those, or a list of them.
+    Values,
+    /// An entry of a condition.
+    Entry,
+    /// A whole number up to this.
+    UpTo(u64),
     Match,
     When,
     Rule,
+    Resource,
+    /// An entry of `lists`, which may also be empty.
+    List,
+    AnyOf(&'static [Type]),
     /// A rule's overrides, whose fields depend on its kind.
     Overrides,
     ListOf(&'static Type),
@@ -39,6 +53,9 @@ const fn required(name: &'static str, of: Type, description: &'static str) -> Pr
     Property { name, of, is_required: true, description }
 }
 
+pub(super) const COST_NUMBER: Type = Type::UpTo(MAX_AMOUNT);
+
+pub(super) const ACTIONS: &[&str] = &["exempt", "block"];
 pub(super) const LINKED: &str = "linked";
 pub(super) const UNKNOWN_CLIENTS: &[&str] = &["allow", "deny"];
 
@@ -56,10 +73,11 @@ pub(super) const POLICY: &[Property] = &[
         "Whether the rules apply to a client that is not listed (the default), or it is refused.",
     ),
     optional("paths", Type::Object(PATHS), "How paths are compared."),
+    optional("lists", Type::MapOf(&Type::List), "Values that conditions share, by name."),
     optional("rules", Type::MapOf(&Type::Rule), "The limits, by name."),
     optional(
         "resources",
-        Type::MapOf(&Type::Object(RESOURCE)),
+        Type::MapOf(&Type::Resource),
         "What is limited, by name. A request gets every resource whose `match` holds.",
     ),
 ];
@@ -74,7 +92,7 @@ pub(super) const PATHS: &[Property] = &[optional(
 pub(super) const RULE: &[Property] = &[
     optional(
         "key",
-        Type::Names,
+        Type::ListOf(&Type::AnyOf(&[Type::Text, Type::Object(KEY_PART)])),
         "The attributes that pick a state: `[\"client\"]` by default, and `[]` for one shared by all.",
     ),
     optional("shadow", Type::Flag, "Only report what the rule would have denied."),
@@ -85,6 +103,21 @@ pub(super) const RULE: &[Property] = &[
     ),
     optional("overrides", Type::Overrides, "Other amounts. The first whose `when` holds is used."),
 ];
+
+pub(super) const KEY_PART: &[Property] = &[
+    required("attribute", Type::Text, "The attribute's name."),
+    optional("ignoreCase", Type::Flag, "Key by its value in lower case."),
+    optional(
+        "v4",
+        Type::UpTo(32),
+        "Key an IPv4 address by its network of this length: 32 by default.",
+    ),
+    optional("v6", Type::UpTo(128), "The same for IPv6: 64 by default."),
+];
+
+/// What a value from an attribute has beside its `default`, which has the field's own type.
+pub(super) const SUPPLIED: &[Property] =
+    &[required("from", Type::Text, "The attribute that has the value, unless it is empty.")];
 
 pub(super) const LINKED_RULE: &[Property] =
     &[required("rules", Type::Names, "The rules that must all allow. Each mention charges.")];
@@ -98,7 +131,7 @@ pub(super) const OVERRIDE: &[Property] = &[
 pub(super) const TIME: &[Property] = &[
     optional(
         "days",
-        Type::ListOf(&Type::Choice(&crate::policy::Schedule::DAYS)),
+        Type::ListOf(&Type::Choice(&DAY_NAMES)),
         "The days on which the request's own local day must fall. All by default.",
     ),
     required("from", Type::TimeOfDay, "The start of the span."),
@@ -107,15 +140,39 @@ pub(super) const TIME: &[Property] = &[
 ];
 
 pub(super) const RESOURCE: &[Property] = &[
-    optional("match", Type::Match, "Attributes and their values, which must all hold."),
+    optional("match", Type::Match, "Entries that must all hold, or a list of such alternatives."),
     optional("cost", Type::Cost, "What a request costs. By default its own `cost`, else 1."),
-    required("rules", Type::Names, "The rules that must all allow. Each mention charges."),
+    optional("rules", Type::Names, "The rules that must all allow. Each mention charges."),
+    optional(
+        "group",
+        Type::Text,
+        "Of the resources in a group, a request gets the first that matches.",
+    ),
+    optional("action", Type::Choice(ACTIONS), "Allow or deny every match, in place of any rules."),
+    optional("shadow", Type::Flag, "Only report what a `block` would have denied."),
+];
+
+/// An entry of a condition has one of these, or `min` and `max`, and may have `ignoreCase`.
+pub(super) const TEST: &[Property] = &[
+    optional("equals", Type::Values, "The value is this text, or one of these."),
+    optional("prefix", Type::Values, "It begins with this text, or one of these."),
+    optional("suffix", Type::Values, "It ends with this text, or one of these."),
+    optional("contains", Type::Values, "It contains this text, or one of these."),
+    optional("regex", Type::Values, "This regex, or one of these, matches somewhere in it."),
+    optional("ignoreCase", Type::Flag, "Have a test on text ignore case."),
+    optional("min", Type::UpTo(MAX_REPORTED), "It is a whole number, and at least this."),
+    optional("max", Type::UpTo(MAX_REPORTED), "It is a whole number, and at most this."),
+    optional("list", Type::Text, "It fits the entry of this name in `lists`."),
+    optional("not", Type::Entry, "It does not fit this entry. `\"\"` asks for any value."),
 ];
 
 pub(super) const METHOD_COST: &[Property] = &[
-    required("methods", Type::MapOf(&Type::CostNumber), "Costs by method. `\"\"` is no method."),
-    optional("default", Type::CostNumber, "The cost of any other method: 1 by default."),
+    required("methods", Type::MapOf(&COST_NUMBER), "Costs by method. `\"\"` is no method."),
+    optional("default", COST_NUMBER, "The cost of any other method: 1 by default."),
 ];
 
-pub(super) const SUM_COST: &[Property] =
-    &[required("sum", Type::Names, "The attributes to add. Each must be a whole number.")];
+pub(super) const SUM_COST: &[Property] = &[required(
+    "sum",
+    Type::AnyOf(&[Type::Names, Type::MapOf(&COST_NUMBER)]),
+    "The attributes to add, or their weights. Each attribute must be a whole number.",
+)];

@@ -1,4 +1,4 @@
-//! Rule by rule: what a decision rested on, and what is left.
+//! What a decision rested on, rule by rule, and what is left.
 
 use alloc::{collections::BTreeMap, string::String};
 

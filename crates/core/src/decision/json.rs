@@ -3,7 +3,7 @@
 use serde::{Serialize, Serializer};
 use smol_str::SmolStr;
 
-use super::{Reason, RuleExplanation};
+use super::{Reason, ResourceExplanation, RuleExplanation};
 use crate::LeaseId;
 
 /// The answer to one request. Verdicts are exact, and numbers are at most 2^53 − 1.
@@ -24,11 +24,11 @@ pub(super) struct Decision<'a> {
     reset_after_ms: Option<u64>,
     /// If rate-limited, the least wait after which the request would pass, unless it never would.
     retry_after_ms: Option<u64>,
-    /// If rate-limited, the denying rule with the longest wait.
+    /// If rate-limited, the denying rule with the longest wait. If blocked, the resource that blocks.
     rule: Option<&'a str>,
     /// How long an allowed request should be held.
     delay_ms: u64,
-    /// The shadow rules that would have denied it.
+    /// The shadow rules and blocks that would have denied it.
     shadow_denied: &'a [SmolStr],
     /// Whether it was decided without the store.
     degraded: bool,
@@ -39,6 +39,9 @@ pub(super) struct Decision<'a> {
     /// Each rule's part, if that was asked for.
     #[serde(skip_serializing_if = "Option::is_none")]
     explanation: Option<&'a [RuleExplanation]>,
+    /// The resources that the request got, if an explanation was asked for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    resources: Option<&'a [ResourceExplanation]>,
 }
 
 impl<'a> From<&'a super::Decision> for Decision<'a> {
@@ -55,7 +58,8 @@ impl<'a> From<&'a super::Decision> for Decision<'a> {
             shadow_denied: decision.shadow_names(),
             degraded: decision.degraded(),
             lease_id: decision.lease_id(),
-            explanation: decision.extras.as_ref().and_then(|extras| extras.explanation.as_deref()),
+            explanation: decision.explained().map(|it| &*it.rules),
+            resources: decision.explained().map(|it| &*it.resources),
         }
     }
 }

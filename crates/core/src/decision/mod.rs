@@ -4,6 +4,7 @@ mod explanation;
 mod headers;
 mod json;
 mod reason;
+mod resources;
 
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::{fmt, num::NonZeroU64};
@@ -11,6 +12,7 @@ use core::{fmt, num::NonZeroU64};
 pub use explanation::{RuleExplanation, RuleLevel, RuleVerdict, StateName};
 pub(crate) use headers::Quota;
 pub use reason::Reason;
+pub use resources::{ResourceAction, ResourceExplanation};
 use smol_str::SmolStr;
 
 use crate::{LeaseId, kind::Level};
@@ -27,7 +29,7 @@ pub struct Decision {
     pub(crate) more_after_ms: u64,
     /// The wait before a retry if it is denied, and otherwise the delay.
     pub(crate) wait_ms: Reported,
-    /// The tightest rule.
+    /// The tightest rule, or the name of the resource that blocks.
     pub(crate) quota: Quota,
     pub(crate) extras: Option<Arc<Extras>>,
 }
@@ -39,7 +41,13 @@ pub(crate) struct Extras {
     pub(crate) denial: Option<Denial>,
     pub(crate) shadow_denied: Vec<SmolStr>,
     pub(crate) lease_id: Option<LeaseId>,
-    pub(crate) explanation: Option<Box<[RuleExplanation]>>,
+    pub(crate) explanation: Option<Explanation>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Explanation {
+    pub(crate) resources: Box<[ResourceExplanation]>,
+    pub(crate) rules: Box<[RuleExplanation]>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -78,7 +86,7 @@ impl Decision {
     }
 
     /// The whole tokens left in the tightest enforced rule. `None` if the request met none, and 0
-    /// for an unknown client.
+    /// for an unknown client or a blocked request.
     #[inline]
     pub fn remaining(&self) -> Option<u64> {
         self.remaining.get()
@@ -100,10 +108,11 @@ impl Decision {
         self.wait_ms.get().filter(|_| !self.allowed())
     }
 
-    /// If rate-limited, the denying rule with the longest wait. For a plan file, the plan.
+    /// If rate-limited, the denying rule with the longest wait. For a plan file, the plan. If
+    /// blocked, the first resource that blocks.
     pub fn rule(&self) -> Option<&str> {
         let quota = self.other_denial().map_or(&self.quota, |denial| &denial.quota);
-        Some(&*quota.name).filter(|_| self.reason == Reason::RateLimited)
+        Some(&*quota.name).filter(|_| matches!(self.reason, Reason::RateLimited | Reason::Blocked))
     }
 
     fn other_denial(&self) -> Option<&Denial> {
@@ -116,7 +125,7 @@ impl Decision {
         self.wait_ms.get().filter(|_| self.allowed()).unwrap_or(0)
     }
 
-    /// The shadow rules that would have denied the request, each once.
+    /// The shadow rules and blocks that would have denied the request, each once.
     pub fn shadow_denied(&self) -> impl ExactSizeIterator<Item = &str> {
         self.shadow_names().iter().map(SmolStr::as_str)
     }
@@ -138,7 +147,16 @@ impl Decision {
 
     /// Each rule's part in the decision. Empty unless an explanation was asked for.
     pub fn explanation(&self) -> &[RuleExplanation] {
-        self.extras.as_ref().and_then(|extras| extras.explanation.as_deref()).unwrap_or_default()
+        self.explained().map_or(&[], |explanation| &explanation.rules)
+    }
+
+    /// The resources that the request got. Empty unless an explanation was asked for.
+    pub fn resources(&self) -> &[ResourceExplanation] {
+        self.explained().map_or(&[], |explanation| &explanation.resources)
+    }
+
+    fn explained(&self) -> Option<&Explanation> {
+        self.extras.as_ref()?.explanation.as_ref()
     }
 
     /// The name of the tightest rule, and its window in milliseconds, which is 0 if it has none.

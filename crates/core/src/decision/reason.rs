@@ -18,6 +18,8 @@ pub enum Reason {
     UnknownClient,
     /// A live driver could not reach its store, or has no room for a new key.
     StoreUnavailable,
+    /// A resource with `"action": "block"` matches it.
+    Blocked,
 }
 
 impl Reason {
@@ -32,7 +34,7 @@ impl Reason {
         match self {
             Self::Ok => 200,
             Self::RateLimited => 429,
-            Self::UnknownClient => 403,
+            Self::UnknownClient | Self::Blocked => 403,
             Self::StoreUnavailable => 503,
         }
     }
@@ -44,6 +46,7 @@ impl Reason {
             Self::RateLimited => "RATE_LIMITED",
             Self::UnknownClient => "UNKNOWN_CLIENT",
             Self::StoreUnavailable => "STORE_UNAVAILABLE",
+            Self::Blocked => "BLOCKED",
         }
     }
 }

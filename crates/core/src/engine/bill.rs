@@ -5,6 +5,7 @@ use core::ops::Range;
 
 use super::Charge;
 use crate::{
+    Reason,
     policy::Standing,
     state::{Key, StoredKey},
 };
@@ -16,6 +17,8 @@ pub struct Bill<'a> {
     pub client: Key<'a>,
     /// Whether the client is listed.
     pub standing: Standing,
+    /// `Ok` if its rules decide. Otherwise it is blocked or from an unknown client, and has no charges.
+    pub admission: Reason,
     /// The indices of the resources that the request got, in the policy's order.
     pub resources: &'a [u32],
     /// The charges, in the order of their first mention. No two are on one state.
@@ -38,6 +41,7 @@ impl<'a> Bill<'a> {
 pub(super) struct Entry {
     pub(super) client: StoredKey,
     pub(super) standing: Standing,
+    pub(super) admission: Reason,
     pub(super) resources: Span,
     pub(super) charges: Span,
     pub(super) lifted: Span,
@@ -49,6 +53,7 @@ impl Entry {
         Self {
             client: StoredKey::EMPTY,
             standing: Standing::Listed(0),
+            admission: Reason::Ok,
             resources: none,
             charges: none,
             lifted: none,
@@ -82,6 +87,8 @@ pub(super) struct Ledger {
     pub(super) resources: Vec<u32>,
     pub(super) charges: Vec<Charge>,
     pub(super) lifted: Vec<Charge>,
+    /// For explanations: a place in `resources`, and a later resource of that one's group that it hid.
+    pub(super) hidden: Vec<(usize, u32)>,
     /// The bytes of long keys.
     pub(super) keys: Vec<u8>,
 }
@@ -92,6 +99,7 @@ impl Ledger {
         self.resources.clear();
         self.charges.clear();
         self.lifted.clear();
+        self.hidden.clear();
         self.keys.clear();
     }
 
@@ -103,6 +111,7 @@ impl Ledger {
         Entry {
             client: bill.client.store_in(&mut self.keys),
             standing: bill.standing,
+            admission: bill.admission,
             resources: Span::since(0, &self.resources),
             charges: Span::since(0, &self.charges),
             lifted: Span::default(),
@@ -114,6 +123,7 @@ impl Ledger {
         Bill {
             client: entry.client.within(&self.keys),
             standing: entry.standing,
+            admission: entry.admission,
             resources: &self.resources[entry.resources.range()],
             charges: &self.charges[entry.charges.range()],
             // With no check that can fail, this costs nothing where nobody reads it.

@@ -3,6 +3,7 @@
 use crate::{
     Policy,
     kind::{Grant, Level, Verdict},
+    policy::Supplied,
     state::StoredKey,
 };
 
@@ -14,6 +15,8 @@ pub struct Charge {
     pub cost: u64,
     /// What is taken if the request passes. Less than `cost` only where a caller just checks.
     pub(crate) spend: u64,
+    /// What the request gives those of the rule's fields that come from attributes.
+    pub(crate) supplied: Supplied,
     /// The rule's index in [`Policy::rules`](crate::Policy::rules).
     pub rule: u32,
     /// 0 for the rule's own amounts, else one more than the index of the override in force.

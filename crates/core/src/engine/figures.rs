@@ -37,9 +37,9 @@ impl<'a> Outcome<'a> {
         let of_tightest = |number: fn(&Answer, u64) -> u64| {
             tightest.map(|(_, answer)| reported(number(answer, self.now_ms)))
         };
-        let of_stranger = (self.reason == Reason::UnknownClient).then_some(0);
+        let of_refused = (!self.bill.admission.allows()).then_some(0);
         Figures {
-            remaining: of_tightest(|answer, _| answer.level.remaining).or(of_stranger),
+            remaining: of_tightest(|answer, _| answer.level.remaining).or(of_refused),
             limit: of_tightest(|answer, _| answer.level.limit),
             reset_after_ms: of_tightest(|it, now| it.counted_from(now, it.level.reset_after_ms)),
             retry_after_ms: denial

@@ -3,6 +3,7 @@
 
 mod batch;
 mod bill;
+mod biller;
 mod charge;
 mod figures;
 mod moment;
@@ -12,6 +13,7 @@ mod outcome;
 mod prepare;
 mod report;
 mod run;
+mod select;
 mod settle;
 mod sole;
 mod standard;

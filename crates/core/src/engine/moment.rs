@@ -55,6 +55,11 @@ pub(crate) struct Moment {
 }
 
 impl Moment {
+    #[inline(always)]
+    pub(super) fn of_replay(now_ms: u64) -> Self {
+        Self { time: Time::at(now_ms), detail: Detail::Verdicts, ..Self::default() }
+    }
+
     /// What a charge takes from a state whose clock reads `clock`.
     #[inline(always)]
     pub(crate) fn grant(&self, charge: &Charge, clock: u64) -> Grant {

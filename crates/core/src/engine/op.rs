@@ -3,13 +3,17 @@
 use alloc::vec::Vec;
 
 use super::{
-    Action, Answer, Bill, Charge, Driver, Moment, Operation, Query, Readout, Receipt, Task, Time,
+    Action, Answer, Bill, Charge, Detail, Driver, Moment, Operation, Query, Readout, Receipt, Task,
+    Time,
     bill::{Entry, Ledger, Span},
     prepare::{Preparer, Purpose},
     settle::Answers,
     sole::{Sole, SoleBill},
 };
-use crate::{LeaseId, Policy, Reason, Request, RequestError, policy::Standing};
+use crate::{
+    LeaseId, Policy, Reason, Request, RequestError,
+    policy::{Standing, Supplied},
+};
 
 /// A [`Task`] that is ready to run on some states, and then holds what came of it.
 ///
@@ -82,8 +86,10 @@ impl Op {
         self.clear();
         let Task::Decide(queries, detail) = task else { return self.prepare_other(task, wall_ms) };
         (self.action, self.moment.detail) = (Action::Decide, detail);
+        let purpose =
+            if detail == Detail::Explanation { Purpose::Explain } else { Purpose::Decide };
         for query in queries {
-            self.add_bill(Purpose::Decide, query.request, wall_ms)?;
+            self.add_bill(purpose, query.request, wall_ms)?;
             if query.options.checks_only || self.policy.has_leases() {
                 self.follow_options(query)?;
             }
@@ -168,8 +174,15 @@ impl Op {
         for (name, key) in lease.holdings() {
             let Some(rule) = self.policy.rule_index(name) else { continue };
             let key = self.policy.hasher().key(key).store_in(keys);
-            let charge =
-                Charge { key, cost: 0, spend: 0, rule: rule as u32, variant: 0, is_shadow: false };
+            let charge = Charge {
+                key,
+                cost: 0,
+                spend: 0,
+                supplied: Supplied::NONE,
+                rule: rule as u32,
+                variant: 0,
+                is_shadow: false,
+            };
             if charge.holds_lease(&self.policy) {
                 scratch.merger.add(charge, charges, 0, keys);
             }
@@ -197,6 +210,11 @@ impl Op {
             entry.charges = Span::since(start, &charges[..kept]);
         }
         charges.truncate(kept);
+    }
+
+    /// Whether none of its requests is refused before any rule is asked.
+    pub(super) fn admits_all(&self) -> bool {
+        self.entries.iter().all(|entry| entry.admission.allows())
     }
 
     pub(super) fn may_hold_lease(&self) -> bool {
@@ -231,10 +249,10 @@ impl Op {
     pub fn can_never_pass(&self) -> bool {
         let is_hopeless = |charge: &Charge| {
             let parameters = &self.policy.rules()[charge.rule as usize].parameters;
-            !charge.is_shadow && parameters.never_allows(charge.variant as usize, charge.cost)
+            !charge.is_shadow
+                && parameters.never_allows(charge.variant as usize, &charge.supplied, charge.cost)
         };
-        self.entries.iter().any(|entry| entry.standing == Standing::Unknown)
-            || self.charges().iter().any(is_hopeless)
+        !self.admits_all() || self.charges().iter().any(is_hopeless)
     }
 
     /// Once run: what came of each of [`Self::charges`].

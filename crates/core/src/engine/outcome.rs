@@ -2,8 +2,10 @@
 
 use core::cmp::Reverse;
 
+use smol_str::SmolStr;
+
 use super::{Answer, Bill, Charge};
-use crate::{Reason, policy::Standing};
+use crate::{Policy, Reason};
 
 /// A settled bill.
 #[derive(Clone, Copy, Debug)]
@@ -22,17 +24,15 @@ impl<'a> Outcome<'a> {
     #[inline(always)]
     pub(super) fn new(bill: Bill<'a>, answers: &'a [Answer], now_ms: u64) -> Self {
         let mut settled = bill.charges.iter().zip(answers);
-        let reason = match bill.standing {
-            Standing::Unknown => Reason::UnknownClient,
-            _ if settled.all(|(charge, answer)| answer.lets_pass(charge)) => Reason::Ok,
-            _ => Reason::RateLimited,
-        };
+        let passes = settled.all(|(charge, answer)| answer.lets_pass(charge));
+        let reason = if passes { bill.admission } else { Reason::RateLimited };
         Self { bill, answers, reason, now_ms }
     }
 
     /// The same request, if no state had a say.
     #[inline(always)]
     pub(super) fn undecided(self, reason: Reason) -> Self {
+        let reason = if self.bill.admission.allows() { reason } else { self.bill.admission };
         Self { bill: Bill { charges: &[], ..self.bill }, answers: &[], reason, ..self }
     }
 
@@ -40,6 +40,14 @@ impl<'a> Outcome<'a> {
     #[inline(always)]
     pub fn settled(&self) -> impl Iterator<Item = (&'a Charge, &'a Answer)> + Clone + use<'a> {
         self.bill.charges.iter().zip(self.answers)
+    }
+
+    /// The name of the first resource that blocked the request, if it was blocked.
+    #[inline(always)]
+    pub fn blocker<'p>(&self, policy: &'p Policy) -> Option<&'p SmolStr> {
+        let got = if self.reason == Reason::Blocked { self.bill.resources } else { &[] };
+        let mut got = got.iter().map(|&index| &policy.resources()[index as usize]);
+        got.find(|resource| resource.blocks()).map(|resource| &resource.name)
     }
 
     /// The charge that denied the request: the longest wait, and the first among equals.

@@ -1,25 +1,26 @@
 //! From a request to its bill. This reads the policy alone, and no state.
 
-use alloc::{format, vec::Vec};
+use alloc::vec::Vec;
 
 use super::{
-    Charge,
     bill::{Entry, Ledger, Merger, Span},
+    biller::Biller,
+    select::Selection,
 };
 use crate::{
-    Policy, Request, RequestError,
+    Policy, Reason, Request, RequestError, ResourceAction,
     policy::{
-        AddressSpellings, Attribute, Context, Facts, Identity, Mention, Readings, Resource, Rule,
-        Spellings,
+        AddressSpellings, Attribute, Facts, Identity, Readings, Resource, Spellings, Standing,
     },
-    state::{Key, StoredKey},
-    text::{Quoted, did_you_mean},
+    state::StoredKey,
 };
 
 /// What a bill is for, which decides its rules and its costs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
     Decide,
+    /// A decision that also notes which resources their groups hide.
+    Explain,
     GiveBack,
     /// The rules that the request meets, whatever it costs.
     Levels,
@@ -38,9 +39,9 @@ pub(super) struct Preparer {
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scratch {
     pub(super) merger: Merger,
+    pub(super) selection: Selection,
     spellings: Spellings,
     readings: Readings,
-    pub(super) resources: Vec<u32>,
     overrides: Vec<u32>,
 }
 
@@ -48,7 +49,8 @@ pub(super) struct Scratch {
 pub(super) struct Subject<'a> {
     pub(super) request: &'a Request<'a>,
     pub(super) identity: Identity<'a>,
-    pub(super) profile: usize,
+    /// `None` for a client that the policy refuses, to which only actions apply.
+    pub(super) profile: Option<usize>,
     /// The key of a rule that is keyed by the client alone.
     pub(super) client_key: StoredKey,
     pub(super) wall_ms: u64,
@@ -71,21 +73,31 @@ impl Preparer {
         let first_lifted = ledger.lifted.len();
         let identity = policy.identify(request.asker(), address);
         let client = identity.id.store_in(&mut ledger.keys);
-        if let Some(profile) = policy.clients().profile_of(identity.standing) {
-            let client_key = match identity.network {
-                Some(network) => policy.hasher().key(network.as_bytes()).store_in(&mut ledger.keys),
-                None => client,
-            };
-            let is_standard = purpose == Purpose::Decide
-                && policy.standard_bills().copy(profile, request, client_key, ledger);
-            if !is_standard {
-                let subject = Subject { request, identity, profile, client_key, wall_ms };
-                scratch.work_out(policy, purpose, &subject, ledger)?;
+        let client_key = match identity.network {
+            Some(network) => policy.hasher().key(network.as_bytes()).store_in(&mut ledger.keys),
+            None => client,
+        };
+        let profile = policy.clients().profile_of(identity.standing);
+        let is_done = match profile {
+            Some(profile) => {
+                purpose == Purpose::Decide
+                    && policy.standard_bills().copy(profile, request, client_key, ledger)
             }
-        }
+            None => !policy.has_actions(),
+        };
+        let subject = || Subject { request, identity, profile, client_key, wall_ms };
+        let action =
+            if is_done { None } else { scratch.work_out(policy, purpose, &subject(), ledger)? };
+        let (admission, standing) = match (action, identity.standing) {
+            (None, Standing::Unknown) => (Reason::UnknownClient, Standing::Unknown),
+            // An action comes before the list of clients, so the request counts as anyone's does.
+            (Some(action), Standing::Unknown) => (action.reason(), Standing::Unlisted),
+            (_, standing) => (action.map_or(Reason::Ok, ResourceAction::reason), standing),
+        };
         *entry = Entry {
             client,
-            standing: identity.standing,
+            standing,
+            admission,
             resources: Span::since(first_resource, &ledger.resources),
             charges: Span::since(first_charge, &ledger.charges),
             lifted: Span::since(first_lifted, &ledger.lifted),
@@ -95,17 +107,18 @@ impl Preparer {
 }
 
 impl Scratch {
-    /// Adds the resources and the charges of a request whose client the policy lets in.
+    /// Adds the resources and the charges of a request. Returns the action that decides it in place
+    /// of rules, if there is one.
     pub(super) fn work_out(
         &mut self,
         policy: &Policy,
         purpose: Purpose,
         subject: &Subject<'_>,
         ledger: &mut Ledger,
-    ) -> Result<(), RequestError> {
-        let Self { merger, spellings, readings, resources, overrides } = self;
-        let (attributes, profile) =
-            (policy.attributes(), &policy.clients().profiles()[subject.profile]);
+    ) -> Result<Option<ResourceAction>, RequestError> {
+        let Self { merger, selection, spellings, readings, overrides } = self;
+        let attributes = policy.attributes();
+        let profile = &policy.clients().profiles()[subject.profile.unwrap_or(0)];
         let overlaid;
         let request = if attributes.profiles_set_well_known() {
             overlaid = attributes.overlay(subject.request, profile);
@@ -115,155 +128,67 @@ impl Scratch {
         };
         let target = if attributes.is_read(Attribute::PATH) { request.path } else { "" };
         readings.fill(target, policy.ignores_path_case());
+        let mut room = Default::default();
+        let readings = readings.of(target, &mut room);
         spellings.fill(attributes, request);
         let Subject { identity: Identity { name: client, network, .. }, wall_ms, .. } = *subject;
         let client_key = network.unwrap_or(client);
-        let facts = Facts { attributes, request, client, client_key, profile, spellings, wall_ms };
-        let contexts = readings.of(target).map(|path| Context::new(&facts, path));
+        let facts = &Facts { attributes, request, client, client_key, profile, spellings, wall_ms };
 
-        let mut biller = Biller {
-            policy,
-            purpose,
-            client_key: subject.client_key,
-            first_charge: ledger.charges.len(),
-            ledger,
-            merger,
-            overrides,
-        };
-        if purpose == Purpose::ClientLevels {
-            biller.charge_reachable(Context::new(&facts, Default::default()))
-        } else if !request.resource.is_empty() && !policy.is_plan_file() {
-            biller.charge_named(request.resource, contexts)
-        } else {
-            policy.resources_index().candidates(contexts.clone(), resources);
-            biller.charge_matching(resources, contexts, readings.is_unambiguous())
+        let named = Some(request.resource).filter(|it| !it.is_empty() && !policy.is_plan_file());
+        selection.clear();
+        selection.finds_hidden = purpose == Purpose::Explain && named.is_none();
+        if purpose != Purpose::ClientLevels && (named.is_none() || policy.has_actions()) {
+            selection.fill(policy, facts, readings);
         }
-    }
-}
-
-/// Writes one bill.
-struct Biller<'a> {
-    policy: &'a Policy,
-    purpose: Purpose,
-    client_key: StoredKey,
-    first_charge: usize,
-    ledger: &'a mut Ledger,
-    merger: &'a mut Merger,
-    overrides: &'a mut Vec<u32>,
-}
-
-impl<'a> Biller<'a> {
-    /// Charges each candidate once, under the first reading of the path that it matches.
-    #[inline(always)]
-    fn charge_matching(
-        &mut self,
-        candidates: &[u32],
-        contexts: impl Iterator<Item = Context<'a>> + Clone,
-        has_one_reading: bool,
-    ) -> Result<(), RequestError> {
-        for &index in candidates {
-            let resource = &self.policy.resources()[index as usize];
-            let is_path_proven =
-                has_one_reading && self.policy.resources_index().proves_path(index);
-            for mut context in contexts.clone() {
-                context.resource = Some(resource);
-                if resource.condition.matches(&mut context, is_path_proven) {
-                    self.charge(resource, &context, candidates.len() > 1)?;
-                    break;
-                }
+        let first_resource = ledger.resources.len();
+        if policy.has_actions() {
+            let action = take_actions(policy, selection, &mut ledger.resources);
+            if action.is_some() || subject.profile.is_none() {
+                return Ok(action);
             }
         }
-        Ok(())
-    }
 
-    fn charge_named(
-        &mut self,
-        name: &str,
-        contexts: impl Iterator<Item = Context<'a>> + Clone,
-    ) -> Result<(), RequestError> {
-        let Some(index) = self.policy.resource_index(name) else {
-            let message = format!("the resource {} is not defined", Quoted(name));
-            let hint = did_you_mean(name, self.policy.resource_names());
-            return Err(RequestError::new("resource", message, hint));
-        };
-        let resource = &self.policy.resources()[index as usize];
-        let fitting = contexts.clone().filter_map(|mut context| {
-            resource.condition.fits_path(&mut context).then_some(context)
-        });
-        fitting.chain(contexts).take(1).try_for_each(|context| {
-            self.charge(resource, &Context { resource: Some(resource), ..context }, false)
-        })
-    }
-
-    #[cold]
-    fn charge_reachable(&mut self, context: Context<'a>) -> Result<(), RequestError> {
-        for resource in self.policy.resources() {
-            if resource.condition.admits_client(&context) {
-                self.charge(resource, &Context { resource: Some(resource), ..context }, true)?;
-            }
-        }
-        let follows_from_client = |&attribute: &Attribute| {
-            matches!(attribute, Attribute::CLIENT | Attribute::RESOURCE)
-                || self.policy.attributes().is_set_by_profiles(attribute)
-        };
-        let needs_more = |charge: &mut Charge| {
-            !self.policy.rules()[charge.rule as usize].key.iter().all(follows_from_client)
-        };
-        self.ledger.charges.extract_if(self.first_charge.., needs_more).for_each(drop);
-        Ok(())
-    }
-
-    /// Charges one resource's rules. They are distinct, so only several resources need `merges`.
-    #[inline(always)]
-    fn charge(
-        &mut self,
-        resource: &Resource,
-        context: &Context<'_>,
-        merges: bool,
-    ) -> Result<(), RequestError> {
-        self.ledger.resources.push(resource.index);
-        let cost = match self.purpose {
-            Purpose::Decide => resource.cost.of(context)?,
-            Purpose::GiveBack => {
-                context.own_cost()?.map_or_else(|| resource.cost.of(context), Ok)?
-            }
-            Purpose::Levels | Purpose::ClientLevels => 0,
-        };
-        for &Mention { rule: index, times } in &resource.mentions {
-            let (rule, cost) = (&self.policy.rules()[index], cost.saturating_mul(times));
-            let variant = rule.variant_in_force(context, self.overrides);
-            let (key, is_shadow) = (self.key(rule, context), rule.is_shadow);
-            let charge = Charge { key, cost, spend: cost, rule: index as u32, variant, is_shadow };
-            let Ledger { charges, lifted, keys, .. } = self.ledger;
-            if rule.is_lifted(variant as usize) {
-                lifted.push(charge);
-            } else if merges {
-                self.merger.add(charge, charges, self.first_charge, keys);
-            } else {
-                charges.push(charge);
-            }
-        }
-        Ok(())
-    }
-
-    #[inline(always)]
-    fn key(&mut self, rule: &Rule, context: &Context<'_>) -> StoredKey {
-        let (hasher, keys) = (self.policy.hasher(), &mut self.ledger.keys);
-        match rule.key[..] {
-            [Attribute::CLIENT] if context.parameter(Attribute::CLIENT).is_none() => {
-                self.client_key
-            }
-            [only] => hasher.key(context.key_value(only).as_bytes()).store_in(keys),
+        let (client_key, first_charge) = (subject.client_key, ledger.charges.len());
+        let mut biller =
+            Biller { policy, purpose, client_key, first_charge, ledger, merger, overrides };
+        match (purpose, named) {
+            (Purpose::ClientLevels, _) => biller.charge_reachable(facts)?,
+            (_, Some(name)) => biller.charge_named(name, facts, readings)?,
             _ => {
-                let start = keys.len();
-                for (index, &attribute) in rule.key.iter().enumerate() {
-                    if index > 0 {
-                        keys.push(Key::SEPARATOR);
-                    }
-                    keys.extend_from_slice(context.key_value(attribute).as_bytes());
+                for matched in &selection.matched {
+                    let (resource, context) = matched.context(policy, facts, readings);
+                    biller.charge(resource, &context, selection.matched.len() > 1)?;
                 }
-                hasher.stored_key(keys, start)
             }
         }
+        if policy.has_actions() {
+            ledger.resources[first_resource..].sort_unstable();
+        }
+        for &(hider, hidden) in &selection.hidden {
+            let place = ledger.resources[first_resource..].partition_point(|&it| it < hider);
+            ledger.hidden.push((first_resource + place, hidden));
+        }
+        Ok(None)
     }
+}
+
+/// Moves the resources whose actions count from `selection` to `got`. Returns the action that
+/// decides the request, if any does.
+fn take_actions(
+    policy: &Policy,
+    selection: &mut Selection,
+    got: &mut Vec<u32>,
+) -> Option<ResourceAction> {
+    let counting = if selection.is_exempt { ResourceAction::Exempt } else { ResourceAction::Block };
+    let mut decides = false;
+    selection.matched.retain(|matched| {
+        let Resource { action, is_shadow, .. } = policy.resources()[matched.resource as usize];
+        if action == Some(counting) {
+            got.push(matched.resource);
+            decides |= !is_shadow;
+        }
+        action.is_none()
+    });
+    decides.then_some(counting)
 }

@@ -4,9 +4,10 @@ use alloc::{boxed::Box, string::ToString, sync::Arc, vec::Vec};
 
 use super::{Answer, Charge, Detail, Op, Operation, Outcome, figures::reported};
 use crate::{
-    Decision, LeaseId, Policy, Reason, RuleExplanation, RuleLevel, RuleVerdict, StateName,
-    decision::{Denial, Extras, Quota, Reported},
-    policy::Rule,
+    Decision, LeaseId, Policy, Reason, ResourceExplanation, RuleExplanation, RuleLevel,
+    RuleVerdict, StateName,
+    decision::{Denial, Explanation, Extras, Quota, Reported},
+    policy::{Resource, Rule},
 };
 
 impl Outcome<'_> {
@@ -48,7 +49,7 @@ impl Op {
         let is_denied = outcome.reason == Reason::RateLimited;
         let other_denial = if is_denied { outcome.denial().filter(is_other) } else { None };
         let may_have_extras = self.policy.has_leases()
-            | self.policy.has_shadow_rules()
+            | self.policy.has_shadows()
             | (self.moment.detail == Detail::Explanation)
             | other_denial.is_some();
         if may_have_extras { self.extras(index, other_denial) } else { None }
@@ -59,15 +60,26 @@ impl Op {
         &self.policy.rules()[charge.rule as usize]
     }
 
+    fn got(&self, outcome: &Outcome<'_>) -> impl Iterator<Item = &Resource> {
+        outcome.bill.resources.iter().map(|&index| &self.policy.resources()[index as usize])
+    }
+
     fn extras(&self, index: usize, denial: Option<(&Charge, &Answer)>) -> Option<Arc<Extras>> {
         let outcome = self.outcome(index);
         let is_explained = self.moment.detail == Detail::Explanation && self.undecided.is_none();
         let mut extras = Extras {
             denial: denial
                 .map(|(charge, it)| Denial { quota: quota(&self.policy, charge), level: it.level }),
-            shadow_denied: Vec::new(),
+            shadow_denied: self
+                .got(&outcome)
+                .filter(|it| it.is_shadow)
+                .map(|it| it.name.clone())
+                .collect(),
             lease_id: self.lease_id(&outcome),
-            explanation: is_explained.then(|| self.explanation(index)),
+            explanation: is_explained.then(|| Explanation {
+                resources: self.explained_resources(index),
+                rules: self.explained_rules(index),
+            }),
         };
         let objecting =
             outcome.settled().filter(|(it, answer)| it.is_shadow && !answer.verdict.allows());
@@ -92,7 +104,25 @@ impl Op {
     }
 
     #[cold]
-    fn explanation(&self, index: usize) -> Box<[RuleExplanation]> {
+    fn explained_resources(&self, index: usize) -> Box<[ResourceExplanation]> {
+        let explained = |(resource, place): (&Resource, usize)| {
+            let hidden = self.preparer.ledger.hidden.iter().filter(|&&(by, _)| by == place);
+            ResourceExplanation {
+                name: resource.name.clone(),
+                action: resource.action,
+                shadow: resource.is_shadow,
+                group: resource.group.as_ref().map(|group| group.name.clone()),
+                hid: hidden
+                    .map(|&(_, it)| self.policy.resources()[it as usize].name.clone())
+                    .collect(),
+            }
+        };
+        let places = self.entries[index].resources.range();
+        self.got(&self.outcome(index)).zip(places).map(explained).collect()
+    }
+
+    #[cold]
+    fn explained_rules(&self, index: usize) -> Box<[RuleExplanation]> {
         let outcome = self.outcome(index);
         let tokens = &self.answers.tokens[self.entries[index].charges.range()];
         let charged = outcome.settled().zip(tokens).map(|((charge, answer), &[before, after])| {

@@ -10,6 +10,7 @@ use super::{
 };
 use crate::{
     Decision, Policy, Reason,
+    decision::Quota,
     kind::LeaseToken,
     policy::{Client, Standing},
     state::Key,
@@ -66,7 +67,7 @@ impl Operation for Op {
         match (self.action, &self.entries[..]) {
             (Action::Decide, [only]) => {
                 let settlement = Settlement { charges, keys, slots: &[], moment: &self.moment };
-                let may_pass = only.standing != Standing::Unknown;
+                let may_pass = only.admission.allows();
                 self.passed = settlement.run(shards, may_pass, &mut self.answers);
             }
             (Action::Decide, _) => self.decide_together(shards),
@@ -80,7 +81,8 @@ impl Operation for Op {
             (entry.charges, entry.lifted) = Default::default();
         }
         self.answers.clear();
-        (self.undecided, self.passed, self.moment.time) = (Some(reason), reason.allows(), time);
+        self.passed = reason.allows() && self.admits_all();
+        (self.undecided, self.moment.time) = (Some(reason), time);
     }
 
     fn mark_degraded(&mut self) {
@@ -104,7 +106,13 @@ impl Operation for Op {
     fn decision(&self, index: usize) -> Decision {
         let outcome = self.outcome(index);
         let decision = outcome.decision(&self.policy, self.is_degraded);
-        Decision { extras: self.extras_of(index, &outcome), ..decision }
+        let extras = self.extras_of(index, &outcome);
+        match outcome.blocker(&self.policy) {
+            Some(name) => {
+                Decision { quota: Quota::new(name.clone(), None, false), extras, ..decision }
+            }
+            None => Decision { extras, ..decision },
+        }
     }
 
     #[inline(always)]
@@ -116,12 +124,12 @@ impl Operation for Op {
 impl Op {
     /// Several requests may meet one state, which must then hold all of their costs.
     fn decide_together(&mut self, shards: &mut impl Shards) {
+        let may_pass = self.admits_all();
         let Preparer { ledger: Ledger { charges, keys, .. }, scratch, .. } = &mut self.preparer;
         let (mut merged, mut answers) = (Vec::new(), Answers::default());
         let place = |&charge: &Charge| scratch.merger.add(charge, &mut merged, 0, keys);
         let places: Vec<usize> = charges.iter().map(place).collect();
 
-        let may_pass = self.entries.iter().all(|entry| entry.standing != Standing::Unknown);
         let settlement = Settlement { charges: &merged, keys, slots: &[], moment: &self.moment };
         self.passed = settlement.run(shards, may_pass, &mut answers);
 

@@ -67,7 +67,7 @@ impl Settlement<'_> {
     /// The charge, if there is one alone and nothing to explain. With no lists to go through, the
     /// compiler keeps it in registers.
     #[inline(always)]
-    pub(super) fn sole_charge(&self) -> Option<&Charge> {
+    fn sole_charge(&self) -> Option<&Charge> {
         let [charge] = self.charges else { return None };
         (self.moment.detail != Detail::Explanation).then_some(charge)
     }

@@ -6,13 +6,13 @@
 use core::slice;
 
 use super::{
-    Action, Answer, Bill, Charge, Detail, Moment, Op, Operation, Outcome, Shards, Task, Time,
-    settle::Settlement,
+    Action, Answer, Bill, Charge, Detail, Moment, Op, Operation, Outcome, Shards, StandardBills,
+    Task, Time, settle::Settlement,
 };
 use crate::{
     Decision, Policy, Reason,
     kind::LeaseToken,
-    policy::{Client, Identity, Standing},
+    policy::{Client, Standing},
     state::Key,
 };
 
@@ -35,14 +35,19 @@ impl<'a> SoleBill<'a> {
         let Task::Decide([query], detail @ (Detail::Levels | Detail::Verdicts)) = task else {
             return None;
         };
-        if !policy.standard_bills().have_sole_charges() || query.options.checks_only {
+        let (bills, request) = (policy.standard_bills(), query.request);
+        if !bills.have_sole_charges() || query.options.checks_only {
             return None;
         }
-        let asker = query.request.asker();
-        let Identity { id: client, standing, .. } = policy.identify_unless_address(asker)?;
-        let profile = policy.clients().profile_of(standing)?;
-        let (resource, charge) =
-            policy.standard_bills().sole_charge(profile, query.request, client.at(0))?;
+        let asker = request.asker();
+        if !StandardBills::apply_to(request) || !policy.knows_as_written(asker) {
+            return None;
+        }
+        let client = policy.hasher().key(asker.as_bytes());
+        let standing = policy.standing_of(client);
+        let sole =
+            bills.sole_charge(policy.clients().profile_of(standing)?, request.method_class)?;
+        let (resource, charge) = (sole.resource, sole.charge.of(client.at(0)));
         Some(Self { client, standing, resource, charge, keys: asker.as_bytes(), detail })
     }
 
@@ -50,7 +55,7 @@ impl<'a> SoleBill<'a> {
     fn bill(&self) -> Bill<'_> {
         let Self { client, standing, keys, .. } = *self;
         let (resources, charges) = (slice::from_ref(&self.resource), slice::from_ref(&self.charge));
-        Bill { client, standing, resources, charges, lifted: &[], keys }
+        Bill { client, standing, admission: Reason::Ok, resources, charges, lifted: &[], keys }
     }
 
     #[inline(always)]

@@ -20,20 +20,36 @@ use crate::{
 /// Beyond this many bills and charges, further profiles are worked out for each request.
 const MOST_ENTRIES: usize = 100_000;
 
+/// How many methods have a class of their own.
+const METHODS: usize = MethodClass::NAMES.len();
+
 #[derive(Clone)]
 struct StandardBill {
     resources: Box<[u32]>,
-    /// Each charge, and whether its key is the client, which is yet to be filled in.
-    charges: Box<[(Charge, bool)]>,
-    /// Its resource and its charge, if it has just one of each, on an enforced rule without leases.
-    sole: Option<(u32, (Charge, bool))>,
+    charges: Box<[StandardCharge]>,
 }
 
-/// For each profile, a bill for each method that has a class of its own.
+/// A charge whose key, if that is the client, is yet to be filled in.
+#[derive(Clone, Copy)]
+pub(super) struct StandardCharge {
+    charge: Charge,
+    is_keyed_by_client: bool,
+}
+
+/// A bill of one resource and one charge, on an enforced rule without leases.
+#[derive(Clone, Copy)]
+pub(super) struct SoleCharge {
+    pub(super) resource: u32,
+    pub(super) charge: StandardCharge,
+}
+
+/// Each list has an entry for each profile and method.
 #[derive(Clone, Default)]
 pub(crate) struct StandardBills {
-    bills: Vec<[Option<StandardBill>; MethodClass::NAMES.len()]>,
-    have_sole_charges: bool,
+    bills: Vec<Option<StandardBill>>,
+    /// Empty if it would hold none.
+    sole_charges: Vec<Option<SoleCharge>>,
+    are_all_sole: bool,
 }
 
 impl StandardBills {
@@ -41,14 +57,17 @@ impl StandardBills {
         let (mut bills, mut scratch, mut entries) = (Vec::new(), Scratch::default(), 0);
         let id = policy.hasher().key(b"");
         let identity = Identity { id, standing: Standing::Unlisted, name: "", network: None };
-        let applies = follows_from_profile_and_method(policy);
-        for profile in (0..policy.clients().profiles().len()).take_while(|_| applies) {
-            bills.push(MethodClass::NAMES.map(|method| {
+        let (profiles, applies) =
+            (policy.clients().profiles().len(), follows_from_profile_and_method(policy));
+        for profile in (0..profiles).take_while(|_| applies) {
+            bills.extend(MethodClass::NAMES.map(|method| {
                 let (request, client_key) = (&Request::new().method(method), StoredKey::default());
-                let subject = Subject { request, identity, profile, client_key, wall_ms: 0 };
+                let subject =
+                    Subject { request, identity, profile: Some(profile), client_key, wall_ms: 0 };
                 let mut ledger = Ledger::default();
                 scratch.work_out(policy, Purpose::Decide, &subject, &mut ledger).ok()?;
-                entries += 1 + scratch.resources.len() + ledger.lifted.len() + ledger.charges.len();
+                entries +=
+                    1 + scratch.selection.tried() + ledger.lifted.len() + ledger.charges.len();
                 let is_whole = ledger.lifted.is_empty() && ledger.keys.is_empty();
                 is_whole.then(|| StandardBill::new(ledger, policy))
             }));
@@ -56,33 +75,41 @@ impl StandardBills {
                 break;
             }
         }
-        let have_sole_charges = bills.iter().flatten().flatten().any(|bill| bill.sole.is_some());
-        Self { bills, have_sole_charges }
+        let mut sole_charges: Vec<_> = bills.iter().map(|it| it.as_ref()?.sole(policy)).collect();
+        // No request has the first profile where only listed clients are let in.
+        let unused = if policy.denies_unknown_clients() { METHODS } else { 0 };
+        let are_all_sole =
+            bills.len() == profiles * METHODS && sole_charges[unused..].iter().all(Option::is_some);
+        if sole_charges.iter().all(Option::is_none) {
+            sole_charges.clear();
+        }
+        Self { bills, sole_charges, are_all_sole }
     }
 
+    /// Whether the profile and the method are all that a request's standard bill depends on.
     #[inline(always)]
-    fn find(&self, profile: usize, request: &Request<'_>) -> Option<&StandardBill> {
-        let leaves_all_to_policy = request.resource.is_empty() && request.cost == Number::Missing;
-        let bill = self.bills.get(profile)?.get(request.method_class as usize)?;
-        bill.as_ref().filter(|_| leaves_all_to_policy)
+    pub(super) fn apply_to(request: &Request<'_>) -> bool {
+        request.resource.is_empty()
+            && request.cost == Number::Missing
+            && request.method_class != MethodClass::Other
     }
 
     /// Whether it is worth asking for [`Self::sole_charge`].
     #[inline(always)]
     pub(super) fn have_sole_charges(&self) -> bool {
-        self.have_sole_charges
+        !self.sole_charges.is_empty()
     }
 
-    /// The request's resource and charge, if it has a standard bill that is as simple as can be.
+    /// Whether every client that is let in has a [`Self::sole_charge`] for each method.
     #[inline(always)]
-    pub(super) fn sole_charge(
-        &self,
-        profile: usize,
-        request: &Request<'_>,
-        client: StoredKey,
-    ) -> Option<(u32, Charge)> {
-        let (resource, charge) = self.find(profile, request)?.sole.as_ref()?;
-        Some((*resource, keyed(charge, client)))
+    pub(super) fn are_all_sole(&self) -> bool {
+        self.are_all_sole
+    }
+
+    /// The bill of a request that these [apply to](Self::apply_to), if it is as simple as can be.
+    #[inline(always)]
+    pub(super) fn sole_charge(&self, profile: usize, method: MethodClass) -> Option<&SoleCharge> {
+        self.sole_charges.get(profile * METHODS + method as usize)?.as_ref()
     }
 
     /// Adds the request's resources and charges if it has a standard bill, and says whether it has.
@@ -94,12 +121,13 @@ impl StandardBills {
         client: StoredKey,
         ledger: &mut Ledger,
     ) -> bool {
-        let Some(bill) = self.find(profile, request) else { return false };
+        let bill = self.bills.get(profile * METHODS + request.method_class as usize);
+        let Some(Some(bill)) = bill.filter(|_| Self::apply_to(request)) else { return false };
         for &resource in &bill.resources {
             ledger.resources.push(resource);
         }
         for charge in &bill.charges {
-            ledger.charges.push(keyed(charge, client));
+            ledger.charges.push(charge.of(client));
         }
         true
     }
@@ -107,29 +135,28 @@ impl StandardBills {
 
 impl StandardBill {
     fn new(Ledger { resources, charges, .. }: Ledger, policy: &Policy) -> Self {
-        let with_keying =
-            |charge: Charge| (charge, is_keyed_by_client(&policy.rules()[charge.rule as usize]));
-        let sole = match (&resources[..], &charges[..]) {
-            (&[resource], &[charge]) if !charge.is_shadow && !charge.holds_lease(policy) => {
-                Some((resource, with_keying(charge)))
-            }
-            _ => None,
+        let standard = |charge: Charge| StandardCharge {
+            charge,
+            is_keyed_by_client: policy.rules()[charge.rule as usize].is_keyed_by_client(),
         };
-        Self {
-            resources: resources.into(),
-            charges: charges.into_iter().map(with_keying).collect(),
-            sole,
-        }
+        Self { resources: resources.into(), charges: charges.into_iter().map(standard).collect() }
+    }
+
+    fn sole(&self, policy: &Policy) -> Option<SoleCharge> {
+        let (&[resource], &[charge]) = (&*self.resources, &*self.charges) else { return None };
+        let is_plain = !charge.charge.is_shadow && !charge.charge.holds_lease(policy);
+        is_plain.then_some(SoleCharge { resource, charge })
     }
 }
 
-#[inline(always)]
-fn keyed(&(charge, is_keyed_by_client): &(Charge, bool), client: StoredKey) -> Charge {
-    Charge { key: if is_keyed_by_client { client } else { charge.key }, ..charge }
-}
-
-fn is_keyed_by_client(rule: &Rule) -> bool {
-    rule.key == [Attribute::CLIENT]
+impl StandardCharge {
+    #[inline(always)]
+    pub(super) fn of(&self, client: StoredKey) -> Charge {
+        Charge {
+            key: if self.is_keyed_by_client { client } else { self.charge.key },
+            ..self.charge
+        }
+    }
 }
 
 fn follows_from_profile_and_method(policy: &Policy) -> bool {
@@ -137,14 +164,15 @@ fn follows_from_profile_and_method(policy: &Policy) -> bool {
         matches!(attribute, Attribute::METHOD | Attribute::RESOURCE)
             || policy.attributes().is_profile_only(attribute)
     };
-    let is_fixed_condition = |condition: &Condition| {
-        condition.predicates.iter().all(|predicate| predicate.reads().is_some_and(is_fixed))
-    };
+    let is_fixed_condition =
+        |condition: &Condition| condition.predicates().all(|it| it.reads.is_some_and(is_fixed));
     let is_fixed_rule = |rule: &Rule| {
-        (is_keyed_by_client(rule) || rule.key.iter().copied().all(is_fixed))
+        (rule.is_keyed_by_client() || rule.key.iter().all(|part| is_fixed(part.attribute)))
             && rule.overrides.iter().all(|each| is_fixed_condition(&each.condition))
+            && rule.supplies.iter().flatten().all(|supply| is_fixed(supply.attribute))
     };
-    policy.rules().iter().all(is_fixed_rule)
+    !policy.has_actions()
+        && policy.rules().iter().all(is_fixed_rule)
         && policy.resources().iter().all(|resource| {
             !matches!(resource.cost, Cost::Sum(_)) && is_fixed_condition(&resource.condition)
         })

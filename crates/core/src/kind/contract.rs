@@ -15,7 +15,7 @@ use alloc::{
 };
 
 use super::{Fields, Grant, LeaseToken, Registry, RuleKind, Taken, Verdict};
-use crate::ConfigReader;
+use crate::{ConfigReader, limits::MAX_AMOUNT};
 
 const STEPS: u64 = 3000;
 
@@ -41,6 +41,7 @@ pub fn verify(registry: &Registry, rule_json: &str) -> Result<(), Violation> {
 pub(super) fn verify_kind<K: RuleKind>(variants: &[Fields]) -> Result<(), Violation> {
     let kinds: Result<Vec<K>, _> = variants.iter().map(K::parse).collect();
     let kinds = kinds.map_err(|error| Violation(error.to_string()))?;
+    let kinds = with_supplied_amounts(kinds, &variants[0])?;
     let mut dice = Dice(0x9E37_79B9_7F4A_7C15);
     let mut at = Probe { kind: &kinds[0], state: K::State::default(), now: 1_700_000_000_000 };
     for step in 1..=STEPS {
@@ -69,6 +70,21 @@ pub(super) fn verify_kind<K: RuleKind>(variants: &[Fields]) -> Result<(), Violat
         }
     }
     Ok(())
+}
+
+/// Adds the parameters of requests that supply half of each suppliable amount, and twice it.
+fn with_supplied_amounts<K: RuleKind>(
+    mut kinds: Vec<K>,
+    own: &Fields,
+) -> Result<Vec<K>, Violation> {
+    let suppliable = own.settings.iter().filter(|setting| setting.field.suppliable);
+    for (name, amount) in suppliable.filter_map(|it| Some((it.field.name, it.value.number()?))) {
+        for value in [amount.div_ceil(2), (amount * 2).min(MAX_AMOUNT)] {
+            let law = || Violation(format!("`{}`: `with_supplied` takes `{name}`", K::NAME));
+            kinds.push(kinds[0].with_supplied(name, value).ok_or_else(law)?);
+        }
+    }
+    Ok(kinds)
 }
 
 /// A seeded xorshift, so that a violation repeats.

@@ -8,12 +8,16 @@ use alloc::{
 use core::ops::Range;
 
 use serde::de::DeserializeOwned;
+use smol_str::SmolStr;
+
+use crate::{limits::MAX_AMOUNT, text::whole_number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
     Amount,
     Duration { least_ms: u64 },
     Choice(&'static [&'static str]),
+    Text,
     Json,
 }
 
@@ -35,11 +39,12 @@ pub struct Field {
     pub(crate) shape: Shape,
     pub(crate) default_json: Option<&'static str>,
     pub(crate) overridable: bool,
+    pub(crate) suppliable: bool,
 }
 
 impl Field {
     const fn new(name: &'static str, description: &'static str, shape: Shape) -> Self {
-        Self { name, description, shape, default_json: None, overridable: false }
+        Self { name, description, shape, default_json: None, overridable: false, suppliable: false }
     }
 
     /// A whole number from 1 to 10^12.
@@ -66,6 +71,11 @@ impl Field {
         Self::new(name, description, Shape::Choice(words))
     }
 
+    /// Text, or a number that stands for its digits.
+    pub const fn text(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Shape::Text)
+    }
+
     /// Any JSON, which the kind reads with [`Fields::deserialize`].
     pub const fn json(name: &'static str, description: &'static str) -> Self {
         Self::new(name, description, Shape::Json)
@@ -80,12 +90,27 @@ impl Field {
     pub const fn overridable(self) -> Self {
         Self { overridable: true, ..self }
     }
+
+    /// Lets a policy write `{"from": ATTRIBUTE, "default": VALUE}`, so that each request may supply
+    /// the value. A kind has at most two such fields, and implements
+    /// [`with_supplied`](super::RuleKind::with_supplied). What a state holds, and how it changes with
+    /// time, must not depend on them.
+    pub const fn suppliable(self) -> Self {
+        Self { suppliable: true, ..self }
+    }
+}
+
+/// Reads an amount that a request supplies. The error says what it should be.
+pub(crate) fn supplied_amount(text: &str) -> Result<u64, String> {
+    let amount = whole_number(text).filter(|amount| (1..=MAX_AMOUNT).contains(amount));
+    amount.ok_or_else(|| "it must be a whole number from 1 to 10^12".into())
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum SettingValue {
     Number(u64),
     Word(&'static str),
+    Text(SmolStr),
     Json(String),
 }
 
@@ -100,6 +125,8 @@ impl SettingValue {
 pub(crate) struct Setting {
     pub(crate) field: &'static Field,
     pub(crate) value: SettingValue,
+    /// The attribute that may supply another value, in which case `value` is the default.
+    pub(crate) source: Option<SmolStr>,
     /// The largest value that another request on the same key can get, if that may be more.
     pub(crate) ceiling: Option<u64>,
     /// Where the value is written. `None` for a default.
@@ -136,8 +163,10 @@ impl Fields {
     pub(crate) fn set_ceilings(variants: &mut [Self], share_states: bool) {
         for index in 0..variants[0].settings.len() {
             let largest = variants.iter().filter_map(|it| it.settings[index].value.number()).max();
+            let is_supplied = variants.iter().any(|it| it.settings[index].source.is_some());
+            let largest = largest.map(|largest| if is_supplied { MAX_AMOUNT } else { largest });
             for variant in &mut *variants {
-                variant.settings[index].ceiling = largest.filter(|_| share_states);
+                variant.settings[index].ceiling = largest.filter(|_| share_states || is_supplied);
             }
         }
     }
@@ -148,6 +177,19 @@ impl Fields {
             Some(SettingValue::Word(word)) => Ok(word),
             _ => Err(FieldError::undeclared(name, "a choice")),
         }
+    }
+
+    /// The value of a [`Field::text`].
+    pub fn text(&self, name: &str) -> Result<&str, FieldError> {
+        match self.setting(name).map(|setting| &setting.value) {
+            Some(SettingValue::Text(text)) => Ok(text),
+            _ => Err(FieldError::undeclared(name, "text")),
+        }
+    }
+
+    /// Whether the policy has requests supply a field, so that its value here is only the default.
+    pub fn is_supplied(&self, name: &str) -> bool {
+        self.setting(name).is_some_and(|setting| setting.source.is_some())
     }
 
     /// The value of a [`Field::json`].

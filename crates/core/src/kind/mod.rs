@@ -6,10 +6,10 @@ mod fields;
 mod registry;
 mod stored_fields;
 
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 
 pub use fields::{Field, FieldError, Fields};
-pub(crate) use fields::{Setting, SettingValue, Shape};
+pub(crate) use fields::{Setting, SettingValue, Shape, supplied_amount};
 pub(crate) use registry::KindEntry;
 pub use registry::Registry;
 
@@ -42,6 +42,20 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
     /// the rule, for each override with the replaced amounts, and for the fields under which
     /// another config left a stored state.
     fn parse(fields: &Fields) -> Result<Self, FieldError>;
+
+    /// Reads the text that a request gives a [suppliable](Field::suppliable) field, as a number
+    /// above zero. By default it must be an amount. The error says what the text should be.
+    fn read_supplied(&self, field: &str, text: &str) -> Result<u64, String> {
+        let _ = field;
+        supplied_amount(text)
+    }
+
+    /// The parameters for one request, which has supplied `value` for a field. A kind with a
+    /// suppliable field must give them.
+    fn with_supplied(&self, field: &str, value: u64) -> Option<Self> {
+        let _ = (field, value);
+        None
+    }
 
     /// Lets the time from `from` to `now` pass. The two may be equal.
     fn advance(&self, state: &mut Self::State, from: u64, now: u64);

@@ -5,7 +5,9 @@ use super::{
     contract::{Violation, verify_kind},
 };
 use crate::{
-    kinds::{Concurrency, FixedWindow, LeakyBucket, SlidingWindow, TokenBucketRule},
+    kinds::{
+        CalendarWindow, Concurrency, FixedWindow, LeakyBucket, SlidingWindow, TokenBucketRule,
+    },
     policy::ConfigId,
     state::{Parameters, parse_parameters},
 };
@@ -38,6 +40,7 @@ impl Default for Registry {
         Self { kinds: Vec::new() }
             .with::<TokenBucketRule>()
             .with::<FixedWindow>()
+            .with::<CalendarWindow>()
             .with::<SlidingWindow>()
             .with::<LeakyBucket>()
             .with::<Concurrency>()

@@ -26,6 +26,7 @@ impl Fields {
                         bytes,
                     );
                 }
+                SettingValue::Text(text) => write(text, bytes),
                 SettingValue::Json(json) => write(json, bytes),
             }
         }
@@ -43,9 +44,10 @@ impl Fields {
                 Shape::Choice(words) => {
                     (SettingValue::Word(words.get(take::<usize>(&mut bytes)?)?), None)
                 }
+                Shape::Text => (SettingValue::Text(take::<String>(&mut bytes)?.into()), None),
                 Shape::Json => (SettingValue::Json(take::<String>(&mut bytes)?), None),
             };
-            settings.push(Setting { field, value, ceiling, span: None });
+            settings.push(Setting { field, value, source: None, ceiling, span: None });
         }
         bytes.is_empty().then_some(Self { settings })
     }

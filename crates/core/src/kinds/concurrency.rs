@@ -13,7 +13,7 @@ pub(crate) struct Concurrency {
 impl RuleKind for Concurrency {
     const NAME: &'static str = "concurrency";
     const FIELDS: &'static [Field] = &[
-        Field::amount("limit", "The most tokens held at once.").overridable(),
+        Field::amount("limit", "The most tokens held at once.").overridable().suppliable(),
         Field::duration("leaseTtl", "When a lease that nobody releases expires.").or(r#""60s""#),
     ];
     const HOLDS_LEASES: bool = true;
@@ -23,6 +23,10 @@ impl RuleKind for Concurrency {
 
     fn parse(fields: &Fields) -> Result<Self, FieldError> {
         Ok(Self { limit: fields.number("limit")?, lease_ttl_ms: fields.number("leaseTtl")? })
+    }
+
+    fn with_supplied(&self, _field: &str, limit: u64) -> Option<Self> {
+        Some(Self { limit, ..*self })
     }
 
     fn advance(&self, leases: &mut Leases, _from: u64, now: u64) {

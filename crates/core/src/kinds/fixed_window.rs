@@ -44,7 +44,7 @@ impl FixedWindow {
 impl RuleKind for FixedWindow {
     const NAME: &'static str = "fixedWindow";
     const FIELDS: &'static [Field] = &[
-        Field::amount("limit", "The most tokens in one window.").overridable(),
+        Field::amount("limit", "The most tokens in one window.").overridable().suppliable(),
         Field::duration("window", "The length of a window."),
         Field::choice(
             "align",
@@ -63,6 +63,10 @@ impl RuleKind for FixedWindow {
             window_ms: fields.number("window")?,
             on_the_clock: fields.choice("align")? == "clock",
         })
+    }
+
+    fn with_supplied(&self, _field: &str, limit: u64) -> Option<Self> {
+        Some(Self { limit, ..*self })
     }
 
     /// After a step back, a window on the clock stays shut until the wall clock's next boundary.

@@ -1,5 +1,6 @@
 //! The built-in kinds of rule.
 
+mod calendar_window;
 mod concurrency;
 mod fixed_window;
 mod leaky_bucket;
@@ -9,6 +10,7 @@ mod token_bucket;
 
 use alloc::vec::Vec;
 
+pub(crate) use calendar_window::CalendarWindow;
 pub(crate) use concurrency::Concurrency;
 pub(crate) use fixed_window::FixedWindow;
 pub(crate) use leaky_bucket::LeakyBucket;

@@ -75,7 +75,9 @@ impl SlidingWindow {
 impl RuleKind for SlidingWindow {
     const NAME: &'static str = "slidingWindow";
     const FIELDS: &'static [Field] = &[
-        Field::amount("limit", "The most tokens in any span of `window`.").overridable(),
+        Field::amount("limit", "The most tokens in any span of `window`.")
+            .overridable()
+            .suppliable(),
         Field::duration("window", "The length of the span."),
     ];
 
@@ -83,6 +85,10 @@ impl RuleKind for SlidingWindow {
 
     fn parse(fields: &Fields) -> Result<Self, FieldError> {
         Ok(Self { limit: fields.number("limit")?, window_ms: fields.number("window")? })
+    }
+
+    fn with_supplied(&self, _field: &str, limit: u64) -> Option<Self> {
+        Some(Self { limit, ..*self })
     }
 
     fn advance(&self, history: &mut History, _from: u64, now: u64) {

@@ -1,7 +1,10 @@
 //! IP addresses: as they are written, as keys, and in networks.
 
 use alloc::{string::String, vec::Vec};
-use core::{fmt::Write, net::IpAddr};
+use core::{
+    fmt::{self, Display, Write},
+    net::IpAddr,
+};
 
 use ipnet::IpNet;
 
@@ -10,8 +13,26 @@ use crate::{text::whole_number, words::Word};
 /// Where an IPv4 address begins in its IPv4-mapped form.
 const MAPPED_PREFIX_BITS: u8 = 96;
 
-/// One subscriber has a whole network of this size.
-const SUBSCRIBER_PREFIX_BITS: u8 = 64;
+/// The sizes of the networks whose addresses share a key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct PrefixLengths {
+    pub(crate) v4: u8,
+    pub(crate) v6: u8,
+}
+
+impl PrefixLengths {
+    /// What one subscriber has.
+    pub(crate) const SUBSCRIBER: Self = Self { v4: 32, v6: 64 };
+
+    /// The key of an address: its network, or a lone IPv4 address as it is.
+    pub(super) fn key_of(self, address: IpAddr) -> impl Display {
+        fmt::from_fn(move |f| match address {
+            IpAddr::V4(_) if self.v4 == 32 => address.fmt(f),
+            IpAddr::V4(_) => IpNet::new_assert(address, self.v4).trunc().fmt(f),
+            IpAddr::V6(_) => IpNet::new_assert(address, self.v6).trunc().fmt(f),
+        })
+    }
+}
 
 /// Returns the address or host name in `text`, without its port or brackets.
 #[inline]
@@ -23,7 +44,7 @@ pub fn without_port(text: &str) -> &str {
 #[inline]
 pub(super) fn has_colon(text: &str) -> bool {
     let mut start = 0;
-    while start < text.len() && Word::at(text.as_bytes(), start).marks(b':', 0) == 0 {
+    while start < text.len() && Word::at(text.as_bytes(), start).marks(b':') == 0 {
         start += Word::BYTES;
     }
     start < text.len()
@@ -57,17 +78,12 @@ pub(crate) fn parse_v6(text: &str) -> Option<IpAddr> {
 #[inline(always)]
 pub(super) fn may_be_v6(text: &str) -> bool {
     const FIRST_SIX: u64 = u64::MAX >> 16;
-    !text.is_empty() && Word::at(text.as_bytes(), 0).marks(b':', 0) & FIRST_SIX != 0
+    !text.is_empty() && Word::at(text.as_bytes(), 0).marks(b':') & FIRST_SIX != 0
 }
 
 /// Writes the key of an address: itself, or for IPv6 its subscriber's network.
 pub(super) fn write_key(address: IpAddr, key: &mut String) {
-    _ = match address {
-        IpAddr::V4(_) => write!(key, "{address}"),
-        IpAddr::V6(_) => {
-            write!(key, "{}", IpNet::new_assert(address, SUBSCRIBER_PREFIX_BITS).trunc())
-        }
-    };
+    _ = write!(key, "{}", PrefixLengths::SUBSCRIBER.key_of(address));
 }
 
 /// Reads `address/length`, or an address alone as a network of one.
@@ -86,23 +102,37 @@ pub(crate) fn parse_network(text: &str) -> Option<IpNet> {
 
 /// A set of networks, searched in logarithmic time. One of IPv6, even `::/0`, holds no IPv4 address.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Networks(Vec<IpNet>);
+pub(crate) struct Networks {
+    /// Sorted, which puts those of IPv4 first.
+    list: Vec<IpNet>,
+    /// Where each of those begins. Plain numbers are much quicker to search.
+    v4_starts: Vec<u32>,
+}
 
 impl Networks {
-    pub(crate) fn new(mut networks: Vec<IpNet>) -> Self {
+    pub(crate) fn new(mut list: Vec<IpNet>) -> Self {
         // A network sorts before those inside it, which are then dropped.
-        networks.sort_unstable();
-        networks.dedup_by(|later, earlier| earlier.contains(&*later));
-        Self(networks)
+        list.sort_unstable();
+        list.dedup_by(|later, earlier| earlier.contains(&*later));
+        let start =
+            |it: &IpNet| if let IpNet::V4(it) = it { Some(it.addr().to_bits()) } else { None };
+        Self { v4_starts: list.iter().map_while(start).collect(), list }
     }
 
-    pub(super) fn contain(&self, inner: IpNet) -> bool {
-        let after = self.0.partition_point(|network| *network <= inner);
-        after > 0 && self.0[after - 1].contains(&inner)
+    pub(crate) fn contain(&self, address: IpAddr) -> bool {
+        self.cover(address.into())
+    }
+
+    pub(super) fn cover(&self, inner: IpNet) -> bool {
+        let after = match inner {
+            IpNet::V4(it) => self.v4_starts.partition_point(|&start| start <= it.addr().to_bits()),
+            IpNet::V6(_) => self.list.partition_point(|network| *network <= inner),
+        };
+        after > 0 && self.list[after - 1].contains(&inner)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = IpNet> {
-        self.0.iter().copied()
+        self.list.iter().copied()
     }
 }
 
@@ -143,7 +173,7 @@ mod tests {
             ("::ffff:192.0.3.0", false),
             ("2001:db8::1", true),
         ] {
-            assert_eq!(networks.contain(parse(address).unwrap().into()), is_inside, "{address}");
+            assert_eq!(networks.contain(parse(address).unwrap()), is_inside, "{address}");
         }
     }
 }

@@ -29,9 +29,11 @@ impl Attribute {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Entry {
     name: SmolStr,
+    is_read: bool,
+    /// Whether it is read by something that has no default for it.
     is_needed: bool,
     is_captured: bool,
     is_set_by_profiles: bool,
@@ -46,6 +48,8 @@ pub(crate) struct AttributeTable {
     well_known_set_by_profiles: u8,
     /// Whether a condition tests `ip`, which must then be parsed.
     pub(crate) tests_addresses: bool,
+    /// Whether anything reads all of it as text, so that an IPv6 address must be spelt out.
+    pub(crate) tests_address_text: bool,
 }
 
 impl Default for AttributeTable {
@@ -56,6 +60,7 @@ impl Default for AttributeTable {
             well_known_read: 0,
             well_known_set_by_profiles: 0,
             tests_addresses: false,
+            tests_address_text: false,
         };
         Request::WELL_KNOWN.iter().for_each(|name| _ = table.add(name));
         table
@@ -68,8 +73,7 @@ impl AttributeTable {
             let attribute = Attribute(self.entries.len() as u32);
             let name = SmolStr::from(name);
             self.numbers.insert(name.clone(), attribute);
-            let entry =
-                Entry { name, is_needed: false, is_captured: false, is_set_by_profiles: false };
+            let entry = Entry { name, ..Entry::default() };
             self.entries.push(entry);
             attribute
         });
@@ -78,10 +82,20 @@ impl AttributeTable {
 
     /// Notes that a key, a match or a sum reads the attribute.
     pub(crate) fn read(&mut self, name: &str) -> Attribute {
+        self.add(name).1.is_needed = true;
+        self.read_with_default(name)
+    }
+
+    /// Notes that a rule's field reads the attribute, and can do without it.
+    pub(crate) fn read_with_default(&mut self, name: &str) -> Attribute {
         let (attribute, entry) = self.add(name);
-        entry.is_needed = true;
+        entry.is_read = true;
         self.well_known_read |= attribute.bit();
         attribute
+    }
+
+    pub(super) fn is_needed(&self, attribute: Attribute) -> bool {
+        self.entries[attribute.0 as usize].is_needed
     }
 
     /// Notes that a path pattern gives the attribute.
@@ -129,7 +143,7 @@ impl AttributeTable {
         let entry = &self.entries[attribute.0 as usize];
         entry.is_captured
             && !entry.is_set_by_profiles
-            && (entry.is_needed || attribute == Attribute::COST)
+            && (entry.is_read || attribute == Attribute::COST)
     }
 
     #[inline]
@@ -147,6 +161,6 @@ impl AttributeTable {
     /// The attributes that are read, and that no profile sets.
     pub(super) fn read_from_requests(&self) -> impl Iterator<Item = Attribute> {
         let numbered = (0..).map(Attribute).zip(&self.entries);
-        numbered.filter(|(_, entry)| entry.is_needed && !entry.is_set_by_profiles).map(|(at, _)| at)
+        numbered.filter(|(_, entry)| entry.is_read && !entry.is_set_by_profiles).map(|(at, _)| at)
     }
 }

@@ -17,7 +17,8 @@ pub(crate) enum Cost {
     Requested,
     Fixed(u64),
     ByMethod(MethodCosts),
-    Sum(Vec<Attribute>),
+    /// Attributes, each with its weight.
+    Sum(Vec<(Attribute, u64)>),
 }
 
 impl Cost {
@@ -44,8 +45,8 @@ impl Cost {
     }
 }
 
-fn sum(terms: &[Attribute], context: &Context<'_>) -> Result<u64, RequestError> {
-    terms.iter().try_fold(0u64, |sum, &term| {
+fn sum(terms: &[(Attribute, u64)], context: &Context<'_>) -> Result<u64, RequestError> {
+    terms.iter().try_fold(0u64, |sum, &(term, weight)| {
         let name = context.facts.attributes.name(term);
         let Some(value) = Number::from_text(context.value(term)).read(name)? else {
             let resource = Quoted(context.resource.map_or("", |resource| &resource.name));
@@ -53,7 +54,7 @@ fn sum(terms: &[Attribute], context: &Context<'_>) -> Result<u64, RequestError> 
                 format!("{} is missing, and the cost of {resource} needs it", Quoted(name));
             return Err(RequestError::new(name, message, None));
         };
-        Ok(sum.saturating_add(value))
+        Ok(sum.saturating_add(value.saturating_mul(weight)))
     })
 }
 

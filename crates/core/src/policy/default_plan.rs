@@ -4,7 +4,7 @@ use alloc::{format, string::String, sync::Arc, vec, vec::Vec};
 
 use smol_str::SmolStr;
 
-use super::{Condition, Policy};
+use super::{Clause, Policy};
 use crate::text::{Quoted, did_you_mean};
 
 /// The name given to [`Policy::with_default_plan`] is no plan of the config.
@@ -38,7 +38,8 @@ impl Policy {
         let Some(plan) = self.attributes().find("plan") else { return Vec::new() };
         let of_overrides = self.rules().iter().flat_map(|r| &r.overrides).map(|o| &o.condition);
         let conditions = self.resources().iter().map(|r| &r.condition).chain(of_overrides);
-        let named = conditions.flat_map(Condition::listed_values).filter(|&(it, _)| it == plan);
+        let clauses = conditions.flat_map(|condition| &condition.clauses);
+        let named = clauses.flat_map(Clause::listed_values).filter(|&(it, _)| it == plan);
         let mut names: Vec<&str> =
             named.flat_map(|(_, values)| values).map(SmolStr::as_str).collect();
         names.extend(self.clients().profiles().iter().map(|profile| profile.get(plan)));

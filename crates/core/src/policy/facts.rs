@@ -3,7 +3,7 @@
 use alloc::string::String;
 use core::{fmt::Write, net::IpAddr};
 
-use super::{Attribute, AttributeTable, Pattern, Resource, address, clients::Profile, path::Path};
+use super::{Attribute, AttributeTable, Path, Pattern, Resource, address, clients::Profile};
 use crate::{
     Request, RequestError,
     request::{MethodClass, Number},
@@ -15,7 +15,9 @@ use crate::{
 pub(crate) struct Spellings {
     method: String,
     address: Option<IpAddr>,
+    /// The `ip` as conditions test it, and as keys hold it. They differ for an IPv6 address.
     ip: String,
+    ip_key: String,
     cost: String,
     duration_ms: String,
 }
@@ -31,9 +33,10 @@ impl Spellings {
         }
         if attributes.is_read(Attribute::IP) {
             self.ip.clear();
+            self.ip_key.clear();
             // An IPv4 address with no port is its own key, so only a condition needs it parsed.
             if attributes.tests_addresses || address::has_colon(request.ip) {
-                self.clean_ip(request.ip);
+                self.clean_ip(request.ip, attributes.tests_address_text);
             }
         }
         if attributes.is_read(Attribute::COST) || attributes.is_read(Attribute::DURATION_MS) {
@@ -42,11 +45,16 @@ impl Spellings {
         }
     }
 
-    fn clean_ip(&mut self, written: &str) {
+    fn clean_ip(&mut self, written: &str, needs_text: bool) {
         let host = address::without_port(written);
         self.address = address::parse(host);
         match self.address {
-            Some(address) if address::has_colon(host) => address::write_key(address, &mut self.ip),
+            Some(address) if address::has_colon(host) => {
+                address::write_key(address, &mut self.ip_key);
+                if needs_text {
+                    _ = write!(self.ip, "{address}");
+                }
+            }
             _ if host.len() < written.len() => self.ip.push_str(host),
             _ => {}
         }
@@ -86,7 +94,7 @@ impl Facts<'_> {
 #[derive(Clone, Copy)]
 pub(crate) struct Context<'a> {
     pub(crate) facts: &'a Facts<'a>,
-    pub(crate) path: Path<'a>,
+    pub(crate) path: &'a Path<'a>,
     pub(crate) resource: Option<&'a Resource>,
     /// The resource's pattern that the path fits, which gives the parameters.
     pub(crate) pattern: Option<&'a Pattern>,
@@ -94,7 +102,7 @@ pub(crate) struct Context<'a> {
 
 impl<'a> Context<'a> {
     #[inline]
-    pub(crate) fn new(facts: &'a Facts<'a>, path: Path<'a>) -> Self {
+    pub(crate) fn new(facts: &'a Facts<'a>, path: &'a Path<'a>) -> Self {
         Self { facts, path, resource: None, pattern: None }
     }
 
@@ -110,6 +118,9 @@ impl<'a> Context<'a> {
         match self.parameter(attribute) {
             Some(segment) => segment,
             None if attribute == Attribute::CLIENT => self.facts.client_key,
+            None if attribute == Attribute::IP && !self.facts.spellings.ip_key.is_empty() => {
+                &self.facts.spellings.ip_key
+            }
             None => self.of_request(attribute),
         }
     }
@@ -138,7 +149,9 @@ impl<'a> Context<'a> {
     /// What the path gives an attribute.
     #[inline]
     pub(crate) fn parameter(&self, attribute: Attribute) -> Option<&'a str> {
-        self.pattern?.capture(attribute, &self.path)
+        self.pattern
+            .filter(|_| !self.facts.attributes.is_set_by_profiles(attribute))?
+            .capture(attribute, self.path)
     }
 
     /// The `cost` that the request gives itself.

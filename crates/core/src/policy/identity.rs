@@ -79,22 +79,25 @@ impl Policy {
         as_written
     }
 
-    /// Like [`Self::identify`], for a client that needs no other spelling.
+    /// Whether a client's id surely has no other spelling.
     #[inline(always)]
-    pub(crate) fn identify_unless_address<'a>(&self, client: &'a str) -> Option<Identity<'a>> {
-        (self.is_plan_file() || !address::may_be_v6(client))
-            .then(|| self.identify_as_written(client))
+    pub(crate) fn knows_as_written(&self, client: &str) -> bool {
+        self.is_plan_file() || !address::may_be_v6(client)
+    }
+
+    #[inline(always)]
+    pub(crate) fn standing_of(&self, id: Key<'_>) -> Standing {
+        match self.clients().find(id) {
+            Some(index) => Standing::Listed(index as u32),
+            None if self.denies_unknown_clients() => Standing::Unknown,
+            None => Standing::Unlisted,
+        }
     }
 
     #[inline(always)]
     fn identify_as_written<'a>(&self, name: &'a str) -> Identity<'a> {
         let id = self.hasher().key(name.as_bytes());
-        let standing = match self.clients().find(id) {
-            Some(index) => Standing::Listed(index as u32),
-            None if self.denies_unknown_clients() => Standing::Unknown,
-            None => Standing::Unlisted,
-        };
-        Identity { id, standing, name, network: None }
+        Identity { id, standing: self.standing_of(id), name, network: None }
     }
 
     /// An address has one key in any spelling, so it must also have one profile.

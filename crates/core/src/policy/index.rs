@@ -1,85 +1,112 @@
-//! Narrows a list of conditions to a few candidates, at a cost that does not grow with the list.
+//! Finds which of many conditions hold, at a cost that does not grow with their number.
 
-use alloc::{vec, vec::Vec};
+use alloc::{collections::BTreeMap, vec::Vec};
 
 use hashbrown::HashMap;
 use ipnet::IpNet;
 use smol_str::SmolStr;
 
 use super::{
-    Attribute, Condition, Context, Pattern,
-    path::{Path, Segment},
+    Attribute, AttributeTable, Clause, Comparison, Condition, Context, Pattern, Search, Test,
+    path::{PathTree, Segment},
 };
-use crate::state::{KeyHasher, KeyMap};
 
-/// A place in the index. A condition is filed under each value of one of its predicates.
+/// What is searched, how, and whether case is ignored.
+type Manner = (Attribute, Comparison, bool);
+
+/// A place in the index. A clause is filed under each value of one of its predicates.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub(super) enum Filing<'a> {
     Value(Attribute, &'a SmolStr),
     Network(IpNet),
     /// For paths that begin with these segments. Unless the flag is set, they also end there.
     Path(&'a [Segment], bool),
+    Text(Manner, &'a SmolStr),
 }
 
-/// The numbers of some conditions.
+/// The numbers of some candidates.
 type Numbers = Vec<u32>;
 
-#[derive(Clone, Debug, Default)]
-struct PathNode {
-    /// The node that follows each literal segment.
-    literals: KeyMap<usize>,
-    any: Option<usize>,
-    ending_here: Numbers,
-    here_and_below: Numbers,
+/// One clause of a condition, for a request that has been looked up.
+#[derive(Clone, Debug)]
+pub(crate) struct Candidate {
+    /// The place of its condition in the list.
+    pub(crate) owner: u32,
+    /// The pattern that the look-up has shown to fit, if its parameters count.
+    pattern: Option<Pattern>,
+    /// What the look-up has not shown.
+    rest: Clause,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Index {
+    /// In the order of the conditions, and of their clauses.
+    candidates: Vec<Candidate>,
     unfiled: Numbers,
     by_value: Vec<(Attribute, HashMap<SmolStr, Numbers>)>,
     by_network: HashMap<IpNet, Numbers>,
     prefix_lengths: Vec<u8>,
-    /// A tree of segments with its root first, or nothing.
-    path_nodes: Vec<PathNode>,
-    hasher: KeyHasher,
-    proves_path: Vec<bool>,
+    by_path: PathTree,
+    /// Each search has a list for each of its texts.
+    by_text: Vec<(Attribute, Search, Vec<Numbers>)>,
 }
 
 impl Index {
-    /// `is_known` says whether an attribute of a condition has its value when it is looked up.
+    /// `is_known` says whether an attribute of a clause has its value when it is looked up.
     pub(super) fn new<'a>(
         conditions: impl Iterator<Item = &'a Condition>,
-        is_known: impl Fn(&Condition, Attribute) -> bool,
+        attributes: &AttributeTable,
+        is_known: impl Fn(&Clause, Attribute) -> bool,
     ) -> Self {
-        let choices_of = |condition: &'a Condition| -> Vec<Vec<Filing<'a>>> {
-            let predicates = condition.predicates.iter();
-            let known = predicates.filter(|it| it.reads().is_none_or(|a| is_known(condition, a)));
-            known.filter_map(|predicate| predicate.filings()).collect()
+        let owned =
+            |(it, owner): (&'a Condition, u32)| it.clauses.iter().map(move |it| (it, owner));
+        let clauses: Vec<_> = conditions.zip(0..).flat_map(owned).collect();
+        let choices_of = |&(clause, _): &(&'a Clause, u32)| -> Vec<(usize, Vec<Filing<'a>>)> {
+            let predicates = clause.predicates.iter().enumerate();
+            let known =
+                predicates.filter(|(_, it)| it.reads_value().is_none_or(|a| is_known(clause, a)));
+            known.filter_map(|(at, predicate)| Some((at, predicate.filings()?))).collect()
         };
-        let conditions: Vec<_> = conditions.collect();
-        let choices: Vec<_> = conditions.iter().copied().map(choices_of).collect();
+        let choices: Vec<_> = clauses.iter().map(choices_of).collect();
         let mut crowds: HashMap<Filing<'_>, usize> = HashMap::new();
-        for filing in choices.iter().flatten().flatten() {
+        for filing in choices.iter().flatten().flat_map(|(_, filings)| filings) {
             *crowds.entry(*filing).or_default() += 1;
         }
         // The predicate that the fewest others share leaves the fewest candidates to test.
-        let worst_crowd = |filings: &&Vec<Filing<'_>>| filings.iter().map(|it| crowds[it]).max();
-        let mut index = Self::default();
-        for (number, choices) in (0..).zip(&choices) {
+        let worst_crowd = |(_, all): &&(_, Vec<Filing<'_>>)| all.iter().map(|it| crowds[it]).max();
+
+        let (mut index, mut texts) = (Self::default(), BTreeMap::new());
+        for ((&(clause, owner), choices), number) in clauses.iter().zip(&choices).zip(0..) {
             let chosen = choices.iter().min_by_key(worst_crowd);
-            let is_by_one_path = matches!(chosen.map(Vec::as_slice), Some([Filing::Path(..)]));
-            let has_tail = conditions[number as usize].patterns().iter().any(Pattern::has_tail);
-            index.proves_path.push(is_by_one_path && !has_tail);
+            index.candidates.push(Candidate::new(owner, clause, chosen.map(|it| it.0), attributes));
             match chosen {
-                Some(filings) => filings.iter().for_each(|it| index.list_at(*it).push(number)),
+                Some((_, all)) => all.iter().for_each(|it| index.file(*it, number, &mut texts)),
                 None => index.unfiled.push(number),
+            }
+        }
+        for ((attribute, comparison, ignores_case), lists) in texts {
+            let (texts, lists): (Vec<_>, Vec<Numbers>) = lists.into_iter().unzip();
+            match Search::new(comparison, ignores_case, texts) {
+                Ok(search) => index.by_text.push((attribute, search, lists)),
+                // Regexes that are too large to be joined are each tried by themselves.
+                Err(_) => {
+                    for number in lists.into_iter().flatten() {
+                        index.candidates[number as usize].rest = clauses[number as usize].0.clone();
+                        index.unfiled.push(number);
+                    }
+                }
             }
         }
         index
     }
 
-    fn list_at(&mut self, filing: Filing<'_>) -> &mut Numbers {
-        match filing {
+    fn file(
+        &mut self,
+        filing: Filing<'_>,
+        number: u32,
+        texts: &mut BTreeMap<Manner, BTreeMap<SmolStr, Numbers>>,
+    ) {
+        let list = match filing {
             Filing::Value(attribute, value) => {
                 let known = self.by_value.iter().position(|(filed, _)| *filed == attribute);
                 let at = known.unwrap_or_else(|| {
@@ -94,62 +121,20 @@ impl Index {
                 }
                 self.by_network.entry(network).or_default()
             }
-            Filing::Path(segments, and_below) => {
-                let node = self.node_at(segments);
-                if and_below { &mut node.here_and_below } else { &mut node.ending_here }
+            Filing::Path(segments, and_below) => self.by_path.list_at(segments, and_below),
+            Filing::Text(manner, text) => {
+                texts.entry(manner).or_default().entry(text.clone()).or_default()
             }
-        }
+        };
+        list.push(number);
     }
 
-    fn node_at(&mut self, segments: &[Segment]) -> &mut PathNode {
-        if self.path_nodes.is_empty() {
-            self.path_nodes = vec![PathNode::default()];
-        }
-        let mut node = 0;
-        for segment in segments {
-            let (new, parent) = (self.path_nodes.len(), &mut self.path_nodes[node]);
-            node = match segment {
-                Segment::Literal(literal) => {
-                    let key = self.hasher.key(literal);
-                    let slot =
-                        parent.literals.find(key).unwrap_or_else(|| parent.literals.push(key, new));
-                    parent.literals[slot]
-                }
-                Segment::Any => *parent.any.get_or_insert(new),
-            };
-            if node == new {
-                self.path_nodes.push(PathNode::default());
-            }
-        }
-        &mut self.path_nodes[node]
-    }
-
-    /// Replaces `found` with the number of every condition that may hold in any context, in order.
-    #[inline]
-    pub(crate) fn candidates<'a>(
-        &self,
-        contexts: impl IntoIterator<Item = Context<'a>>,
-        found: &mut Numbers,
-    ) {
+    /// Replaces `found` with the number of every candidate that may hold, in order.
+    #[inline(always)]
+    pub(crate) fn look_up(&self, context: &Context<'_>, found: &mut Numbers) {
         found.clear();
         add(&self.unfiled, found);
-        for context in contexts {
-            self.look_up(&context, found);
-        }
-        if found.len() > 1 {
-            found.sort_unstable();
-            found.dedup();
-        }
-    }
-
-    /// Whether a condition has just one path pattern, which fits any path that it is found for.
-    #[inline]
-    pub(crate) fn proves_path(&self, number: u32) -> bool {
-        self.proves_path[number as usize]
-    }
-
-    #[inline(always)]
-    fn look_up(&self, context: &Context<'_>, found: &mut Numbers) {
+        self.by_path.look_up(context.path, |number| found.push(number));
         for (attribute, by_value) in &self.by_value {
             by_value.get(context.value(*attribute)).inspect(|numbers| add(numbers, found));
         }
@@ -158,33 +143,60 @@ impl Index {
             let numbers = network.and_then(|network| self.by_network.get(&network.trunc()));
             numbers.inspect(|numbers| add(numbers, found));
         }
-        if !self.path_nodes.is_empty() && !context.path.folded.is_empty() {
-            self.walk(0, &context.path, 0, found);
+        for (attribute, search, lists) in &self.by_text {
+            search.for_each_found(context.value(*attribute), |text| add(&lists[text], found));
+        }
+        if found.len() > 1 {
+            found.sort_unstable();
+            found.dedup();
         }
     }
 
-    /// Follows the path from the segment `depth` on. It recurs no deeper than the longest pattern.
-    fn walk(&self, mut node: usize, path: &Path<'_>, mut depth: usize, found: &mut Numbers) {
-        loop {
-            let PathNode { literals, any, ending_here, here_and_below } = &self.path_nodes[node];
-            add(here_and_below, found);
-            if depth == path.segment_count() {
-                return add(ending_here, found);
-            }
-            let found_in = |literals: &KeyMap<usize>| {
-                Some(literals[literals.find(self.hasher.key(path.folded_segment(depth)))?])
-            };
-            let literal = if literals.len() == 0 { None } else { found_in(literals) };
-            depth += 1;
-            node = match (literal, *any) {
-                (Some(literal), Some(any)) => {
-                    self.walk(any, path, depth, found);
-                    literal
-                }
-                (Some(only), None) | (None, Some(only)) => only,
-                (None, None) => return,
-            };
+    #[inline(always)]
+    pub(crate) fn candidate(&self, number: u32) -> &Candidate {
+        &self.candidates[number as usize]
+    }
+}
+
+impl Candidate {
+    /// `filed` is the index of the predicate by which the clause is looked up.
+    fn new(owner: u32, clause: &Clause, filed: Option<usize>, attributes: &AttributeTable) -> Self {
+        let mut candidate = Self { owner, pattern: None, rest: clause.clone() };
+        let Some(filed) = filed else { return candidate };
+        if let Test::Path(patterns) = &*clause.predicates[filed].test {
+            let gives_parameters = |it: &&Pattern| it.gives_any_read(attributes);
+            candidate.pattern =
+                match (&patterns.list[..], patterns.list.iter().find(gives_parameters)) {
+                    (all, _) if all.iter().any(Pattern::has_tail) => return candidate,
+                    (_, None) => None,
+                    ([_], only) => only.cloned(),
+                    _ => return candidate,
+                };
         }
+        candidate.rest.predicates.remove(filed);
+        candidate
+    }
+
+    /// Whether it holds as a `when`.
+    #[inline]
+    pub(super) fn holds(&self, context: &Context<'_>) -> bool {
+        self.rest.holds(context)
+    }
+
+    /// Whether it holds as a `match`, which gives `context` its parameters.
+    #[inline(always)]
+    pub(crate) fn matches<'a>(&'a self, context: &mut Context<'a>) -> bool {
+        if self.rest.patterns().is_some() {
+            return self.rest.matches(context);
+        }
+        context.pattern = self.pattern.as_ref();
+        self.rest.holds(context)
+    }
+
+    /// The pattern that gives its parameters, for a path under which it holds.
+    #[inline(always)]
+    pub(crate) fn pattern<'a>(&'a self, context: &Context<'a>) -> Option<&'a Pattern> {
+        self.rest.patterns().map_or(self.pattern.as_ref(), |it| it.first_fitting(context.path))
     }
 }
 

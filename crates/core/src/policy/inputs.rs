@@ -24,7 +24,8 @@ impl Policy {
     #[doc(hidden)]
     pub fn inputs(&self) -> Vec<Input<'_>> {
         let attributes = self.attributes();
-        let mut keys: HashSet<_> = self.rules().iter().flat_map(|rule| &rule.key).collect();
+        let mut keys: HashSet<_> =
+            self.rules().iter().flat_map(|rule| &rule.key).map(|part| &part.attribute).collect();
         if keys.iter().any(|&&key| attributes.is_read_from_path(key)) {
             keys.insert(&Attribute::PATH);
         }
@@ -32,10 +33,11 @@ impl Policy {
             Cost::Sum(terms) => terms.as_slice(),
             _ => &[],
         });
-        let terms: HashSet<_> = terms.collect();
+        let terms: HashSet<_> = terms.map(|(attribute, _)| attribute).collect();
         let input = |attribute| Input {
             name: attributes.name(attribute),
             is_optional: attribute == Attribute::RESOURCE
+                || attribute != Attribute::METHOD && !attributes.is_needed(attribute)
                 || attributes.is_read_from_path(attribute),
             is_key: keys.contains(&attribute),
             is_number: terms.contains(&attribute),

@@ -12,12 +12,15 @@ mod facts;
 mod identity;
 mod index;
 mod inputs;
+mod key;
 pub(crate) mod path;
 mod predicate;
 mod resource;
 mod routing;
 mod rule;
 mod schedule;
+mod search;
+mod supply;
 
 use alloc::{sync::Arc, vec::Vec};
 use core::fmt;
@@ -29,17 +32,20 @@ pub(crate) use self::{
     address::Networks,
     attribute::{Attribute, AttributeTable},
     clients::{Clients, ClientsBuilder},
-    condition::Condition,
+    condition::{Clause, Condition},
     config_id::ConfigId,
     cost::{Cost, MethodCosts},
     facts::{Context, Facts, Spellings},
     identity::{AddressSpellings, Identity},
     index::Index,
-    path::{Pattern, Readings},
-    predicate::Predicate,
-    resource::{Mention, Resource},
+    key::KeyPart,
+    path::{Path, Pattern, Patterns, Readings, as_read},
+    predicate::{Predicate, Test},
+    resource::{Group, Mention, Resource},
     rule::Override,
-    schedule::{Schedule, Zone},
+    schedule::Schedule,
+    search::{Comparison, RegexError, Search},
+    supply::{Supplied, Supply},
 };
 pub use self::{
     default_plan::UnknownPlan,
@@ -90,7 +96,8 @@ struct Compiled {
     resource_indices: HashMap<SmolStr, u32>,
     routing: routing::Routing,
     has_leases: bool,
-    has_shadow_rules: bool,
+    has_shadows: bool,
+    has_actions: bool,
     follows_time_of_day: bool,
 }
 
@@ -98,18 +105,19 @@ impl Policy {
     pub(crate) fn new(mut parts: Parts) -> Self {
         let Parts { id, attributes, rules, resources, .. } = &mut parts;
         rules.iter_mut().for_each(|rule| rule.link(attributes, *id));
-        resources.iter_mut().for_each(|it| it.condition.drop_unused_parameters(attributes));
-        let is_known_before_routing = |condition: &Condition, attribute| {
-            attribute != Attribute::RESOURCE && !condition.captures(attribute)
+        let is_known_before_routing = |clause: &Clause, attribute| {
+            attribute != Attribute::RESOURCE && !clause.captures(attribute)
         };
         let conditions = resources.iter().map(|resource| &resource.condition);
         let policy = Self(Arc::new(Compiled {
             hasher: KeyHasher::default(),
-            resources_index: Index::new(conditions, is_known_before_routing),
+            resources_index: Index::new(conditions, attributes, is_known_before_routing),
             rule_indices: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
             resource_indices: resources.iter().map(|r| (r.name.clone(), r.index)).collect(),
             has_leases: rules.iter().any(Rule::holds_leases),
-            has_shadow_rules: rules.iter().any(|rule| rule.is_shadow),
+            has_shadows: rules.iter().any(|it| it.is_shadow)
+                || resources.iter().any(|it| it.is_shadow),
+            has_actions: resources.iter().any(|resource| resource.action.is_some()),
             follows_time_of_day: rules.iter().any(Rule::follows_time_of_day),
             standard_bills: StandardBills::default(),
             routing: routing::Routing::of(&parts),
@@ -146,7 +154,7 @@ impl Policy {
     }
 
     #[inline]
-    fn denies_unknown_clients(&self) -> bool {
+    pub(crate) fn denies_unknown_clients(&self) -> bool {
         self.0.parts.denies_unknown_clients
     }
 
@@ -189,9 +197,16 @@ impl Policy {
         &self.0.hasher
     }
 
+    /// Whether any rule or block only reports.
     #[inline]
-    pub(crate) fn has_shadow_rules(&self) -> bool {
-        self.0.has_shadow_rules
+    pub(crate) fn has_shadows(&self) -> bool {
+        self.0.has_shadows
+    }
+
+    /// Whether any resource exempts or blocks.
+    #[inline]
+    pub(crate) fn has_actions(&self) -> bool {
+        self.0.has_actions
     }
 
     pub(crate) fn rule_index(&self, name: &str) -> Option<usize> {
@@ -214,9 +229,9 @@ impl Policy {
     }
 
     /// Whether a rule's key follows from the client alone, so that each has at most one state in it.
-    pub fn is_keyed_by_client(&self, rule: u32) -> bool {
+    pub fn key_follows_from_client(&self, rule: u32) -> bool {
         let attributes = self.attributes();
-        self.rules()[rule as usize].key.iter().all(|&attribute| match attribute {
+        self.rules()[rule as usize].key.iter().all(|&KeyPart { attribute, .. }| match attribute {
             Attribute::CLIENT => !attributes.is_read_from_path(attribute),
             _ => attributes.is_profile_only(attribute),
         })

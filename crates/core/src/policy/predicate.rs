@@ -1,96 +1,186 @@
 //! One entry of a condition. This is the only place that says what an entry reads, how it is
 //! tested and where it is filed. Routing, ceilings, cached bills and warnings follow from that.
 
-use alloc::vec::Vec;
+use alloc::{sync::Arc, vec::Vec};
+use core::ops::RangeInclusive;
 
 use smol_str::SmolStr;
 
-use super::{Attribute, Context, Networks, Pattern, Schedule, address, index::Filing};
+use super::{
+    Attribute, Comparison, Context, Networks, Pattern, Patterns, Schedule, Search, address,
+    index::Filing,
+};
+
+/// A named list with more values than this is searched where it is. Filing it for each condition
+/// that names it would take memory out of all proportion to the config.
+const MOST_FILED_OF_A_LIST: usize = 64;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Predicate {
+    /// The attribute that it reads, or `None` for the time of day.
+    pub(crate) reads: Option<Attribute>,
+    pub(crate) test: Arc<Test>,
+    pub(crate) is_negated: bool,
+    /// Whether the test is a named list, which other predicates may share.
+    pub(crate) is_named: bool,
+}
 
 /// A test that holds by any one of its values.
 #[derive(Clone, Debug)]
-pub(crate) enum Predicate {
-    Path(Vec<Pattern>),
+pub(crate) enum Test {
+    Path(Patterns),
     /// The values are sorted.
-    OneOf(Attribute, Vec<SmolStr>),
+    OneOf(Vec<SmolStr>),
     /// The host names are sorted.
     Address(Networks, Vec<SmolStr>),
+    Text(Search),
+    Range(RangeInclusive<u64>),
     Time(Schedule),
 }
 
 impl Predicate {
-    /// The attribute that it reads, or `None` for the time of day.
-    pub(crate) fn reads(&self) -> Option<Attribute> {
-        match self {
-            Self::Path(_) => Some(Attribute::PATH),
-            Self::OneOf(attribute, _) => Some(*attribute),
-            Self::Address(..) => Some(Attribute::IP),
-            Self::Time(_) => None,
-        }
+    pub(crate) fn new(reads: Option<Attribute>, test: Test) -> Self {
+        Self { reads, test: Arc::new(test), is_negated: false, is_named: false }
+    }
+
+    /// The attribute whose value it tests, which a path parameter of that name would replace.
+    pub(super) fn reads_value(&self) -> Option<Attribute> {
+        self.reads.filter(|_| !matches!(*self.test, Test::Path(_)))
+    }
+
+    /// Its test, unless that must fail.
+    #[inline]
+    pub(crate) fn required(&self) -> Option<&Test> {
+        (!self.is_negated).then_some(&self.test)
     }
 
     #[inline]
     pub(super) fn holds(&self, context: &Context<'_>) -> bool {
-        match self {
-            Self::Path(patterns) => patterns.iter().any(|pattern| pattern.fits(&context.path)),
-            Self::OneOf(attribute, values) => is_among(context.value(*attribute), values),
-            Self::Address(networks, host_names) => match context.facts.address() {
-                Some(address) => networks.contain(address.into()),
-                None => is_among(context.value(Attribute::IP), host_names),
+        let value = || self.reads.map_or("", |attribute| context.value(attribute));
+        let fits = match &*self.test {
+            Test::Path(patterns) => patterns.admit(context.path),
+            Test::Address(networks, host_names) => match context.facts.address() {
+                Some(address) => networks.contain(address),
+                None => is_among(value(), host_names),
             },
-            Self::Time(schedule) => schedule.holds(context.facts.wall_ms),
-        }
+            Test::Time(schedule) => schedule.holds(context.facts.wall_ms),
+            of_text => of_text.admits(value()),
+        };
+        fits != self.is_negated
     }
 
     /// Whether it can tell apart values of its attribute that have one key, as the addresses of
     /// one IPv6 network do.
     pub(super) fn is_finer_than_keys(&self) -> bool {
-        match self {
-            Self::Address(..) => true,
-            Self::OneOf(Attribute::CLIENT, ids) => {
+        match (self.reads, &*self.test) {
+            (Some(Attribute::IP), _) => true,
+            (Some(Attribute::CLIENT), Test::OneOf(ids)) => {
                 ids.iter().any(|id| address::parse_v6(id).is_some())
             }
-            Self::Path(_) | Self::OneOf(..) | Self::Time(_) => false,
+            (Some(Attribute::CLIENT), Test::Text(search)) => {
+                search.texts.iter().any(|text| text.contains(':'))
+            }
+            _ => false,
         }
     }
 
-    /// Places in an index, one of which every request that it holds for is looked up in.
-    /// `None` if it cannot be looked up.
+    /// Places in an index, in one of which just those requests are looked up that it holds for.
+    /// A path pattern's end is not filed. `None` if it cannot be looked up.
     pub(super) fn filings(&self) -> Option<Vec<Filing<'_>>> {
-        Some(match self {
-            Self::Path(patterns) => patterns
-                .iter()
-                .map(|pattern| Filing::Path(&pattern.head, pattern.has_rest))
-                .collect(),
-            Self::OneOf(attribute, values) => {
-                values.iter().map(|value| Filing::Value(*attribute, value)).collect()
+        let (attribute, test) = (self.reads?, self.required()?);
+        let most = if self.is_named { MOST_FILED_OF_A_LIST } else { usize::MAX };
+        let of_value = |value| Filing::Value(attribute, value);
+        match test {
+            Test::Path(patterns) if patterns.admit_no_path => None,
+            Test::Path(patterns) => {
+                at_most(most, patterns.list.iter().map(|it| Filing::Path(&it.head, it.has_rest)))
             }
-            Self::Address(networks, host_names) => {
-                let names = host_names.iter().map(|name| Filing::Value(Attribute::IP, name));
-                networks.iter().map(Filing::Network).chain(names).collect()
+            Test::OneOf(values) => at_most(most, values.iter().map(of_value)),
+            Test::Address(networks, host_names) => {
+                let networks = networks.iter().map(Filing::Network);
+                at_most(most, networks.chain(host_names.iter().map(of_value)))
             }
-            Self::Time(_) => return None,
-        })
+            Test::Text(Search { comparison, ignores_case, texts, .. }) => {
+                let manner = (attribute, *comparison, *ignores_case);
+                at_most(most, texts.iter().map(|text| Filing::Text(manner, text)))
+            }
+            Test::Range(_) | Test::Time(_) => None,
+        }
     }
 
     /// Whether this holds whenever `other` does. It may miss a case, but is never wrong.
     pub(super) fn covers(&self, other: &Self) -> bool {
-        let includes = |mine, theirs: &[SmolStr]| theirs.iter().all(|value| is_among(value, mine));
-        match (self, other) {
-            (Self::Path(mine), Self::Path(theirs)) => {
-                theirs.iter().all(|pattern| mine.iter().any(|own| own.covers(pattern)))
+        self.reads == other.reads
+            && match (self.is_negated, other.is_negated) {
+                (false, false) => covers(&self.test, &other.test),
+                (true, true) => covers(&other.test, &self.test),
+                (true, false) => match &*other.test {
+                    Test::OneOf(values) => {
+                        self.test.reads_text() && !values.iter().any(|it| self.test.admits(it))
+                    }
+                    _ => false,
+                },
+                (false, true) => false,
             }
-            (Self::OneOf(attribute, mine), Self::OneOf(other, theirs)) => {
-                attribute == other && includes(mine, theirs)
+    }
+}
+
+impl Test {
+    /// Whether the attribute's text is all that it needs.
+    pub(crate) fn reads_text(&self) -> bool {
+        matches!(self, Self::OneOf(_) | Self::Text(_) | Self::Range(_))
+    }
+
+    /// Whether a value fits a test that [reads text](Self::reads_text).
+    #[inline]
+    pub(crate) fn admits(&self, value: &str) -> bool {
+        match self {
+            Self::OneOf(values) => is_among(value, values),
+            Self::Text(search) => search.finds(value),
+            // A number that is too large to read is above any bound.
+            Self::Range(range) => {
+                let is_whole = !value.is_empty() && value.bytes().all(|it| it.is_ascii_digit());
+                is_whole && range.contains(&value.parse().unwrap_or(u64::MAX))
             }
-            (Self::Address(mine, my_names), Self::Address(theirs, their_names)) => {
-                theirs.iter().all(|network| mine.contain(network))
-                    && includes(my_names, their_names)
-            }
-            (Self::Time(mine), Self::Time(theirs)) => mine.covers(theirs),
-            _ => false,
+            Self::Path(_) | Self::Address(..) | Self::Time(_) => false,
         }
     }
+}
+
+fn covers(mine: &Arc<Test>, theirs: &Arc<Test>) -> bool {
+    Arc::ptr_eq(mine, theirs)
+        || match (&**mine, &**theirs) {
+            (_, Test::OneOf(values)) => values.iter().all(|value| mine.admits(value)),
+            (Test::Text(mine), Test::Text(theirs)) => mine.covers(theirs),
+            (Test::Path(mine), Test::Path(theirs)) => mine.cover(theirs),
+            (Test::Text(search), Test::Path(patterns)) => {
+                let part = match search.comparison {
+                    Comparison::Prefix | Comparison::Contains => Pattern::literal_start,
+                    Comparison::Suffix => Pattern::literal_end,
+                    Comparison::Equals | Comparison::Regex => return false,
+                };
+                !patterns.admit_no_path && patterns.list.iter().all(|it| search.finds(&part(it)))
+            }
+            (Test::Path(patterns), Test::Text(search)) => {
+                let is_covered = |start: &SmolStr| patterns.cover_all_starting_with(start);
+                search.comparison == Comparison::Prefix
+                    && !search.ignores_case
+                    && search.texts.iter().all(is_covered)
+            }
+            (Test::Address(mine, my_names), Test::Address(theirs, their_names)) => {
+                theirs.iter().all(|network| mine.cover(network))
+                    && their_names.iter().all(|name| is_among(name, my_names))
+            }
+            (Test::Range(mine), Test::Range(theirs)) => {
+                mine.contains(theirs.start()) && mine.contains(theirs.end())
+            }
+            (Test::Time(mine), Test::Time(theirs)) => mine.covers(theirs),
+            _ => false,
+        }
+}
+
+fn at_most<T>(most: usize, items: impl Iterator<Item = T>) -> Option<Vec<T>> {
+    Some(items.take(most.saturating_add(1)).collect::<Vec<_>>()).filter(|all| all.len() <= most)
 }
 
 #[inline]

@@ -4,6 +4,7 @@ use core::ops::Range;
 use smol_str::SmolStr;
 
 use super::{Condition, Cost};
+use crate::ResourceAction;
 
 /// A rule that a resource charges, and how often it names it through all of its links.
 #[derive(Clone, Copy, Debug)]
@@ -12,14 +13,41 @@ pub(crate) struct Mention {
     pub(crate) times: u64,
 }
 
+/// Resources of which each reading of a request gets only the first that it matches.
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    pub(crate) name: SmolStr,
+    /// The index of its first resource, which tells it from other groups.
+    pub(crate) first: u32,
+}
+
 #[derive(Clone, Debug)]
 pub(crate) struct Resource {
     pub(crate) index: u32,
     pub(crate) name: SmolStr,
     pub(crate) condition: Condition,
+    pub(crate) group: Option<Group>,
+    /// What it does in place of charging rules.
+    pub(crate) action: Option<ResourceAction>,
+    /// Whether its block is only reported.
+    pub(crate) is_shadow: bool,
     pub(crate) cost: Cost,
     /// Each rule once, in the order of its first mention.
     pub(crate) mentions: Vec<Mention>,
+    pub(crate) name_span: Range<usize>,
     /// Where the cost is written, or else the name.
     pub(crate) cost_span: Range<usize>,
+}
+
+impl Resource {
+    #[inline]
+    pub(crate) fn shares_group_with(&self, other: &Self) -> bool {
+        self.group.as_ref().zip(other.group.as_ref()).is_some_and(|(a, b)| a.first == b.first)
+    }
+
+    /// Whether it denies every request that gets it.
+    #[inline]
+    pub(crate) fn blocks(&self) -> bool {
+        self.action == Some(ResourceAction::Block) && !self.is_shadow
+    }
 }

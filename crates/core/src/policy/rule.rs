@@ -3,7 +3,9 @@ use core::{fmt, ops::Range};
 
 use smol_str::SmolStr;
 
-use super::{Attribute, AttributeTable, Condition, ConfigId, Context, Index, Predicate};
+use super::{
+    Attribute, AttributeTable, Condition, ConfigId, Context, Index, KeyPart, Predicate, Supply,
+};
 use crate::{
     decision::{Extras, Quota},
     kind::{Fields, KindEntry, SettingValue},
@@ -31,7 +33,9 @@ pub struct Rule {
     /// Its own fields, and then those under each override. A charge names one of these variants.
     pub variants: Vec<Fields>,
     pub(crate) kind: KindEntry,
-    pub(crate) key: Vec<Attribute>,
+    pub(crate) key: Vec<KeyPart>,
+    /// For each variant, the fields whose values requests may supply.
+    pub(crate) supplies: Vec<Vec<Supply>>,
     pub(crate) overrides: Vec<Override>,
     pub(crate) overrides_index: Index,
     pub(crate) parameters: Arc<dyn Parameters>,
@@ -59,7 +63,7 @@ impl Rule {
     /// Works out what depends on the rest of the policy.
     pub(super) fn link(&mut self, attributes: &AttributeTable, config: ConfigId) {
         let conditions = self.overrides.iter().map(|each| &each.condition);
-        self.overrides_index = Index::new(conditions, |_, _| true);
+        self.overrides_index = Index::new(conditions, attributes, |_, _| true);
 
         let shares_states = self.predicates().any(|it| !self.follows_from_key(it, attributes));
         Fields::set_ceilings(&mut self.variants, shares_states);
@@ -71,16 +75,23 @@ impl Rule {
     }
 
     fn predicates(&self) -> impl Iterator<Item = &Predicate> {
-        self.overrides.iter().flat_map(|each| &each.condition.predicates)
+        self.overrides.iter().flat_map(|each| each.condition.predicates())
     }
 
     /// Whether all requests on one key at one instant get the same answer from `predicate`.
     fn follows_from_key(&self, predicate: &Predicate, attributes: &AttributeTable) -> bool {
-        let Some(attribute) = predicate.reads() else { return true };
-        let key_gives_profile = self.key.contains(&Attribute::CLIENT)
-            && !attributes.is_read_from_path(Attribute::CLIENT);
+        let Some(attribute) = predicate.reads else { return true };
+        let tells_apart = |attribute| self.key.contains(&KeyPart::plain(attribute));
+        let key_gives_profile =
+            tells_apart(Attribute::CLIENT) && !attributes.is_read_from_path(Attribute::CLIENT);
         key_gives_profile && attributes.is_set_by_profiles(attribute)
-            || self.key.contains(&attribute) && !predicate.is_finer_than_keys()
+            || tells_apart(attribute) && !predicate.is_finer_than_keys()
+    }
+
+    /// Whether its key is the client and nothing else.
+    #[inline(always)]
+    pub(crate) fn is_keyed_by_client(&self) -> bool {
+        matches!(self.key[..], [only] if only.attribute == Attribute::CLIENT && only.is_plain())
     }
 
     /// 0 for the rule's own amounts, else one more than the index of the first override that holds.
@@ -91,9 +102,9 @@ impl Rule {
     }
 
     fn search_overrides(&self, context: &Context<'_>, candidates: &mut Vec<u32>) -> u32 {
-        self.overrides_index.candidates([*context], candidates);
-        let holds = |&&index: &&u32| self.overrides[index as usize].condition.holds(context);
-        candidates.iter().find(holds).map_or(0, |index| index + 1)
+        self.overrides_index.look_up(context, candidates);
+        let mut candidates = candidates.iter().map(|&it| self.overrides_index.candidate(it));
+        candidates.find(|it| it.holds(context)).map_or(0, |it| it.owner + 1)
     }
 
     /// Whether a variant is that of an `unlimited` override.
@@ -124,7 +135,7 @@ impl Rule {
 
     /// Whether the time of day has a say in its amounts.
     pub fn follows_time_of_day(&self) -> bool {
-        self.predicates().any(|predicate| predicate.reads().is_none())
+        self.predicates().any(|predicate| predicate.reads.is_none())
     }
 
     /// Where a field is written in the rule itself or in an override, unless it is only inherited.

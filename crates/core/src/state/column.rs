@@ -1,6 +1,6 @@
 //! The two interfaces behind which a kind's type is erased, once for each rule.
 
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 use core::any::Any;
 
 use super::{
@@ -10,6 +10,7 @@ use super::{
 use crate::{
     engine::{Answer, Charge, Moment, Receipt, Time},
     kind::LeaseToken,
+    policy::Supplied,
 };
 
 /// A rule's parameters: its own, as variant 0, and then those of each override.
@@ -20,7 +21,9 @@ pub(crate) trait Parameters: Send + Sync {
     fn adopt(&self, column: &mut dyn Column) -> bool;
 
     /// Whether `cost` is denied even to a key that has used nothing.
-    fn never_allows(&self, variant: usize, cost: u64) -> bool;
+    fn never_allows(&self, variant: usize, supplied: &Supplied, cost: u64) -> bool;
+
+    fn read_supplied(&self, variant: usize, field: &str, text: &str) -> Result<u64, String>;
 
     fn window_ms(&self, variant: usize) -> Option<u64>;
 

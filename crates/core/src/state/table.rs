@@ -83,7 +83,11 @@ impl<K: RuleKind> Column for Table<K> {
     fn check(&mut self, slot: usize, charge: &Charge, time: Time, answer: &mut Answer) {
         let (cell, variant) = self.cell_mut(slot, charge.variant);
         answer.has_changed = cell.open(variant, time);
-        answer.verdict = cell.check(&variant.terms.kind, charge.cost);
+        answer.verdict = variant.terms.for_request(
+            &charge.supplied,
+            #[inline(always)]
+            |kind| cell.check(kind, charge.cost),
+        );
         (answer.clock, answer.slot) = (cell.clock, slot as u32);
     }
 
@@ -91,18 +95,24 @@ impl<K: RuleKind> Column for Table<K> {
     fn finish(&mut self, charge: &Charge, answer: &mut Answer, moment: &Moment, passes: bool) {
         let (cell, variant) = self.cell_mut(answer.slot as usize, charge.variant);
         answer.is_taken = passes & answer.verdict.allows() & (charge.spend > 0);
-        if answer.is_taken {
-            answer.has_changed = true;
-            cell.take(&variant.terms.kind, &moment.grant(charge, cell.clock));
-        }
-        if moment.detail != Detail::Verdicts {
-            cell.report(&variant.terms.kind, answer);
-        }
+        answer.has_changed |= answer.is_taken;
+        variant.terms.for_request(
+            &charge.supplied,
+            #[inline(always)]
+            |kind| {
+                if answer.is_taken {
+                    cell.take(kind, &moment.grant(charge, cell.clock));
+                }
+                if moment.detail != Detail::Verdicts {
+                    cell.report(kind, answer);
+                }
+            },
+        );
     }
 
     fn tokens(&self, slot: usize, charge: &Charge) -> f64 {
-        let cell = &self.cells[slot];
-        self.variant(charge.variant).terms.kind.tokens(&cell.state, cell.clock)
+        let (cell, terms) = (&self.cells[slot], &self.variant(charge.variant).terms);
+        terms.for_request(&charge.supplied, |kind| kind.tokens(&cell.state, cell.clock))
     }
 
     fn read(&self, key: Key<'_>, charge: &Charge, time: Time) -> (Answer, f64) {
@@ -113,8 +123,10 @@ impl<K: RuleKind> Column for Table<K> {
         };
         copy.open(variant, time);
         let mut answer = Answer { clock: copy.clock, ..Answer::NONE };
-        copy.report(&variant.terms.kind, &mut answer);
-        (answer, variant.terms.kind.tokens(&copy.state, copy.clock))
+        variant.terms.for_request(&charge.supplied, |kind| {
+            copy.report(kind, &mut answer);
+            (answer, kind.tokens(&copy.state, copy.clock))
+        })
     }
 
     fn give_back(&mut self, slot: usize, charge: &Charge, time: Time) {

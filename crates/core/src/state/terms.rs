@@ -1,6 +1,6 @@
 //! The amounts that states are charged under.
 
-use alloc::{boxed::Box, sync::Arc, vec::Vec};
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
 use core::any::Any;
 
 use hashbrown::HashMap;
@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 use super::{AnyColumn, Column, Parameters, envelope::Envelope, page::AnyEnvelope, table::Table};
 use crate::{
     kind::{Field, FieldError, Fields, Grant, RuleKind, Verdict},
-    policy::ConfigId,
+    policy::{ConfigId, Supplied},
 };
 
 /// A rule's parameters under one config, and under one of its overrides or none.
@@ -48,6 +48,13 @@ impl<K: RuleKind> Terms<K> {
         if let Some(converted) = self.kind.decode(K::STATE_VERSION, &bytes) {
             *state = converted;
         }
+    }
+
+    /// Lends the kind's parameters for a request, which may supply some of them.
+    #[inline(always)]
+    pub(super) fn for_request<T>(&self, supplied: &Supplied, act: impl FnOnce(&K) -> T) -> T {
+        let own = if Supplied::applies_to::<K>() { supplied.apply(&self.kind) } else { None };
+        act(own.as_ref().unwrap_or(&self.kind))
     }
 
     /// When a state with this clock equals a fresh one, if it is left alone.
@@ -123,9 +130,13 @@ impl<K: RuleKind> Parameters for Variants<K> {
         table.map(|table| table.variants = self.clone()).is_some()
     }
 
-    fn never_allows(&self, variant: usize, cost: u64) -> bool {
-        let kind = &self.list[variant].terms.kind;
-        cost > 0 && kind.check(&K::State::default(), 0, cost) == Verdict::Never
+    fn never_allows(&self, variant: usize, supplied: &Supplied, cost: u64) -> bool {
+        let of_fresh = |kind: &K| kind.check(&K::State::default(), 0, cost);
+        cost > 0 && self.list[variant].terms.for_request(supplied, of_fresh) == Verdict::Never
+    }
+
+    fn read_supplied(&self, variant: usize, field: &str, text: &str) -> Result<u64, String> {
+        self.list[variant].terms.kind.read_supplied(field, text)
     }
 
     fn window_ms(&self, variant: usize) -> Option<u64> {

@@ -52,6 +52,14 @@ pub struct Totals {
     rate_limited: u64,
     /// The requests of clients that the config refuses.
     unknown_client: u64,
+    /// The requests that a resource blocked. It is left out if there were none.
+    #[serde(skip_serializing_if = "is_zero")]
+    #[cfg_attr(feature = "typescript", tsify(optional))]
+    blocked: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 impl Totals {
@@ -70,11 +78,17 @@ impl Totals {
         self.unknown_client
     }
 
+    /// The requests that a resource blocked.
+    pub fn blocked(self) -> u64 {
+        self.blocked
+    }
+
     #[inline]
     #[doc(hidden)]
     pub fn count(&mut self, reason: Reason) {
         self.allowed += u64::from(reason == Reason::Ok);
         self.rate_limited += u64::from(reason == Reason::RateLimited);
         self.unknown_client += u64::from(reason == Reason::UnknownClient);
+        self.blocked += u64::from(reason == Reason::Blocked);
     }
 }

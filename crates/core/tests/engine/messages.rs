@@ -161,7 +161,7 @@ fn resources() {
             r#""rules": ["burst"], "cost": { "methods": { "post": 1, "POST": 2.5 }, "else": 1 }"#,
             r#""rules": ["burst"], "cost": { "sum": "a", "default": 1 }"#,
             r#""rules": [], "match": { "path": ["v1", "/a{b}", "/{a}/{a}", "/{*a}/{*b}", "/{}"] }"#,
-            r#""rules": [], "match": { "ip": ["10.0.0.0/33", "10.0.0.256"], "method": [], "time": {} }"#,
+            r#""rules": [], "match": { "ip": ["10.0.0.0/33", "10.0.0.256"], "method": [], "time": { "to": "9:00" } }"#,
             r#""rules": ["burst"], "match": { "path": ["/a/*", "/a/:id"], "methods": "GET" }"#,
             r#""rules": []"#,
             r#""rules": ["burst"], "cost": { "methods": { "POST": 4 } }"#,

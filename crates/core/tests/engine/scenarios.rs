@@ -1,4 +1,6 @@
 //! Small policies with the right answers, which every driver is held to.
+//!
+//! A `Value` sorts an object by its names, so the resources of a group are named in that order.
 
 use serde_json::Value;
 use tokenweir_core::OwnedRequest;

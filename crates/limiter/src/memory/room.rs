@@ -90,7 +90,7 @@ impl Memory {
                 None if charge.is_shadow => shadows.push(charge.rule),
                 None => {
                     enforced += 1;
-                    all_follow_from_client &= op.policy().is_keyed_by_client(charge.rule);
+                    all_follow_from_client &= op.policy().key_follows_from_client(charge.rule);
                 }
             }
         }

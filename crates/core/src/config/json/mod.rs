@@ -90,6 +90,22 @@ impl<'a> Node<'a> {
         Self { span: 0..0, value }
     }
 
+    /// The same tree, which borrows from no text.
+    pub(crate) fn into_owned(self) -> Node<'static> {
+        Node::new(match self.value {
+            Value::Null => Value::Null,
+            Value::Bool(flag) => Value::Bool(flag),
+            Value::Number(digits) => Value::Number(digits.into_owned().into()),
+            Value::Text(text) => Value::Text(text.into_owned().into()),
+            Value::List(items) => Value::List(items.into_iter().map(Self::into_owned).collect()),
+            Value::Object(members) => {
+                let owned =
+                    |it: Member<'_>| Member::new(it.name.into_owned(), it.node.into_owned());
+                Value::Object(members.into_iter().map(owned).collect())
+            }
+        })
+    }
+
     pub(crate) fn at(self, span: Range<usize>) -> Self {
         Self { span, ..self }
     }

@@ -1,9 +1,7 @@
-//! A resource's `match`, and an override's `when`.
+//! A resource's `match` and an override's `when`, down to the form of each entry.
 
 use alloc::{format, vec::Vec};
-use core::ops::Range;
-
-use smol_str::{SmolStr, StrExt, ToSmolStr};
+use core::{ops::Range, slice};
 
 use super::Reader;
 use crate::{
@@ -11,64 +9,147 @@ use crate::{
         json::{Member, Node, Value},
         vocabulary,
     },
-    policy::{Attribute, Condition, Networks, Pattern, Predicate, Schedule, Zone, address},
-    text::{Quoted, did_you_mean, one_of, whole_number},
+    limits::MAX_REPORTED,
+    policy::{Attribute, Clause, Comparison, Condition, Predicate, Test},
+    text::{Quoted, did_you_mean, one_of},
 };
 
+/// Where an entry stands.
+#[derive(Clone, Copy)]
+pub(super) struct Place<'a> {
+    pub(super) name: &'a str,
+    pub(super) attribute: Attribute,
+    /// Inside a `not`, patterns give no parameters.
+    pub(super) is_inside_not: bool,
+    /// How many named lists have led here.
+    pub(super) lists_deep: usize,
+}
+
+const COMPARISONS: [(&str, Comparison); 5] = [
+    ("equals", Comparison::Equals),
+    ("prefix", Comparison::Prefix),
+    ("suffix", Comparison::Suffix),
+    ("contains", Comparison::Contains),
+    ("regex", Comparison::Regex),
+];
+
 impl Reader<'_> {
-    pub(super) fn a_match(&mut self, node: &Node<'_>) -> Condition {
-        let entries = self.object(node, "match").unwrap_or_default();
-        Condition::new(entries.iter().map(|entry| self.predicate(entry)).collect())
+    /// `field` is `match` or `when`. Only a `when` has a time of day.
+    pub(super) fn condition(&mut self, node: &Node<'_>, field: &str) -> Option<Condition> {
+        let alternatives = self.one_or_more(node, field);
+        let clauses: Vec<_> = alternatives.iter().map(|it| self.clause(it, field)).collect();
+        Some(Condition { clauses: clauses.into_iter().collect::<Option<_>>()? })
     }
 
-    pub(super) fn when(&mut self, node: &Node<'_>) -> Option<Condition> {
-        let entries = self.object(node, "when")?.iter().filter(|entry| entry.name != "time");
-        let mut predicates: Vec<_> = entries.map(|entry| self.predicate(entry)).collect();
-        if let Some(time) = node.get("time") {
-            predicates.push(Predicate::Time(self.schedule(time)?));
+    fn clause(&mut self, node: &Node<'_>, field: &str) -> Option<Clause> {
+        let entries = self.object(node, field)?.iter();
+        let predicates: Vec<_> = entries.map(|entry| self.named_entry(entry, field)).collect();
+        Some(Clause::new(predicates.into_iter().collect::<Option<_>>()?))
+    }
+
+    fn named_entry(
+        &mut self,
+        Member { name, name_span, node }: &Member<'_>,
+        field: &str,
+    ) -> Option<Predicate> {
+        if field == "when" && name == "time" {
+            return Some(Predicate::new(None, Test::Time(self.schedule(node)?)));
         }
-        Some(Condition::new(predicates))
-    }
-
-    fn predicate(&mut self, entry: &Member<'_>) -> Predicate {
-        let attribute = self.attributes.read(&entry.name);
-        let values = self.alternatives(entry);
-        match attribute {
-            Attribute::PATH => Predicate::Path(self.patterns(&values)),
-            Attribute::IP => self.addresses(values),
-            _ => {
-                let values = values.into_iter().flat_map(|(value, _)| spellings(attribute, value));
-                Predicate::OneOf(attribute, sorted(values.collect()))
-            }
-        }
-    }
-
-    /// A value, or a list of them.
-    fn alternatives<'n>(&mut self, entry: &'n Member<'n>) -> Vec<(SmolStr, &'n Node<'n>)> {
-        let effect = "matches only requests with an attribute of that name";
-        self.warn_if_misspelt(&entry.name, &entry.name_span, effect);
-        let nodes = match &entry.node.value {
-            Value::List(items) => items,
-            Value::Object(_) if did_you_mean(&entry.name, ["time"]).is_some() => {
-                let cause =
-                    format!("{} must be text, a number or a list of them", Quoted(&entry.name));
-                let hint = match &*entry.name {
-                    "time" => "a time of day belongs in an override's `when`",
-                    _ => "did you mean `time`?",
-                };
-                self.findings.error(entry.name_span.clone(), cause).hint(hint);
-                return Vec::new();
-            }
-            _ => core::slice::from_ref(&entry.node),
-        };
-        if nodes.is_empty() {
+        if node.get("to").is_some() && did_you_mean(name, ["time"]).is_some() {
             let cause =
-                format!("the list for {} is empty, so nothing matches", Quoted(&entry.name));
-            self.findings
-                .error(entry.node.span.clone(), cause)
-                .hint("add a value, or remove the entry");
+                format!("{} must be text, a number, a list of them or a test", Quoted(name));
+            let hint = match &**name {
+                "time" => "a time of day belongs in an override's `when`",
+                _ => "did you mean `time`?",
+            };
+            self.findings.error(name_span.clone(), cause).hint(hint);
+            return None;
         }
-        nodes.iter().filter_map(|node| Some((self.scalar(node, &entry.name)?, node))).collect()
+        let attribute = self.attributes.read(name);
+        self.warn_if_misspelt(
+            name,
+            name_span,
+            "matches only requests with an attribute of that name",
+        );
+        self.entry(node, Place { name, attribute, is_inside_not: false, lists_deep: 0 })
+    }
+
+    /// A value, a list of values, or an object with one test.
+    pub(super) fn entry(&mut self, node: &Node<'_>, place: Place<'_>) -> Option<Predicate> {
+        let of_attribute = |test| Predicate::new(Some(place.attribute), test);
+        if node.members().is_none() {
+            return Some(of_attribute(self.plain_values(node, place)));
+        }
+        let Member { name, node: operand, .. } = self.only_test(node, place)?;
+        let comparison = COMPARISONS.iter().find(|(own, _)| own == name).map(|&(_, it)| it);
+        let ignores_case = self.flag(node, "ignoreCase");
+        if let Some(flag) = node.member("ignoreCase").filter(|_| comparison.is_none()) {
+            let cause = format!("`ignoreCase` does not go with {}", Quoted(name));
+            let hint = format!("put it beside {}", one_of(COMPARISONS.map(|(name, _)| name)));
+            self.findings.error(flag.name_span.clone(), cause).hint(hint);
+        }
+        match (comparison, &**name) {
+            (Some(it), _) => self.text_test(operand, it, ignores_case, place).map(of_attribute),
+            (_, "list") => self.named_list(operand, place),
+            (_, "not") => {
+                let inner = self.entry(operand, Place { is_inside_not: true, ..place })?;
+                Some(Predicate { is_negated: !inner.is_negated, ..inner })
+            }
+            _ => self.range(node).map(of_attribute),
+        }
+    }
+
+    /// The member of an object that says which test it is.
+    fn only_test<'n, 'a>(
+        &mut self,
+        node: &'n Node<'a>,
+        place: Place<'_>,
+    ) -> Option<&'n Member<'a>> {
+        let known = || vocabulary::TEST.iter().map(|it| it.name).filter(|&it| it != "ignoreCase");
+        let members = node.members()?;
+        let mut tests = members.iter().filter(|member| known().any(|it| it == member.name));
+        let is_bound = |member: &Member<'_>| matches!(&*member.name, "min" | "max");
+        self.fields(node, &format!("a test of {}", Quoted(place.name)), vocabulary::TEST, [])?;
+        let Some(first) = tests.next() else {
+            if members.iter().all(|member| member.name == "ignoreCase") {
+                let cause = format!("the object for {} has no test", Quoted(place.name));
+                self.findings
+                    .error(node.span.clone(), cause)
+                    .hint(format!("add {}", one_of(known())));
+            }
+            return None;
+        };
+        if let Some(second) = tests.find(|it| !(is_bound(first) && is_bound(it))) {
+            let [first, name] = [first, second].map(|member| Quoted(&member.name));
+            let cause = format!("an entry has one test, and this has {first} and {name}");
+            let hint = "for both, use one `regex`, and for either, make the whole condition a list";
+            self.findings.error(second.name_span.clone(), cause).hint(hint);
+            return None;
+        }
+        Some(first)
+    }
+
+    fn range(&mut self, node: &Node<'_>) -> Option<Test> {
+        let [min, max] = [("min", 0), ("max", u64::MAX)].map(|(name, unbounded)| {
+            node.get(name)
+                .map_or(Some(unbounded), |it| self.number_within(it, name, 0..=MAX_REPORTED))
+        });
+        let (min, max) = min.zip(max)?;
+        if min > max {
+            let cause = format!("`min` is {min} and `max` is {max}, so nothing matches");
+            self.findings.error(node.span.clone(), cause).hint("swap the two");
+        }
+        Some(Test::Range(min..=max))
+    }
+
+    /// The items of a list that is not empty, or else the node itself.
+    pub(super) fn one_or_more<'n, 'a>(&mut self, node: &'n Node<'a>, name: &str) -> &'n [Node<'a>] {
+        let Value::List(items) = &node.value else { return slice::from_ref(node) };
+        if items.is_empty() {
+            let cause = format!("the list for {} is empty, so nothing matches", Quoted(name));
+            self.findings.error(node.span.clone(), cause).hint("add a value, or remove the entry");
+        }
+        items
     }
 
     /// Any name is an attribute, so `paths` is no error. But it would match no request.
@@ -88,126 +169,4 @@ impl Reader<'_> {
             self.findings.warn(span.clone(), format!("{} {effect}", Quoted(name))).hint(hint);
         }
     }
-
-    fn patterns(&mut self, values: &[(SmolStr, &Node<'_>)]) -> Vec<Pattern> {
-        let mut patterns = Vec::new();
-        for (text, node) in values {
-            match Pattern::parse(text, self.ignores_path_case, &mut self.attributes) {
-                Ok(pattern) => patterns.push(pattern),
-                Err(cause) => _ = self.findings.error(node.span.clone(), cause),
-            }
-            if let Some(wildcard) =
-                text.split('/').find(|s| s.starts_with(':') || s.starts_with('*'))
-            {
-                let cause = format!("{} is no wildcard, and matches only itself", Quoted(wildcard));
-                let hint = "write `{name}` for one segment, or `{*name}` for any number";
-                self.findings.warn(node.span.clone(), cause).hint(hint);
-            }
-        }
-        patterns
-    }
-
-    fn addresses(&mut self, values: Vec<(SmolStr, &Node<'_>)>) -> Predicate {
-        self.attributes.tests_addresses = true;
-        let (mut networks, mut host_names) = (Vec::new(), Vec::new());
-        for (text, node) in values {
-            let is_numeric = text.contains('.') && !text.contains(char::is_alphabetic);
-            match address::parse_network(&text) {
-                Some(network) => networks.push(network),
-                None if is_numeric || text.contains(['/', ':']) => {
-                    let cause = format!("{} is not an address or a CIDR block", Quoted(&text));
-                    let hint = "write it like `192.0.2.0/24` or `2001:db8::/32`";
-                    self.findings.error(node.span.clone(), cause).hint(hint);
-                }
-                None => host_names.push(text),
-            }
-        }
-        Predicate::Address(Networks::new(networks), sorted(host_names))
-    }
-
-    fn schedule(&mut self, node: &Node<'_>) -> Option<Schedule> {
-        self.fields(node, "a `time`", vocabulary::TIME, [])?;
-        let days = node.get("days").map_or(Some(0b111_1111), |days| self.days(days));
-        let [from, to] = ["from", "to"].map(|name| self.minute_of_day(node.get(name)?, name));
-        let zone = node.get("zone").map_or(Some(Zone::UTC), |zone| self.zone(zone));
-        let (from, to) = (from? % (24 * 60), to?);
-        if from == to {
-            let cause = "`from` and `to` are the same, which could mean never or all day";
-            let hint = "for the whole day, write from `00:00` to `24:00`";
-            self.findings.error(node.get("to")?.span.clone(), cause).hint(hint);
-        }
-        Some(Schedule { days: days?, from, to, zone: zone? })
-    }
-
-    fn days(&mut self, node: &Node<'_>) -> Option<u8> {
-        if self.list(node, "days")?.is_empty() {
-            self.findings
-                .error(node.span.clone(), "`days` is empty")
-                .hint("leave it out for every day");
-        }
-        let mut days = 0;
-        for (name, item) in self.names(node, "days") {
-            match Schedule::DAYS.iter().position(|day| day.eq_ignore_ascii_case(name)) {
-                Some(day) => days |= 1 << day,
-                None => {
-                    let cause = format!("{} is not a day", Quoted(name));
-                    let start = name.get(..3).filter(|_| !name.contains('-'));
-                    let hint = start.and_then(|start| did_you_mean(start, Schedule::DAYS));
-                    let all = || format!("list each day as {}", one_of(Schedule::DAYS));
-                    self.findings.error(item.span.clone(), cause).hint(hint.unwrap_or_else(all));
-                }
-            }
-        }
-        Some(days)
-    }
-
-    fn minute_of_day(&mut self, node: &Node<'_>, name: &str) -> Option<u16> {
-        let text = self.text(node, name)?;
-        let parts =
-            text.split_once(':').filter(|(hour, minute)| hour.len() <= 2 && minute.len() == 2);
-        match parts.map(|(hour, minute)| (whole_number(hour), whole_number(minute))) {
-            Some((Some(hour), Some(minute @ ..60))) if hour * 60 + minute <= 24 * 60 => {
-                Some((hour * 60 + minute) as u16)
-            }
-            _ => {
-                let cause = format!("{} is not a time of day", Quoted(text));
-                self.findings
-                    .error(node.span.clone(), cause)
-                    .hint("write it like `09:00` or `17:30`");
-                None
-            }
-        }
-    }
-
-    fn zone(&mut self, node: &Node<'_>) -> Option<Zone> {
-        let name = self.text(node, "zone")?;
-        let cause = || format!("{} is not a known time zone", Quoted(name));
-        Zone::named(name)
-            .map_err(|hint| self.findings.error(node.span.clone(), cause()).hint(hint))
-            .ok()
-    }
-}
-
-/// The values of a request's attribute that `value` in a condition stands for.
-fn spellings(attribute: Attribute, value: SmolStr) -> impl Iterator<Item = SmolStr> {
-    let (value, other) = match attribute {
-        Attribute::METHOD => {
-            let method = value.to_ascii_uppercase_smolstr();
-            // Servers answer HEAD by their GET route.
-            let head = (method == "GET").then(|| "HEAD".into());
-            (method, head)
-        }
-        Attribute::CLIENT => {
-            let canonical = address::parse_v6(&value).map(|address| address.to_smolstr());
-            (value, canonical)
-        }
-        _ => (value, None),
-    };
-    [value].into_iter().chain(other)
-}
-
-fn sorted(mut values: Vec<SmolStr>) -> Vec<SmolStr> {
-    values.sort_unstable();
-    values.dedup();
-    values
 }

@@ -1,13 +1,20 @@
 //! Checks a policy's tree and compiles it. It goes on after an error, to list them all.
 
 mod conditions;
+mod keys;
 mod links;
+mod lists;
+mod plain_values;
 mod resources;
 mod rules;
+mod schedules;
+mod settings;
+mod text_tests;
 mod values;
 
 use alloc::{format, vec::Vec};
 
+use self::lists::Lists;
 use super::{
     Findings,
     json::{Member, Node},
@@ -19,11 +26,25 @@ use crate::{
     text::{Quoted, did_you_mean, one_of},
 };
 
+/// What people call some fields in other tools.
+const SYNONYMS: [(&str, &str); 7] = [
+    ("limits", "rules"),
+    ("routes", "resources"),
+    ("startsWith", "prefix"),
+    ("endsWith", "suffix"),
+    ("includes", "contains"),
+    ("matches", "regex"),
+    ("in", "list"),
+];
+
 struct Reader<'r> {
     registry: &'r Registry,
     findings: &'r mut Findings,
     attributes: AttributeTable,
     ignores_path_case: bool,
+    lists: Lists<'r>,
+    /// What the regexes so far have compiled to.
+    regex_bytes: usize,
 }
 
 pub(super) fn policy(
@@ -36,9 +57,11 @@ pub(super) fn policy(
         findings,
         attributes: AttributeTable::default(),
         ignores_path_case: true,
+        lists: Lists::default(),
+        regex_bytes: 0,
     };
     if let Some(version) = root.get("version")
-        && reader.whole_number(version, "version", 0)? != 1
+        && reader.whole_number(version, "version")? != 1
     {
         let cause = format!("this is a policy of version {version}, and only version 1 is known");
         reader.findings.error(version.span.clone(), cause).hint("use a later tokenweir");
@@ -54,9 +77,11 @@ pub(super) fn policy(
         reader.ignores_path_case = !reader.flag(paths, "caseSensitive");
     }
 
-    let [clients, rules, resources] = ["clients", "rules", "resources"].map(|section| {
-        root.get(section).and_then(|node| reader.object(node, section)).unwrap_or_default()
-    });
+    let [clients, lists, rules, resources] =
+        ["clients", "lists", "rules", "resources"].map(|section| {
+            root.get(section).and_then(|node| reader.object(node, section)).unwrap_or_default()
+        });
+    reader.lists = Lists::new(lists);
     let clients = reader.clients(clients);
     let (rules, mut links) = reader.rules(rules);
     let resources = reader.resources(resources, &mut links);
@@ -64,6 +89,7 @@ pub(super) fn policy(
         return None;
     }
     links.warn_of_unused(reader.findings);
+    reader.warn_of_unused_lists();
     Some(Parts {
         id: ConfigId::UNKNOWN,
         is_plan_file: false,
@@ -118,7 +144,10 @@ impl Reader<'_> {
             let cause = format!("{} is not a field of {what}", Quoted(&member.name));
             self.findings.error(member.name_span.clone(), cause).hint_with(|| {
                 let all = || format!("use {}", one_of(known.iter().copied()));
-                did_you_mean(&member.name, known.iter().copied()).or_else(|| Some(all()))
+                let synonym =
+                    SYNONYMS.iter().find(|(it, own)| *it == member.name && known.contains(own));
+                did_you_mean(synonym.map_or(&member.name, |it| it.1), known.iter().copied())
+                    .or_else(|| Some(all()))
             });
         }
         for property in properties.iter().filter(|property| property.is_required) {

@@ -1,18 +1,23 @@
 //! The `resources` of a policy.
 
-use alloc::{format, vec::Vec};
+use alloc::{collections::BTreeMap, format, vec::Vec};
 
+use hashbrown::HashMap;
 use smol_str::{SmolStr, StrExt};
 
 use super::{Reader, links::Links};
 use crate::{
+    ResourceAction,
     config::{
         json::{Member, Node},
         vocabulary,
     },
-    policy::{Cost, MethodCosts, Resource},
+    policy::{Attribute, Condition, Cost, Group, MethodCosts, Resource},
     text::{Quoted, did_you_mean},
 };
+
+/// Each takes a search among all groups.
+const MOST_LONE_GROUPS_CHECKED: usize = 100;
 
 impl Reader<'_> {
     pub(super) fn resources(
@@ -20,8 +25,17 @@ impl Reader<'_> {
         members: &[Member<'_>],
         links: &mut Links<'_>,
     ) -> Vec<Resource> {
-        let read = members.iter().zip(0..).map(|(member, at)| self.resource(member, at, links));
-        read.flatten().collect()
+        let mut groups = HashMap::new();
+        let read = |(member, at)| {
+            let mut resource = self.resource(member, at, links)?;
+            if let Some(Group { name, first }) = &mut resource.group {
+                *first = *groups.entry(name.clone()).or_insert(at);
+            }
+            Some(resource)
+        };
+        let resources: Vec<_> = members.iter().zip(0..).filter_map(read).collect();
+        self.warn_of_misspelt_groups(&resources);
+        resources
     }
 
     fn resource(
@@ -35,34 +49,76 @@ impl Reader<'_> {
             self.findings.error(member.name_span.clone(), "the resource's name is empty");
         }
         self.fields(node, "a resource", vocabulary::RESOURCE, [])?;
-        let condition = node.get("match").map(|node| self.a_match(node)).unwrap_or_default();
+        let condition = node.get("match").map(|node| self.condition(node, "match"));
         let cost = node.get("cost").map_or(Some(Cost::Requested), |node| self.cost(node));
-        let names = self.names(node.get("rules")?, "rules");
+        let group = node.get("group").and_then(|node| self.name(node, "group", "a name"));
+        let (action, is_shadow) = (self.action(node), self.flag(node, "shadow"));
+        let rules = match node.get("action") {
+            Some(_) => Vec::new(),
+            None => self.require(node, "a resource", "rules").map(|it| self.names(it, "rules"))?,
+        };
+        if let Some(shadow) =
+            node.member("shadow").filter(|_| is_shadow && action != Some(ResourceAction::Block))
+        {
+            let cause = "of resources, only one with `\"action\": \"block\"` can be a shadow";
+            self.findings.error(shadow.name_span.clone(), cause).hint("put `shadow` in a rule");
+        }
         Some(Resource {
             index,
             name: SmolStr::new(&member.name),
-            condition,
-            mentions: links.mentions(&names, self.findings),
+            mentions: links.mentions(&rules, self.findings),
+            condition: condition.unwrap_or(Some(Condition::always()))?,
+            group: group.map(|name| Group { name: name.into(), first: index }),
+            action,
+            is_shadow,
             cost: cost?,
+            name_span: member.name_span.clone(),
             cost_span: node.get("cost").map_or(&member.name_span, |cost| &cost.span).clone(),
         })
     }
 
+    fn action(&mut self, resource: &Node<'_>) -> Option<ResourceAction> {
+        let word = self.choice(resource.get("action")?, "action", vocabulary::ACTIONS);
+        self.require(resource, "a resource with an `action`", "match");
+        for other in ["rules", "cost", "group"].into_iter().filter_map(|it| resource.member(it)) {
+            let cause = format!("a resource with an `action` has no {}", Quoted(&other.name));
+            let hint = "remove it, since an action decides before any group or rule";
+            self.findings.error(other.name_span.clone(), cause).hint(hint);
+        }
+        Some(if word? == "block" { ResourceAction::Block } else { ResourceAction::Exempt })
+    }
+
+    /// A group of one hides nothing, so if its name is near another's, that one was meant.
+    fn warn_of_misspelt_groups(&mut self, resources: &[Resource]) {
+        let mut members = BTreeMap::<&str, Vec<&Resource>>::new();
+        for resource in resources {
+            resource
+                .group
+                .iter()
+                .for_each(|it| members.entry(&it.name).or_default().push(resource));
+        }
+        let lone = members.iter().filter(|(_, all)| all.len() == 1);
+        for (&name, all) in lone.take(MOST_LONE_GROUPS_CHECKED) {
+            if let Some(hint) = did_you_mean(name, members.keys().copied().filter(|&it| it != name))
+            {
+                let cause = format!("no other resource is in the group {}", Quoted(name));
+                self.findings.warn(all[0].name_span.clone(), cause).hint(hint);
+            }
+        }
+    }
+
     fn cost(&mut self, node: &Node<'_>) -> Option<Cost> {
         let Some(members) = node.members() else {
-            return self.whole_number(node, "cost", 0).map(Cost::Fixed);
+            return self.whole_number(node, "cost").map(Cost::Fixed);
         };
         if members.iter().any(|member| did_you_mean(&member.name, ["sum"]).is_some()) {
             self.fields(node, "a cost that is a sum", vocabulary::SUM_COST, []);
-            let terms = self.names(node.get("sum")?, "sum");
-            return Some(Cost::Sum(
-                terms.iter().map(|(name, _)| self.attributes.read(name)).collect(),
-            ));
+            return Some(Cost::Sum(self.terms(node.get("sum")?)));
         }
         self.fields(node, "a cost by method", vocabulary::METHOD_COST, []);
-        let default = node.get("default").map_or(Some(1), |n| self.whole_number(n, "default", 0));
+        let default = node.get("default").map_or(Some(1), |n| self.whole_number(n, "default"));
         let mut listed = Vec::new();
-        let mut seen = hashbrown::HashMap::new();
+        let mut seen = HashMap::new();
         for member in self.object(node.get("methods")?, "methods")? {
             let method = member.name.to_ascii_uppercase_smolstr();
             if seen.insert(method.clone(), &member.name).is_some_and(|first| *first != member.name)
@@ -70,10 +126,20 @@ impl Reader<'_> {
                 let cause = format!("the method {} is given twice, in any case", Quoted(&method));
                 self.findings.error(member.name_span.clone(), cause);
             }
-            listed.extend(
-                self.whole_number(&member.node, &member.name, 0).map(|cost| (method, cost)),
-            );
+            listed.extend(self.whole_number(&member.node, &member.name).map(|cost| (method, cost)));
         }
         Some(Cost::ByMethod(MethodCosts::new(listed, default?)))
+    }
+
+    /// The attributes of a sum, each with its weight.
+    fn terms(&mut self, sum: &Node<'_>) -> Vec<(Attribute, u64)> {
+        let Some(weights) = sum.members() else {
+            let names = self.names(sum, "sum");
+            return names.iter().map(|(name, _)| (self.attributes.read(name), 1)).collect();
+        };
+        let term = |Member { name, node, .. }: &Member<'_>| {
+            Some((self.attributes.read(name), self.whole_number(node, name)?))
+        };
+        weights.iter().filter_map(term).collect()
     }
 }

@@ -1,17 +1,17 @@
 //! The `rules` of a policy.
 
-use alloc::{format, string::ToString, sync::Arc, vec, vec::Vec};
+use alloc::{format, sync::Arc, vec, vec::Vec};
 
 use smol_str::SmolStr;
 
 use super::{Reader, links::Links};
 use crate::{
     config::{
-        json::{self, Member, Node},
+        json::{Member, Node},
         vocabulary::{self, LINKED},
     },
     decision::{Extras, Quota},
-    kind::{Field, Fields, KindEntry, Setting, SettingValue, Shape},
+    kind::{Fields, KindEntry, Setting},
     policy::{ConfigId, Index, Override, Rule},
     text::{Quoted, did_you_mean, one_of},
 };
@@ -83,8 +83,7 @@ impl Reader<'_> {
         self.fields(node, &what, vocabulary::RULE, own_names.chain(["kind"]))?;
         let settings: Vec<_> =
             kind.fields.iter().map(|f| self.own_setting(node, &what, f)).collect();
-        let key_names = self.key_names(node);
-        let key: Vec<_> = key_names.iter().map(|name| self.attributes.read(name)).collect();
+        let (key_names, key) = self.key(node);
         let shadow = self.flag(node, "shadow");
         let skips_behind_proxy = self.skips_behind_proxy(node, &kind);
         let listed = node.get("overrides").and_then(|list| self.list(list, "overrides"));
@@ -104,6 +103,8 @@ impl Reader<'_> {
                 self.findings.error(span, error.message).hint_with(|| error.hint);
             })
             .ok()?;
+        let mut supplies: Vec<_> = variants.iter().map(|it| self.supplies(it, &kind)).collect();
+        while supplies.pop_if(|it| it.is_empty()).is_some() {}
         let name = SmolStr::new(&member.name);
         let quota =
             |variant| Quota::new(name.clone(), parameters.window_ms(variant), kind.holds_leases);
@@ -115,6 +116,7 @@ impl Reader<'_> {
             name,
             kind,
             key,
+            supplies,
             key_names,
             is_shadow: shadow,
             skips_behind_proxy,
@@ -134,51 +136,6 @@ impl Reader<'_> {
         skips
     }
 
-    fn key_names(&mut self, rule: &Node<'_>) -> Vec<SmolStr> {
-        let Some(node) = rule.get("key") else { return vec!["client".into()] };
-        let mut seen = hashbrown::HashSet::new();
-        let names = self.names(node, "key");
-        for (name, item) in names.iter().filter(|(name, _)| !seen.insert(*name)) {
-            self.findings.error(item.span.clone(), format!("{} is given twice", Quoted(name)));
-        }
-        for (name, item) in &names {
-            let effect =
-                "is empty in requests with no attribute of that name, so they share one state";
-            self.warn_if_misspelt(name, &item.span, effect);
-        }
-        names.into_iter().map(|(name, _)| name.into()).collect()
-    }
-
-    fn own_setting(
-        &mut self,
-        rule: &Node<'_>,
-        what: &str,
-        field: &'static Field,
-    ) -> Option<Setting> {
-        let (None, Some(default_json)) = (rule.get(field.name), field.default_json) else {
-            let node = self.require(rule, what, field.name)?;
-            return self.setting(node, field);
-        };
-        let Ok(default) = json::parse(default_json) else {
-            let cause = format!("the kind's default for `{}` is not JSON", field.name);
-            self.findings.error(rule.span.clone(), cause);
-            return None;
-        };
-        Some(Setting { span: None, ..self.setting(&default.at(rule.span.clone()), field)? })
-    }
-
-    fn setting(&mut self, node: &Node<'_>, field: &'static Field) -> Option<Setting> {
-        let value = match field.shape {
-            Shape::Amount => SettingValue::Number(self.whole_number(node, field.name, 1)?),
-            Shape::Duration { least_ms } => {
-                SettingValue::Number(self.duration_ms(node, field.name, least_ms)?)
-            }
-            Shape::Choice(words) => SettingValue::Word(self.choice(node, field.name, words)?),
-            Shape::Json => SettingValue::Json(node.to_string()),
-        };
-        Some(Setting { field, value, ceiling: None, span: Some(node.span.clone()) })
-    }
-
     fn an_override(
         &mut self,
         node: &Node<'_>,
@@ -196,7 +153,7 @@ impl Reader<'_> {
             self.findings.error(setting.span.clone()?, cause).hint("remove one of the two");
         }
         let when = node.get("when")?;
-        let condition = self.when(when)?;
+        let condition = self.condition(when, "when")?;
         let replaced = replaced.into_iter().collect::<Option<_>>()?;
         Some((Override { condition, unlimited, span: when.span.clone() }, replaced))
     }

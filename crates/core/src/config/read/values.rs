@@ -1,6 +1,7 @@
 //! Single values. Each function reports what is wrong with the field `name`, and then gives `None`.
 
 use alloc::{format, string::String, vec::Vec};
+use core::ops::RangeInclusive;
 
 use smol_str::{SmolStr, ToSmolStr};
 
@@ -65,14 +66,23 @@ impl Reader<'_> {
         name: &str,
     ) -> Vec<(&'n str, &'n Node<'a>)> {
         let items = self.list(node, name).unwrap_or_default();
-        let name_of = |item: &'n Node<'a>| match &item.value {
-            Value::Text(text) if !text.is_empty() => Some((&**text, item)),
+        items.iter().filter_map(|it| Some((self.name(it, name, "a list of names")?, it))).collect()
+    }
+
+    /// Text that is not empty. `what` is what the field `field` must be.
+    pub(super) fn name<'n>(
+        &mut self,
+        node: &'n Node<'_>,
+        field: &str,
+        what: &str,
+    ) -> Option<&'n str> {
+        match &node.value {
+            Value::Text(text) if !text.is_empty() => Some(text),
             _ => {
-                self.expected(item, name, "a list of names");
+                self.expected(node, field, what);
                 None
             }
-        };
-        items.iter().filter_map(name_of).collect()
+        }
     }
 
     pub(super) fn flag(&mut self, parent: &Node<'_>, name: &str) -> bool {
@@ -110,26 +120,41 @@ impl Reader<'_> {
         found
     }
 
-    /// A whole number from `least` to 10^12.
-    pub(super) fn whole_number(&mut self, node: &Node<'_>, name: &str, least: u64) -> Option<u64> {
+    /// A capacity, a limit or a rate.
+    pub(super) fn amount(&mut self, node: &Node<'_>, name: &str) -> Option<u64> {
+        self.number_within(node, name, 1..=MAX_AMOUNT)
+    }
+
+    /// A whole number from 0 to 10^12.
+    pub(super) fn whole_number(&mut self, node: &Node<'_>, name: &str) -> Option<u64> {
+        self.number_within(node, name, 0..=MAX_AMOUNT)
+    }
+
+    pub(super) fn number_within(
+        &mut self,
+        node: &Node<'_>,
+        name: &str,
+        bounds: RangeInclusive<u64>,
+    ) -> Option<u64> {
         let number = if let Value::Number(spelt) = &node.value { exact_whole(spelt) } else { None };
-        let number = number.filter(|number| (least..=MAX_AMOUNT).contains(number));
-        if number.is_none() {
-            let added = self.expected(node, name, &format!("a whole number from {least} to 10^12"));
-            added.hint_with(|| match &node.value {
-                Value::Text(text) => whole_number(text).map(|_| "remove the quotes".into()),
-                Value::Number(spelt)
-                    if spelt.contains('.') && matches!(name, "refill" | "rate") =>
-                {
-                    Some(
-                        "for a fraction, use a longer `per`: 30 each `1m` is half a token a second"
-                            .into(),
-                    )
-                }
-                _ => None,
-            });
+        if number.is_some_and(|number| bounds.contains(&number)) {
+            return number;
         }
-        number
+        let (least, most) = bounds.into_inner();
+        let most = if most == MAX_AMOUNT { "10^12".into() } else { most.to_smolstr() };
+        let added = self.expected(node, name, &format!("a whole number from {least} to {most}"));
+        let hint = match &node.value {
+            Value::Text(text) if whole_number(text).is_some() => "remove the quotes",
+            Value::Number(spelt) if spelt.contains('.') && matches!(name, "refill" | "rate") => {
+                "for a fraction, use a longer `per`: 30 each `1m` is half a token a second"
+            }
+            _ if number == Some(0) => {
+                "to deny every request, give a resource `\"action\": \"block\"`"
+            }
+            _ => return None,
+        };
+        added.hint(hint);
+        None
     }
 
     pub(super) fn duration_ms(
@@ -159,7 +184,18 @@ fn duration_hint(node: &Node<'_>) -> String {
     let given = given.trim();
     let unit = given.trim_start_matches(|c: char| c.is_ascii_digit());
     let number = Some(&given[..given.len() - unit.len()]).filter(|n| !n.is_empty()).unwrap_or("1");
+    let of_calendar = |period: &str, days: u64| {
+        let days = whole_number(number).unwrap_or(1).saturating_mul(days);
+        let kind = format!("the kind `calendarWindow` with `\"period\": \"{period}\"`");
+        format!(
+            "for a {period} of the calendar use {kind}, and for {days} days write `\"{days}d\"`"
+        )
+    };
     let unit = match unit.trim().to_ascii_lowercase().as_str() {
+        "m" if unit.trim() == "M" => return of_calendar("month", 30),
+        "mo" | "mon" | "mos" | "month" | "months" | "monthly" => return of_calendar("month", 30),
+        "w" | "wk" | "week" | "weeks" | "weekly" => return of_calendar("week", 7),
+        "y" | "yr" | "year" | "years" | "yearly" => return of_calendar("year", 365),
         "ms" | "msec" | "millisecond" | "milliseconds" => "ms",
         "" | "s" | "sec" | "secs" | "second" | "seconds" => "s",
         "m" | "min" | "mins" | "minute" | "minutes" => "m",

@@ -1,17 +1,20 @@
 //! The parts of a policy with their spelling taken away, so that equal ones compare as equal.
 //! Attributes and rules go by their names, since each policy numbers them in its own way.
 
-use alloc::vec::Vec;
+use alloc::{boxed::Box, vec::Vec};
+use core::ops::RangeInclusive;
 
 use ipnet::IpNet;
 use smol_str::SmolStr;
 
 use crate::{
-    Policy,
+    Policy, ResourceAction,
     kind::{Fields, RuleKind, SettingValue},
     kinds::{LeakyBucket, TokenBucketRule},
     policy::{
-        Attribute, Condition, Cost, Networks, Pattern, Predicate, Resource, Rule, Schedule,
+        Attribute, Clause, Comparison, Condition, Cost, Networks, Pattern, Predicate, Resource,
+        Rule, Schedule, Test as Compiled,
+        address::PrefixLengths,
         clients::Profile,
         path::{Position, Segment},
     },
@@ -23,15 +26,22 @@ fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
     items
 }
 
-/// The entries of a condition, each with the name of its attribute, and sorted by that.
+/// The entries of a clause, each with the name of its attribute, and sorted by that.
 pub(super) type Tests<'p> = Vec<(&'p str, Test<'p>)>;
+
+/// The clauses of a condition.
+pub(super) type Alternatives<'p> = Vec<Tests<'p>>;
 
 #[derive(PartialEq, Eq, Hash)]
 pub(super) enum Test<'p> {
-    Path(Vec<Route<'p>>),
+    /// The flag says whether a request with no path fits too.
+    Path(Vec<Route<'p>>, bool),
     OneOf(&'p [SmolStr]),
     Address(Vec<IpNet>, &'p [SmolStr]),
+    Text(Comparison, bool, &'p [SmolStr]),
+    Range(&'p RangeInclusive<u64>),
     Time(&'p Schedule),
+    Not(Box<Self>),
 }
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -43,34 +53,46 @@ pub(super) struct Route<'p> {
 }
 
 /// `counts` says whether a path parameter's name is part of the meaning.
-fn tests<'p>(
+fn alternatives<'p>(
     condition: &'p Condition,
     policy: &'p Policy,
     counts: &dyn Fn(&str) -> bool,
-) -> Tests<'p> {
+) -> Alternatives<'p> {
     let name = |attribute: Attribute| policy.attributes().name(attribute);
     let route = |pattern: &'p Pattern| {
-        let parameters = pattern.parameters.iter().map(|&(it, position)| (name(it), position));
+        let parameters = pattern
+            .parameters
+            .iter()
+            .filter(|(it, _)| policy.attributes().is_read_from_path(*it))
+            .map(|&(it, position)| (name(it), position));
         Route {
             head: &pattern.head,
             tail: pattern.has_rest.then_some(&pattern.tail),
             parameters: parameters.filter(|(name, _)| counts(name)).collect(),
         }
     };
-    let test = |predicate: &'p Predicate| match predicate {
-        Predicate::Path(patterns) => {
-            let mut routes = sorted(patterns.iter().map(route));
-            routes.dedup();
-            Test::Path(routes)
-        }
-        Predicate::OneOf(_, values) => Test::OneOf(values),
-        Predicate::Address(networks, host_names) => Test::Address(joined(networks), host_names),
-        Predicate::Time(schedule) => Test::Time(schedule),
+    let named = |predicate: &'p Predicate| {
+        let test = match &*predicate.test {
+            Compiled::Path(patterns) => {
+                let mut routes = sorted(patterns.list.iter().map(route));
+                routes.dedup();
+                Test::Path(routes, patterns.admit_no_path)
+            }
+            Compiled::OneOf(values) => Test::OneOf(values),
+            Compiled::Address(networks, host_names) => Test::Address(joined(networks), host_names),
+            Compiled::Text(it) => Test::Text(it.comparison, it.ignores_case, &it.texts),
+            Compiled::Range(range) => Test::Range(range),
+            Compiled::Time(schedule) => Test::Time(schedule),
+        };
+        let test = if predicate.is_negated { Test::Not(test.into()) } else { test };
+        (predicate.reads.map_or("time", name), test)
     };
-    let named = condition.predicates.iter().map(|it| (it.reads().map_or("time", name), test(it)));
-    let mut tests: Vec<_> = named.collect();
-    tests.sort_unstable_by_key(|&(name, _)| name);
-    tests
+    let tests = |clause: &'p Clause| {
+        let mut tests: Vec<_> = clause.predicates.iter().map(named).collect();
+        tests.sort_unstable_by_key(|&(name, _)| name);
+        tests
+    };
+    condition.clauses.iter().map(tests).collect()
 }
 
 /// The networks, with the two halves of any block joined into it.
@@ -92,7 +114,8 @@ pub(super) type Amounts<'p> = Vec<Value<'p>>;
 
 #[derive(PartialEq, Eq)]
 pub(super) enum Value<'p> {
-    Plain(&'p SettingValue),
+    /// With the attribute that may supply another.
+    Plain(&'p SettingValue, Option<&'p str>),
     /// Tokens and milliseconds in lowest terms, since 60 a minute is 1 a second.
     Rate(u64, u64),
     /// Ends the list, so that a kind with no fields differs from a lifted rule.
@@ -103,11 +126,11 @@ pub(super) struct RuleMeaning<'p> {
     pub(super) index: usize,
     pub(super) name: &'p str,
     /// What no override replaces: its kind, its key and whether it is a shadow.
-    pub(super) frame: (&'p str, Vec<&'p SmolStr>, bool),
+    pub(super) frame: (&'p str, Vec<(&'p SmolStr, bool, Option<PrefixLengths>)>, bool),
     /// For each variant.
     pub(super) amounts: Vec<Amounts<'p>>,
     /// For each override.
-    pub(super) conditions: Vec<Tests<'p>>,
+    pub(super) conditions: Vec<Alternatives<'p>>,
 }
 
 impl<'p> RuleMeaning<'p> {
@@ -117,11 +140,17 @@ impl<'p> RuleMeaning<'p> {
             true => Vec::new(),
             false => amounts(rule, fields),
         };
-        let conditions = rule.overrides.iter().map(|it| tests(&it.condition, policy, &|_| false));
+        let key = rule.key_names.iter().zip(&rule.key);
+        let conditions =
+            rule.overrides.iter().map(|it| alternatives(&it.condition, policy, &|_| false));
         Self {
             index,
             name: &rule.name,
-            frame: (rule.kind(), sorted(rule.key_names.iter()), rule.is_shadow),
+            frame: (
+                rule.kind(),
+                sorted(key.map(|(name, it)| (name, it.ignores_case, it.networks))),
+                rule.is_shadow,
+            ),
             amounts: rule.variants.iter().enumerate().map(under).collect(),
             conditions: conditions.collect(),
         }
@@ -138,7 +167,7 @@ fn amounts<'p>(rule: &Rule, fields: &'p Fields) -> Amounts<'p> {
                 let divisor = greatest_common_divisor(tokens, per_ms);
                 Value::Rate(tokens / divisor, per_ms / divisor)
             }
-            _ => Value::Plain(&setting.value),
+            _ => Value::Plain(&setting.value, setting.source.as_deref()),
         })
     });
     values.chain([Value::Enforced]).collect()
@@ -151,7 +180,10 @@ fn greatest_common_divisor(a: u64, b: u64) -> u64 {
 #[derive(PartialEq, Eq)]
 pub(super) struct ResourceMeaning<'p> {
     pub(super) name: &'p str,
-    condition: Tests<'p>,
+    pub(super) condition: Alternatives<'p>,
+    group: Option<&'p str>,
+    /// With whether it is only reported.
+    action: (Option<ResourceAction>, bool),
     cost: Price<'p>,
     mentions: Vec<(&'p str, u64)>,
 }
@@ -161,7 +193,7 @@ enum Price<'p> {
     Requested,
     /// The default, and the methods that cost something else.
     Stated(u64, Vec<(&'p str, u64)>),
-    Sum(Vec<&'p str>),
+    Sum(Vec<(&'p str, u64)>),
 }
 
 impl<'p> ResourceMeaning<'p> {
@@ -174,14 +206,16 @@ impl<'p> ResourceMeaning<'p> {
             Cost::Requested => Price::Requested,
             Cost::Fixed(cost) => Price::Stated(*cost, Vec::new()),
             Cost::ByMethod(costs) => Price::Stated(costs.default, costs.exceptions()),
-            Cost::Sum(terms) => {
-                Price::Sum(sorted(terms.iter().map(|&term| policy.attributes().name(term))))
-            }
+            Cost::Sum(terms) => Price::Sum(sorted(
+                terms.iter().map(|&(term, weight)| (policy.attributes().name(term), weight)),
+            )),
         };
         let mentions = resource.mentions.iter();
         Self {
             name: &resource.name,
-            condition: tests(&resource.condition, policy, counts),
+            condition: alternatives(&resource.condition, policy, counts),
+            group: resource.group.as_ref().map(|group| group.name.as_str()),
+            action: (resource.action, resource.is_shadow),
             cost,
             mentions: sorted(mentions.map(|it| (&*policy.rules()[it.rule].name, it.times))),
         }

@@ -2,14 +2,14 @@
 
 mod meaning;
 mod order;
+mod resources;
 mod rules;
 
 use alloc::{string::String, vec::Vec};
 
-use hashbrown::HashSet;
 use serde::Serialize;
 
-use self::meaning::{ResourceMeaning, profile_meaning};
+use self::meaning::profile_meaning;
 use super::{Attribute, Condition, Policy, Rule};
 
 /// A sort of thing that a config has.
@@ -44,7 +44,7 @@ pub enum ConfigEdit {
     Removed,
     /// Both have it, with different meanings.
     Edited,
-    /// An override now comes before another that may hold for the same requests.
+    /// An override, or a resource of a group, now comes before another that may hold for the same requests.
     Moved,
 }
 
@@ -101,7 +101,7 @@ impl Policy {
         let (policies, mut found) = ([self, new], Vec::new());
         settings(policies, &mut found);
         rules::compare(policies, &mut found);
-        resources(policies, &mut found);
+        resources::compare(policies, &mut found);
         clients(policies, &mut found);
         found.sort_by_key(|difference| difference.part);
         found
@@ -137,44 +137,17 @@ fn settings(policies @ [old, new]: [&Policy; 2], found: &mut Vec<Difference>) {
 
 /// What shows that a request's path had a say.
 fn signs_of_a_path(policy: &Policy) -> Vec<Sign> {
-    let tests_path = |condition: &Condition| !condition.patterns().is_empty();
+    let tests_path = |condition: &Condition| condition.reads(Attribute::PATH);
     let resources = policy.resources().iter().filter(|it| tests_path(&it.condition));
     let mut signs: Vec<_> = resources.map(|it| Sign::Resource(it.index as usize)).collect();
     for (index, Rule { key, overrides, .. }) in policy.rules().iter().enumerate() {
         let reads_path = |&variant: &usize| {
-            key.contains(&Attribute::PATH)
+            key.iter().any(|part| part.attribute == Attribute::PATH)
                 || variant > 0 && tests_path(&overrides[variant - 1].condition)
         };
         signs.extend((0..=overrides.len()).filter(reads_path).map(|it| Sign::Variant(index, it)));
     }
     signs
-}
-
-fn resources(policies: [&Policy; 2], found: &mut Vec<Difference>) {
-    // A parameter that only one policy reads belongs to the change of whatever reads it.
-    let [old_inputs, new_inputs] =
-        policies.map(|it| it.inputs().iter().map(|input| input.name).collect::<HashSet<_>>());
-    let counts = |name: &str| old_inputs.contains(name) == new_inputs.contains(name);
-
-    let resource = |side: usize, index: usize| &policies[side].resources()[index];
-    let find = |side: usize, index| {
-        policies[1 - side].resource_index(&resource(side, index).name).map(|it| it as usize)
-    };
-    for places in paired(policies.map(|it| it.resources().len()), find) {
-        // The resource of a plan comes and goes with it.
-        if !at(places, |side, _| policies[side].is_plan_file()).contains(&Some(false)) {
-            continue;
-        }
-        let [old, new] = at(places, |side, index| {
-            ResourceMeaning::of(resource(side, index), policies[side], &counts)
-        });
-        if old != new
-            && let Some(ResourceMeaning { name, .. }) = new.or(old)
-        {
-            let sign = |index| [Sign::Resource(index)];
-            found.push(Difference::new(ConfigPart::Resource, name, places, sign));
-        }
-    }
 }
 
 fn clients(policies: [&Policy; 2], found: &mut Vec<Difference>) {

@@ -1,5 +1,5 @@
-//! Which overrides were reordered to some effect. The first that holds counts, so the order of two
-//! matters only if one request can meet both.
+//! Which overrides, or resources of a group, were reordered to some effect. The first that holds
+//! counts, so the order of two matters only if one request can meet both.
 
 use alloc::{collections::BTreeMap, vec, vec::Vec};
 use core::net::IpAddr;
@@ -7,24 +7,31 @@ use core::net::IpAddr;
 use ipnet::IpNet;
 use smol_str::SmolStr;
 
-use super::meaning::{Route, RuleMeaning, Test, Tests};
-use crate::policy::path::Segment;
+use super::meaning::{Alternatives, Route, Test, Tests};
+use crate::policy::{
+    Comparison::{Prefix, Suffix},
+    path::Segment,
+};
 
-/// For each override of the new `rule`, whether it has overtaken one that it can take requests
-/// from. `places` has the index of each in the old rule and in the new one.
-pub(super) fn moved_ahead(rule: &RuleMeaning<'_>, places: &[[Option<usize>; 2]]) -> Vec<bool> {
-    let mut moved = vec![false; rule.conditions.len()];
-    let kept: Vec<_> = places.iter().filter_map(|&[old, new]| old.zip(new)).collect();
+/// For each of the new `conditions`, whether it has overtaken one that it can take requests from.
+/// `kept` has the old index and the new of those that both policies have, in the new order.
+/// `differ` says whether it matters which of two a request gets.
+pub(super) fn moved_ahead(
+    conditions: &[Alternatives<'_>],
+    kept: &[(usize, usize)],
+    differ: impl Fn(usize, usize) -> bool,
+) -> Vec<bool> {
+    let mut moved = vec![false; conditions.len()];
     if kept.is_sorted() {
         return moved;
     }
     // Thousands cannot all be compared with each other. Sorted by their stems, each is compared
     // only with those whose stem its own begins with.
-    let attribute = most_telling(&rule.conditions);
+    let attribute = most_telling(conditions);
     let mut filed = Vec::new();
-    for &(old, new) in &kept {
-        let stems = stems(&rule.conditions[new], attribute);
-        filed.extend(stems.into_iter().map(|stem| (stem, old, new)));
+    for &(old, new) in kept {
+        let stems = conditions[new].iter().flat_map(|tests| stems(tests, attribute));
+        filed.extend(stems.map(|stem| (stem, old, new)));
     }
     filed.sort_unstable();
     let mut open: Vec<&(Vec<u8>, usize, usize)> = Vec::new();
@@ -34,8 +41,8 @@ pub(super) fn moved_ahead(rule: &RuleMeaning<'_>, places: &[[Option<usize>; 2]])
             let first = new.min(other_new);
             moved[first] = moved[first]
                 || (old < other_old) != (new < other_new)
-                    && rule.amounts[new + 1] != rule.amounts[other_new + 1]
-                    && may_overlap(&rule.conditions[new], &rule.conditions[other_new]);
+                    && differ(new, other_new)
+                    && any_pair(&conditions[new], &conditions[other_new], may_overlap);
         }
         open.push(entry);
     }
@@ -43,9 +50,9 @@ pub(super) fn moved_ahead(rule: &RuleMeaning<'_>, places: &[[Option<usize>; 2]])
 }
 
 /// The attribute for which the conditions have the most different stems.
-fn most_telling<'p>(conditions: &[Tests<'p>]) -> &'p str {
+fn most_telling<'p>(conditions: &[Alternatives<'p>]) -> &'p str {
     let mut all = BTreeMap::<_, hashbrown::HashSet<_>>::new();
-    for tests in conditions {
+    for tests in conditions.iter().flatten() {
         for &(name, _) in tests {
             all.entry(name).or_default().extend(stems(tests, name));
         }
@@ -61,7 +68,7 @@ fn stems(tests: &Tests<'_>, attribute: &str) -> Vec<Vec<u8>> {
     let of_text = |text: &SmolStr| [MARK, text.as_bytes(), MARK].concat();
     let of_route = |route: &Route<'_>| {
         let literals = route.head.iter().map_while(|segment| match segment {
-            Segment::Literal(literal) => Some([literal, MARK].concat()),
+            Segment::Literal(literal) => Some([literal.as_bytes(), MARK].concat()),
             Segment::Any => None,
         });
         literals.flatten().collect()
@@ -76,25 +83,35 @@ fn stems(tests: &Tests<'_>, attribute: &str) -> Vec<Vec<u8>> {
     };
     match tests.iter().find(|(name, _)| *name == attribute).map(|(_, test)| test) {
         Some(Test::OneOf(values)) => values.iter().map(of_text).collect(),
-        Some(Test::Path(routes)) => routes.iter().map(of_route).collect(),
+        Some(Test::Path(routes, false)) => routes.iter().map(of_route).collect(),
         Some(Test::Address(networks, names)) => {
             networks.iter().map(of_network).chain(names.iter().map(of_text)).collect()
         }
-        Some(Test::Time(_)) | None => vec![Vec::new()],
+        _ => vec![Vec::new()],
     }
 }
 
 /// Whether one request can meet both. It may say so wrongly, but misses no case.
-fn may_overlap(one: &Tests<'_>, other: &Tests<'_>) -> bool {
+fn may_overlap<'p>(one: &Tests<'p>, other: &Tests<'p>) -> bool {
     let shares =
         |one: &[SmolStr], other: &[SmolStr]| one.iter().any(|it| other.binary_search(it).is_ok());
-    let agree = |one: &Test<'_>, other: &Test<'_>| match (one, other) {
+    let agree = |one: &Test<'p>, other: &Test<'p>| match (one, other) {
         (Test::OneOf(one), Test::OneOf(other)) => shares(one, other),
-        (Test::Path(one), Test::Path(other)) => any_pair(one, other, routes_overlap),
+        (Test::Path(one, false), Test::Path(other, false)) => any_pair(one, other, routes_overlap),
         (Test::Address(one, names), Test::Address(other, other_names)) => {
             any_pair(one, other, |a, b| a.contains(b) || b.contains(a))
                 || shares(names, other_names)
         }
+        (Test::Range(one), Test::Range(other)) => {
+            one.start() <= other.end() && other.start() <= one.end()
+        }
+        (Test::Text(Prefix, false, one), Test::Text(Prefix, false, other)) => {
+            any_pair(one, other, |a, b| a.starts_with(&**b) || b.starts_with(&**a))
+        }
+        (Test::Text(Suffix, false, one), Test::Text(Suffix, false, other)) => {
+            any_pair(one, other, |a, b| a.ends_with(&**b) || b.ends_with(&**a))
+        }
+        (Test::Not(refused), asked) | (asked, Test::Not(refused)) => **refused != *asked,
         (Test::Time(one), Test::Time(other)) => one.may_overlap(other),
         _ => true,
     };

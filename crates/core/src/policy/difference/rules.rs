@@ -96,7 +96,10 @@ fn compare_overrides(
     overrides: &[Places],
     found: &mut Vec<Difference>,
 ) {
-    let moved = rules[1].map(|new| order::moved_ahead(new, overrides)).unwrap_or_default();
+    let kept: Vec<_> = overrides.iter().filter_map(|&[old, new]| old.zip(new)).collect();
+    let moved = rules[1].map_or_else(Vec::new, |RuleMeaning { conditions, amounts, .. }| {
+        order::moved_ahead(conditions, &kept, |one, other| amounts[one + 1] != amounts[other + 1])
+    });
     for &places in overrides {
         let is_edited = match (rules, places) {
             ([Some(old), Some(new)], [Some(before), Some(after)]) => {

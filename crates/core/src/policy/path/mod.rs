@@ -1,12 +1,17 @@
 //! Paths: the ways in which servers read one, and the patterns that match them.
 
 mod pattern;
+mod patterns;
 mod readings;
 mod spelling;
+mod tree;
 
 pub(crate) use pattern::{Pattern, Position, Segment};
+pub(crate) use patterns::Patterns;
 pub(crate) use readings::Readings;
+pub(crate) use spelling::as_read;
 pub use spelling::path_end;
+pub(super) use tree::PathTree;
 
 /// One reading of a request's path, clean and split into segments.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,6 +25,11 @@ pub(crate) struct Path<'a> {
 }
 
 impl<'a> Path<'a> {
+    #[inline]
+    fn is_missing(&self) -> bool {
+        self.text.is_empty()
+    }
+
     #[inline]
     pub(super) fn segment_count(&self) -> usize {
         self.ends.len()

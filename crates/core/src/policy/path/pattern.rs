@@ -4,7 +4,7 @@ use alloc::{boxed::Box, format, string::String, vec::Vec};
 
 use super::{
     Path,
-    spelling::{path_of, unescape},
+    spelling::{as_read, path_of},
 };
 use crate::{
     limits::MAX_PATTERN_SEGMENTS,
@@ -15,7 +15,7 @@ use crate::{
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Segment {
     /// Folded as the paths that it is compared with are.
-    Literal(Box<[u8]>),
+    Literal(Box<str>),
     Any,
 }
 
@@ -48,11 +48,7 @@ impl Pattern {
         }
         let mut segments = Vec::new();
         for written in path_of(text).split('/') {
-            let mut literal = String::new();
-            unescape(written, &mut Vec::new(), &mut literal);
-            if ignores_case {
-                literal.make_ascii_lowercase();
-            }
+            let literal = as_read(written, ignores_case);
             match &*literal {
                 "" | "." => {}
                 ".." => _ = segments.pop(),
@@ -82,7 +78,7 @@ impl Pattern {
             return Err(format!("{form}, and {} is not", Quoted(written)));
         }
         let Some(name) = name else {
-            self.append(Segment::Literal(literal.into_bytes().into()));
+            self.append(Segment::Literal(literal.into()));
             return Ok(());
         };
         let attribute = attributes.captured(name);
@@ -109,9 +105,14 @@ impl Pattern {
         }
     }
 
-    /// Drops the parameters that no request will be asked for, so that none is searched for them.
-    pub(in crate::policy) fn drop_unused_parameters(&mut self, attributes: &AttributeTable) {
-        self.parameters.retain(|&(attribute, _)| attributes.is_read_from_path(attribute));
+    /// The same pattern, whose parameters give no attributes.
+    pub(crate) fn without_parameters(self) -> Self {
+        Self { parameters: Vec::new(), ..self }
+    }
+
+    /// Whether a request will be asked for any of its parameters.
+    pub(in crate::policy) fn gives_any_read(&self, attributes: &AttributeTable) -> bool {
+        self.parameters.iter().any(|&(attribute, _)| attributes.is_read_from_path(attribute))
     }
 
     #[inline]
@@ -128,13 +129,13 @@ impl Pattern {
     pub(in crate::policy) fn fits(&self, path: &Path<'_>) -> bool {
         let fit_from = |first: usize, segments: &[Segment]| {
             segments.iter().zip(first..).all(|(segment, index)| match segment {
-                Segment::Literal(literal) => **literal == *path.folded_segment(index),
+                Segment::Literal(literal) => literal.as_bytes() == path.folded_segment(index),
                 Segment::Any => true,
             })
         };
         let (count, least) = (path.segment_count(), self.head.len() + self.tail.len());
         (count == least || self.has_rest && count > least)
-            && !path.text.is_empty()
+            && !path.is_missing()
             && fit_from(0, &self.head)
             && fit_from(count - self.tail.len(), &self.tail)
     }
@@ -166,6 +167,32 @@ impl Pattern {
         };
         has_room && self.head.iter().zip(&other.head).all(covers)
     }
+
+    /// Like [`Self::covers`], for all paths that begin with some text.
+    pub(super) fn covers_all_starting_with(&self, start: &str) -> bool {
+        let whole_segments = start.rsplit_once('/').map(|(before, _)| before.split('/').skip(1));
+        let head = whole_segments.map(|all| all.map(|it| Segment::Literal(it.into())).collect());
+        head.is_some_and(|head| self.covers(&Self { head, has_rest: true, ..Self::default() }))
+    }
+
+    /// Text that every fitting path begins with.
+    pub(in crate::policy) fn literal_start(&self) -> String {
+        let mut start = String::new();
+        for segment in &self.head {
+            start.push('/');
+            let Segment::Literal(literal) = segment else { break };
+            start.push_str(literal);
+        }
+        if start.is_empty() { "/".into() } else { start }
+    }
+
+    /// Text that every fitting path ends with.
+    pub(in crate::policy) fn literal_end(&self) -> String {
+        match if self.has_rest { &self.tail } else { &self.head }.last() {
+            Some(Segment::Literal(literal)) => format!("/{literal}"),
+            _ => String::new(),
+        }
+    }
 }
 
 #[cfg(test)]
@@ -193,7 +220,8 @@ mod tests {
             let (mut attributes, mut readings) = (AttributeTable::default(), Readings::default());
             let parsed = Pattern::parse(pattern, true, &mut attributes).unwrap();
             readings.fill(target, true);
-            let (x, path) = (attributes.find("x").unwrap(), readings.of(target).next().unwrap());
+            let (x, path) =
+                (attributes.find("x").unwrap(), readings.of(target, &mut Default::default())[0]);
             let captured = parsed.fits(&path).then(|| parsed.capture(x, &path).unwrap());
             assert_eq!(captured, want, "{pattern} on {target}");
         }

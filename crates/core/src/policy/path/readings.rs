@@ -1,12 +1,14 @@
 //! Servers disagree on what a path means, so a rule must hold for each of its readings.
 
 use alloc::{string::String, vec::Vec};
+use core::slice;
+
+use wide::i8x16;
 
 use super::{
     Path,
     spelling::{ESCAPED_SLASH, path_of, unescape},
 };
-use crate::words::Word;
 
 /// `%2F` becomes a slash, as in Flask and nginx.
 const SLASHES: u8 = 0b100;
@@ -34,6 +36,10 @@ struct Reading {
     ends: Vec<usize>,
 }
 
+/// Holds the paths that [`Readings::of`] lends. One alone needs no allocation.
+#[derive(Default)]
+pub(crate) struct Room<'a>(Option<Path<'a>>, Vec<Path<'a>>);
+
 impl Readings {
     /// Finds the readings of `target`, which may be a whole URL.
     #[inline]
@@ -53,19 +59,15 @@ impl Readings {
     }
 
     /// The readings that [`Self::fill`] found in `target`. There is always one, even of no path.
-    #[inline]
-    pub(crate) fn of<'a>(&'a self, target: &'a str) -> impl Iterator<Item = Path<'a>> + Clone {
-        self.list[..self.count].iter().map(move |reading| {
-            let Reading { text, folded, ends } = reading;
-            let text = if text.is_empty() { reading.borrowed_from(target) } else { text };
-            Path { text, folded: if folded.is_empty() { text } else { folded }, ends }
-        })
-    }
-
-    /// Whether [`Self::fill`] found just one.
-    #[inline]
-    pub(crate) fn is_unambiguous(&self) -> bool {
-        self.count == 1
+    #[inline(always)]
+    pub(crate) fn of<'a, 'r>(&'a self, target: &'a str, room: &'r mut Room<'a>) -> &'r [Path<'a>] {
+        match &self.list[..self.count] {
+            [only] => slice::from_ref(room.0.insert(only.path(target))),
+            several => {
+                room.1.extend(several.iter().map(|reading| reading.path(target)));
+                &room.1
+            }
+        }
     }
 
     /// The first reading that is not in use, emptied.
@@ -97,6 +99,13 @@ impl Readings {
 }
 
 impl Reading {
+    #[inline(always)]
+    fn path<'a>(&'a self, target: &'a str) -> Path<'a> {
+        let Self { text, folded, ends } = self;
+        let text = if text.is_empty() { self.borrowed_from(target) } else { text };
+        Path { text, folded: if folded.is_empty() { text } else { folded }, ends }
+    }
+
     #[inline]
     fn borrowed_from<'a>(&self, target: &'a str) -> &'a str {
         // With no segment, the path is `/` or missing.
@@ -141,8 +150,11 @@ fn steps_that_may_change(decoded: &str) -> u8 {
     if_it_has(ESCAPED_SLASH, SLASHES) | if_it_has(";", SEMICOLONS) | if_it_has(".", DOTS)
 }
 
-/// Splits a path that is its own only reading, and says whether it may have upper-case letters.
-/// Returns `None` for any other.
+/// How many bytes of a path are looked at together.
+const LANES: usize = 16;
+
+/// Splits a path that is plainly its own only reading, and says whether it may have upper-case
+/// letters. Returns `None` for any other.
 #[inline]
 fn split_if_clean(target: &[u8], ends: &mut Vec<usize>) -> Option<bool> {
     match target.first() {
@@ -150,38 +162,52 @@ fn split_if_clean(target: &[u8], ends: &mut Vec<usize>) -> Option<bool> {
         Some(b'/') => {}
         Some(_) => return None,
     }
-    let (mut segment_start, mut end, mut word_start, mut upper_case) = (1, target.len(), 1, 0);
-    let is_dots = |segment: &[u8]| matches!(segment, b"." | b"..");
-    'scan: while word_start < target.len() {
-        let word = Word::at(target, word_start);
-        upper_case |= word.upper_case();
-        // These are `/`, then `;` and `?`, and then `!`, `#`, `%` and `'`.
-        let mut marks = word.marks(b'/', 0) | word.marks(b'?', 0b100) | word.marks(b'!', 0b110);
-        while marks != 0 {
-            let at = word_start + marks.trailing_zeros() as usize / 8;
-            match target[at] {
-                b'/' if at == segment_start || is_dots(&target[segment_start..at]) => return None,
-                b'/' => {
-                    ends.push(at);
-                    segment_start = at + 1;
-                }
-                b'?' | b'#' => {
-                    end = at;
-                    break 'scan;
-                }
-                b'%' | b';' => return None,
-                _ => {}
-            }
-            marks &= marks - 1;
+    let (mut start, mut end, mut upper_case, mut follows_slash) = (0, target.len(), 0, 0);
+    while start < end {
+        let (bytes, skipped) = lanes_from(target, start);
+        // Each of these has a bit for each byte from `start` on.
+        let bits = |lanes: i8x16| lanes.to_bitmask() >> skipped;
+        let are = |byte: u8| bytes.simd_eq(i8x16::splat(byte.cast_signed()));
+        let stops = bits(are(b'?') | are(b'#'));
+        let before_stop = (stops & stops.wrapping_neg()).wrapping_sub(1);
+        let mut slashes = bits(are(b'/')) & before_stop;
+        let empty_or_dotted = (slashes << 1 | follows_slash) & bits(are(b'/') | are(b'.'));
+        if (empty_or_dotted | bits(are(b'%') | are(b';'))) & before_stop != 0 {
+            return None;
         }
-        word_start += Word::BYTES;
+        upper_case |=
+            bits(bytes.simd_gt(i8x16::splat(b'@' as i8)) & bytes.simd_lt(i8x16::splat(b'[' as i8)));
+        follows_slash = slashes >> (LANES - 1);
+        // The first slash ends no segment.
+        slashes &= !u32::from(start == 0);
+        while slashes != 0 {
+            ends.push(start + slashes.trailing_zeros() as usize);
+            slashes &= slashes - 1;
+        }
+        if stops != 0 {
+            end = start + stops.trailing_zeros() as usize;
+        }
+        start += LANES;
     }
-    match &target[segment_start..end] {
-        [] => {}
-        last if is_dots(last) => return None,
-        _ => ends.push(end),
+    if target[end - 1] != b'/' {
+        ends.push(end);
     }
     Some(upper_case != 0)
+}
+
+/// The bytes from `start` on, and how many lanes before them hold earlier bytes.
+#[inline(always)]
+fn lanes_from(target: &[u8], start: usize) -> (i8x16, usize) {
+    let (bytes, skipped) = match (target[start..].first_chunk(), target.last_chunk()) {
+        (Some(&whole), _) => (whole, 0),
+        (None, Some(&last)) => (last, start + LANES - target.len()),
+        (None, None) => {
+            let mut padded = [0; LANES];
+            padded[..target.len()].copy_from_slice(target);
+            (padded, 0)
+        }
+    };
+    (i8x16::from_array(bytes.map(u8::cast_signed)), skipped)
 }
 
 #[cfg(test)]
@@ -193,7 +219,7 @@ mod tests {
     use super::*;
 
     fn texts(readings: &Readings, target: &str) -> Vec<String> {
-        readings.of(target).map(|path| path.text.to_string()).collect()
+        readings.of(target, &mut Room::default()).iter().map(|path| path.text.to_string()).collect()
     }
 
     #[test]
@@ -241,12 +267,12 @@ mod tests {
         })]
 
         #[test]
-        fn a_borrowed_path_is_what_cleaning_would_give(target in "/[/a.B?#;%é2F]{0,9}") {
+        fn a_borrowed_path_is_what_cleaning_would_give(target in "/(a{0,15}[/a.B?#;%é2F]{0,3}){0,4}") {
             let (mut quick, mut cleaned) = (Readings::default(), Readings::default());
             quick.fill(&target, true);
             cleaned.clean(&target, true);
             let [quick, cleaned] = [&quick, &cleaned].map(|readings| {
-                readings.of(&target).map(|path| (path.text, path.folded, path.ends)).collect::<Vec<_>>()
+                readings.of(&target, &mut Room::default()).iter().map(|path| (path.text, path.folded, path.ends)).collect::<Vec<_>>()
             });
             prop_assert_eq!(quick, cleaned);
         }

@@ -25,6 +25,16 @@ pub(super) fn path_of(target: &str) -> &str {
     }
 }
 
+/// A part of a path in a config, spelt as the readings that it is compared with are.
+pub(crate) fn as_read(written: &str, ignores_case: bool) -> String {
+    let mut text = String::new();
+    unescape(written, &mut Vec::new(), &mut text);
+    if ignores_case {
+        text.make_ascii_lowercase();
+    }
+    text
+}
+
 /// Appends `text` with its escapes decoded. [`KEPT_ESCAPES`] and bytes that are not UTF-8 stay
 /// escaped, in upper case. `bytes` is scratch space.
 pub(super) fn unescape(text: &str, bytes: &mut Vec<u8>, decoded: &mut String) {

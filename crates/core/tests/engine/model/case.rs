@@ -96,7 +96,9 @@ impl Case {
     #[track_caller]
     pub(crate) fn check(&self, index: usize, mut decision: Value) {
         if let Some(fields) = decision.as_object_mut() {
-            fields.retain(|name, _| name != "leaseId" && name != "explanation");
+            fields.retain(|name, _| {
+                !["leaseId", "explanation", "resources"].contains(&name.as_str())
+            });
         }
         let answer = &self.answers[index];
         assert!(decision == *answer, "{}\n  got {decision}\nmodel {answer}", self.story(index));

@@ -1,29 +1,22 @@
-//! Many decisions, each by itself, whose states are looked up together.
+//! A batch of any requests, each with its whole bill.
 
 use alloc::vec::Vec;
-use core::{hint::black_box, ops::Range, slice};
+use core::{hint::black_box, ops::Range};
 
-use super::{
-    Answer, Bill, Charge, Detail, Moment, Outcome, Time,
-    bill::{Entry, Ledger},
-    prepare::{Preparer, Purpose},
-    settle::{Answers, Settlement},
-};
 use crate::{
     Policy, Request, RequestError,
+    engine::{
+        Answer, Charge, Moment, Outcome,
+        bill::{Entry, Ledger},
+        prepare::{Preparer, Purpose},
+        settle::{Answers, Settlement},
+    },
     kind::LeaseToken,
-    policy::Standing,
     state::{Column, Key, States, with_column},
 };
 
-/// How many requests have their states looked up at once, so that the waits for memory overlap.
-const LOCATED_TOGETHER: usize = 64;
-
-/// Requests that are prepared as a replay decides them: at their own times, for verdicts alone.
-///
-/// Like an [`Op`](super::Op), it can be prepared on any thread, and reused.
 #[derive(Debug, Default)]
-pub struct Batch {
+pub(super) struct Bills {
     preparer: Preparer,
     /// Each request's bill and time.
     requests: Vec<(Entry, u64)>,
@@ -35,19 +28,25 @@ pub struct Batch {
     answers: Answers,
 }
 
-impl Batch {
-    /// Empties the batch.
-    pub fn clear(&mut self) {
+impl Bills {
+    #[inline(always)]
+    pub(super) fn is_empty(&self) -> bool {
+        self.requests.is_empty()
+    }
+
+    pub(super) fn clear(&mut self) {
         self.preparer.ledger.clear();
         self.requests.clear();
         self.durations.clear();
         self.slots.clear();
     }
 
-    /// Adds a request. All of a batch are under one policy.
-    /// One that fails has its place like the others, but must not be run.
     #[inline(always)]
-    pub fn push(&mut self, policy: &Policy, request: &Request<'_>) -> Result<(), RequestError> {
+    pub(super) fn push(
+        &mut self,
+        policy: &Policy,
+        request: &Request<'_>,
+    ) -> Result<(), RequestError> {
         let now_ms = request.timestamp_ms;
         let (entry, time) = self.requests.push_mut((Entry::EMPTY, 0));
         *time = now_ms;
@@ -67,80 +66,48 @@ impl Batch {
         Ok(())
     }
 
-    /// The client of the request at `index`.
     #[inline]
-    pub fn client(&self, index: usize) -> Key<'_> {
+    pub(super) fn client(&self, index: usize) -> Key<'_> {
         self.requests[index].0.client.within(&self.preparer.ledger.keys)
     }
 
-    /// The time of the request at `index`.
     #[inline]
-    pub fn timestamp_ms(&self, index: usize) -> u64 {
+    pub(super) fn time(&self, index: usize) -> u64 {
         self.requests[index].1
     }
 
-    /// Decides some of the requests in order, and shows each outcome to `visit`.
+    /// The charges of a request, each with its slot.
     #[inline(always)]
-    pub(crate) fn run(
-        &mut self,
-        chosen: Range<usize>,
-        states: &mut States,
-        mut next_lease: impl FnMut() -> LeaseToken,
-        mut visit: impl FnMut(&Outcome<'_>),
-    ) {
-        self.slots.resize(self.preparer.ledger.charges.len(), Answer::NO_SLOT);
-        for first in chosen.clone().step_by(LOCATED_TOGETHER) {
-            let group = first..chosen.end.min(first + LOCATED_TOGETHER);
-            self.locate(group.clone(), states);
-            for index in group {
-                self.settle(index, 0, states, &mut next_lease, &mut visit);
+    fn located(&self, index: usize) -> impl Iterator<Item = (&Charge, u32)> {
+        let places = self.requests[index].0.charges.range();
+        self.preparer.ledger.charges[places.clone()].iter().zip(self.slots[places].iter().copied())
+    }
+
+    /// Gives other states the keys that were new when these requests were located.
+    pub(super) fn add_new_keys(&self, states: &mut States) {
+        for index in 0..self.requests.len() {
+            for (charge, slot) in self.located(index) {
+                if states.is_next_slot(charge, slot) {
+                    states.add(charge, &self.preparer.ledger.keys, self.time(index));
+                }
             }
         }
     }
 
-    /// Decides requests that have been [run](Self::run) once more, on other states that have had
-    /// just the same requests before. `chosen` has each one's index, and how many milliseconds later
-    /// than its own time it comes.
-    ///
-    /// Keys get the same slots in both, so none is looked up again.
-    #[inline(always)]
-    pub(crate) fn rerun(
-        &mut self,
-        chosen: &[(u32, u16)],
-        states: &mut States,
-        mut next_lease: impl FnMut() -> LeaseToken,
-        mut visit: impl FnMut(&Outcome<'_>),
-    ) {
-        let Ledger { charges, keys, .. } = &self.preparer.ledger;
-        for (entry, now_ms) in &self.requests {
-            for (charge, &slot) in
-                charges[entry.charges.range()].iter().zip(&self.slots[entry.charges.range()])
-            {
-                if states.is_next_slot(charge, slot) {
-                    states.add(charge, keys, *now_ms);
-                }
+    /// Has the states of some located requests on their way from memory.
+    pub(super) fn touch(&self, requests: impl Iterator<Item = usize>, states: &mut States) {
+        let mut touched = 0;
+        for index in requests {
+            for (charge, slot) in self.located(index) {
+                touched ^= with_column!(states.column(charge.rule), |it| it.touch(slot as usize));
             }
         }
-        for group in chosen.chunks(LOCATED_TOGETHER) {
-            let mut touched = 0;
-            for &(index, _) in group {
-                let charges = self.requests[index as usize].0.charges.range();
-                for (charge, &slot) in
-                    self.preparer.ledger.charges[charges.clone()].iter().zip(&self.slots[charges])
-                {
-                    touched ^=
-                        with_column!(states.column(charge.rule), |it| it.touch(slot as usize));
-                }
-            }
-            black_box(touched);
-            for &(index, later_ms) in group {
-                self.settle(index as usize, later_ms.into(), states, &mut next_lease, &mut visit);
-            }
-        }
+        black_box(touched);
     }
 
     /// Gives each charge of some requests its slot, which is made if need be.
-    fn locate(&mut self, group: Range<usize>, states: &mut States) {
+    pub(super) fn locate(&mut self, group: Range<usize>, states: &mut States) {
+        self.slots.resize(self.preparer.ledger.charges.len(), Answer::NO_SLOT);
         let (Ledger { charges, keys, .. }, requests) =
             (&self.preparer.ledger, &self.requests[group]);
         let start = requests[0].0.charges.range().start;
@@ -164,7 +131,7 @@ impl Batch {
     }
 
     #[inline(always)]
-    fn settle(
+    pub(super) fn settle(
         &mut self,
         index: usize,
         later_ms: u64,
@@ -174,24 +141,15 @@ impl Batch {
     ) {
         let (entry, own_ms) = &self.requests[index];
         let now_ms = own_ms + later_ms;
-        let mut moment =
-            Moment { time: Time::at(now_ms), detail: Detail::Verdicts, ..Moment::default() };
+        let mut moment = Moment::of_replay(now_ms);
         if let Some(&duration_ms) = self.durations.get(index) {
             (moment.lease, moment.duration_ms) = (next_lease(), duration_ms);
         }
         let (bill, slots) = (self.preparer.ledger.bill(entry), &self.slots[entry.charges.range()]);
         let settlement =
             Settlement { charges: bill.charges, keys: bill.keys, slots, moment: &moment };
-        let may_pass = bill.standing != Standing::Unknown;
-        if let Some(charge) = settlement.sole_charge() {
-            // Inlined here, `visit` too is compiled for a single charge.
-            let answer = settlement.run_sole(charge, states, may_pass);
-            let bill = Bill { charges: slice::from_ref(charge), ..bill };
-            visit(&Outcome::new(bill, slice::from_ref(&answer), now_ms));
-        } else {
-            settlement.run(states, may_pass, &mut self.answers);
-            visit(&Outcome::new(bill, &self.answers.list, now_ms));
-        }
+        settlement.run(states, bill.admission.allows(), &mut self.answers);
+        visit(&Outcome::new(bill, &self.answers.list, now_ms));
     }
 }
 

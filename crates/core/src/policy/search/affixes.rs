@@ -1,0 +1,109 @@
+//! Finds which of many texts a value begins or ends with, by one binary search.
+
+use alloc::{boxed::Box, vec::Vec};
+
+use smol_str::SmolStr;
+
+/// The end of a value at which the texts must stand.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum End {
+    Start,
+    Finish,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Affixes {
+    end: End,
+    /// Sorted by their bytes.
+    entries: Vec<Entry>,
+}
+
+#[derive(Clone, Debug)]
+struct Entry {
+    /// From `end` inwards, so a suffix is reversed.
+    bytes: Box<[u8]>,
+    /// The index of its text.
+    index: u32,
+    /// The longest other entry that it begins with.
+    shorter: Option<u32>,
+}
+
+impl Affixes {
+    pub(super) fn new(end: End, texts: &[SmolStr]) -> Self {
+        let entry = |(text, index): (&SmolStr, u32)| {
+            let mut bytes = Box::<[u8]>::from(text.as_bytes());
+            if end == End::Finish {
+                bytes.reverse();
+            }
+            Entry { bytes, index, shorter: None }
+        };
+        let mut entries: Vec<_> = texts.iter().zip(0..).map(entry).collect();
+        entries.sort_unstable_by(|a, b| a.bytes.cmp(&b.bytes));
+        let mut open: Vec<u32> = Vec::new();
+        for at in 0..entries.len() {
+            let is_over =
+                |it: &mut u32| !entries[at].bytes.starts_with(&entries[*it as usize].bytes);
+            while open.pop_if(is_over).is_some() {}
+            entries[at].shorter = open.last().copied();
+            open.push(at as u32);
+        }
+        Self { end, entries }
+    }
+
+    /// Shows `visit` the index of each text that `value` has at that end.
+    pub(super) fn for_each_of(&self, value: &[u8], visit: impl FnMut(usize)) {
+        match self.end {
+            End::Start => {
+                let after = self.entries.partition_point(|entry| *entry.bytes <= *value);
+                self.visit_before(after, value.iter(), visit);
+            }
+            End::Finish => {
+                let inwards = value.iter().rev();
+                let after = self.entries.partition_point(|it| it.bytes.iter().le(inwards.clone()));
+                self.visit_before(after, inwards, visit);
+            }
+        }
+    }
+
+    /// Whatever fits the value also begins the last entry that does not sort after the value.
+    fn visit_before<'a>(
+        &self,
+        after: usize,
+        value: impl Iterator<Item = &'a u8>,
+        mut visit: impl FnMut(usize),
+    ) {
+        let Some(nearest) = self.entries[..after].last() else { return };
+        let shared = nearest.bytes.iter().zip(value).take_while(|(a, b)| a == b).count();
+        let shorter = |entry: &&Entry| Some(&self.entries[entry.shorter? as usize]);
+        let fitting = core::iter::successors(Some(nearest), shorter);
+        fitting.filter(|entry| entry.bytes.len() <= shared).for_each(|it| visit(it.index as usize));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::{collection::btree_set, prelude::*, test_runner::RngSeed};
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig {
+            rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+        })]
+
+        #[test]
+        fn it_finds_what_a_scan_does(texts in btree_set("[abé]{0,4}", 0..12), value in "[abé]{0,5}") {
+            let texts: Vec<SmolStr> = texts.into_iter().map(Into::into).collect();
+            for end in [End::Start, End::Finish] {
+                let mut found = Vec::new();
+                Affixes::new(end, &texts).for_each_of(value.as_bytes(), |index| found.push(index));
+                found.sort_unstable();
+                let fits = |&index: &usize| match end {
+                    End::Start => value.starts_with(&*texts[index]),
+                    End::Finish => value.ends_with(&*texts[index]),
+                };
+                prop_assert_eq!(found, (0..texts.len()).filter(fits).collect::<Vec<_>>());
+            }
+        }
+    }
+}
