@@ -1,5 +1,6 @@
 //! The `tokenweir` binary, run as a user runs it.
 
+mod blocks;
 mod configs;
 mod decisions;
 mod diff_and_tune;

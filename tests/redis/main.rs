@@ -1,6 +1,7 @@
 //! The Redis store against real servers.
 
 mod access;
+mod calendars;
 mod cluster;
 mod connecting;
 mod decisions;

@@ -13,7 +13,7 @@ fn lines(text: &str) -> Vec<Value> {
 
 /// Stops the service, replays its log, and returns the report. Each decision must be the same.
 #[track_caller]
-fn replay(mut service: Service) -> Value {
+pub(crate) fn replay(mut service: Service) -> Value {
     service.stop();
     let command = "replay config log --decisions replayed.jsonl --format json";
     let output = service.folder.command(command).output().expect("it starts");

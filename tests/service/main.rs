@@ -9,6 +9,7 @@ mod decision_log;
 mod envoy;
 mod forward_auth;
 mod in_flight;
+mod matching;
 mod max_keys;
 mod operations;
 mod postgres;

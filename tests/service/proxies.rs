@@ -23,10 +23,11 @@ impl Scene {
         let policy = r#"{
             "clients": { "127.0.0.1": {}, "forged": {} }, "unknownClients": "deny",
             "rules": { "daily": { "kind": "fixedWindow", "limit": 2, "window": "1d" } },
-            "resources": { "api": { "match": { "method": "GET", "path": "/healthz" }, "rules": ["daily"] } }
+            "resources": { "api": { "match": { "method": "GET", "path": "/healthz" }, "rules": ["daily"] },
+                           "bots": { "match": { "userAgent": { "contains": "Bot" } }, "action": "block" } }
         }"#;
-        let service =
-            Folder::with(policy).serve("--config config --attr-header client=X-Client-Id");
+        let headers = "--attr-header client=X-Client-Id --attr-header userAgent=User-Agent";
+        let service = Folder::with(policy).serve(&format!("--config config {headers}"));
         Self { service, app: Service::of("{}"), port: free_port() }
     }
 
@@ -40,13 +41,14 @@ impl Scene {
         self.folder().write(name, &ports.into_iter().fold(example(name), moved));
     }
 
-    /// Starts the proxy, and sees 200, 200 and 429 however the client lies.
+    /// Starts the proxy, and sees a block, and then 200, 200 and 429 however the client lies.
     fn run(&self, proxy: &mut Command) -> Process {
         let mut process = Process::spawn(proxy.current_dir(self.folder().path("")));
         process.wait_for_port(self.port);
         let proxy = Http::new(self.port);
         wait_until("the proxy has its routes", || proxy.get("/readyz").status == 200);
 
+        proxy.send("GET /healthz", &[("user-agent", "AnyBot/2")], "").expect(403);
         assert_eq!(proxy.get("/healthz").expect(200).text, "ok\n");
         proxy.get("/healthz?page=2&deny=x").expect(200);
         let lies = [

@@ -11,7 +11,8 @@ use tokenweir_logs::{LogError, Needs, Reading, RowSource};
 
 use crate::{Observer, Replayed, UnmetChange, add_needs, coverage::Coverage, replay_under};
 
-/// How two configs differ on the same requests. An unknown client's request counts as denied.
+/// How two configs differ on the same requests. A blocked request, or an unknown client's, counts
+/// as denied.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
@@ -31,7 +32,7 @@ pub struct DiffReport {
     pub new: Totals,
     /// Each client for which any decision changes.
     pub clients: BTreeMap<String, Change>,
-    /// Each rule that newly denies a request, or that denied one which is newly allowed.
+    /// Each rule or block that newly denies a request, or that denied one which is newly allowed.
     pub rules: BTreeMap<String, Change>,
     /// Each change between the configs that no row met. The counts say nothing about these.
     pub unmet_changes: Vec<UnmetChange>,
@@ -40,7 +41,7 @@ pub struct DiffReport {
     pub reading: Reading,
 }
 
-/// The decisions that change for one client, or through one rule.
+/// The decisions that change for one client, or through one rule or block.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
@@ -100,7 +101,7 @@ pub fn diff(old: &Policy, new: &Policy, rows: &mut impl RowSource) -> Result<Dif
 struct Changes<'p> {
     policies: [&'p Policy; 2],
     /// The old config's verdicts on the rows that the new one is yet to decide.
-    old_verdicts: VecDeque<Verdict>,
+    old_verdicts: VecDeque<Verdict<'p>>,
     totals: [Totals; 2],
     all: Change,
     clients: KeyMap<Change>,
@@ -109,9 +110,10 @@ struct Changes<'p> {
 }
 
 #[derive(Clone, Copy)]
-struct Verdict {
+struct Verdict<'p> {
     allows: bool,
-    denying_rule: Option<u32>,
+    /// The rule or the block that its decision names.
+    denier: Option<&'p str>,
 }
 
 impl<'p> Changes<'p> {
@@ -127,13 +129,11 @@ impl<'p> Changes<'p> {
         }
     }
 
-    fn count_change(&mut self, [old, new]: [Verdict; 2], outcome: &Outcome<'_>) {
+    fn count_change(&mut self, [old, new]: [Verdict<'p>; 2], outcome: &Outcome<'_>) {
         let count = |change: &mut Change| change.count(new.allows, outcome.now_ms);
         count(&mut self.all);
         count(self.clients.get_or_default(outcome.bill.client));
-        let denying = usize::from(old.allows);
-        if let Some(rule) = [old, new][denying].denying_rule {
-            let name = &self.policies[denying].rules()[rule as usize].name;
+        if let Some(name) = old.denier.or(new.denier) {
             count(self.rules.entry(name).or_default());
         }
     }
@@ -144,8 +144,10 @@ impl Observer for Changes<'_> {
     fn decided(&mut self, config: usize, outcome: &Outcome<'_>) {
         self.totals[config].count(outcome.reason);
         self.coverage.note(config, &outcome.bill);
-        let denying_rule = outcome.denial().map(|(charge, _)| charge.rule);
-        let verdict = Verdict { allows: outcome.reason.allows(), denying_rule };
+        let policy = self.policies[config];
+        let rule = outcome.denial().map(|(charge, _)| &policy.rules()[charge.rule as usize].name);
+        let denier = rule.or(outcome.blocker(policy)).map(|name| name.as_str());
+        let verdict = Verdict { allows: outcome.reason.allows(), denier };
         if config == 0 {
             self.old_verdicts.push_back(verdict);
         } else if let Some(old) = self.old_verdicts.pop_front()

@@ -33,8 +33,8 @@ pub use decisions::{DecisionFormat, DecisionWriter};
 pub use diff::{Change, DiffReport, diff};
 pub use needs::add_needs;
 pub use replay::{
-    ClientReport, DenialRun, Replay, ReplayReport, ResourceReport, RuleReport, WorstMinute, replay,
-    replay_into,
+    BlockReport, ClientReport, DenialRun, Replay, ReplayReport, ResourceReport, RuleReport,
+    WorstMinute, replay, replay_into,
 };
 pub use secrets::Secrets;
 #[doc(inline)]

@@ -55,7 +55,8 @@ pub use settings::{LimiterBuilder, OnStoreFailure};
 pub use tokenweir_core::{
     Attributes, Checked, ClientStats, ConfigError, ConfigReader, Decision, Diagnostic,
     InvalidLeaseId, LeaseId, OwnedRequest, ParseError, Policy, Reason, Request, RequestError,
-    RuleExplanation, RuleLevel, RuleVerdict, StateName, UnknownPlan, builder, kind,
+    ResourceAction, ResourceExplanation, RuleExplanation, RuleLevel, RuleVerdict, StateName,
+    UnknownPlan, builder, kind,
 };
 
 /// What the service and the Redis store build on. It is not part of the public API.

@@ -18,6 +18,8 @@ pub(crate) struct Need {
     pub(crate) is_number: bool,
     /// It is only shown, so nothing is amiss if no row has it.
     pub(crate) is_optional: bool,
+    /// A default stands in for it, which the user should hear of if no column has it.
+    pub(crate) has_default: bool,
 }
 
 impl Needs {
@@ -34,6 +36,11 @@ impl Needs {
     /// Adds an attribute that rows are free to lack.
     pub fn optional(self, name: &str) -> Self {
         self.with(name, |_| ())
+    }
+
+    /// Adds an attribute for which a config has a default. A log that lacks it gets a notice.
+    pub fn with_default(self, name: &str) -> Self {
+        self.with(name, |need| need.has_default = true)
     }
 
     /// Marks an attribute as part of a key. Bytes that are not UTF-8 in it make a bad row.

@@ -59,9 +59,22 @@ impl Findings {
             ),
         );
         if !self.is_decision_log {
+            notices.extend(self.defaults_used(needs));
             notices.extend(self.coarse_times());
         }
         notices
+    }
+
+    fn defaults_used(&self, needs: &Needs) -> impl Iterator<Item = Notice> {
+        let lacking = needs.iter().filter(|it| it.has_default && !self.present.contains(&it.name));
+        lacking.map(|need| {
+            let (quoted, flag) = (Quoted(&need.name), need.name.escape_debug());
+            let message = format!(
+                "the log has no column for {quoted}, so every row gets the config's default. \
+                 `--column {flag}=NAME` takes it from a column, and `--set {flag}=VALUE` gives all rows one"
+            );
+            Notice::new(NoticeKind::DefaultUsed, message)
+        })
     }
 
     fn broken_runs(&self) -> impl Iterator<Item = Notice> {

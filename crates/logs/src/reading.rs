@@ -107,6 +107,8 @@ pub enum NoticeKind {
     Tuning,
     /// A decision log has a gap, a reload or a restart in it.
     BrokenRun,
+    /// The log has no column for an attribute, so the config's default stands in for it.
+    DefaultUsed,
 }
 
 /// The bad rows that were skipped.

@@ -1,4 +1,4 @@
-//! Prometheus metrics. A label's value is a constant or a rule's name, and never a client's text.
+//! Prometheus metrics. A label's value is a constant or a name in the config, and never a client's text.
 
 use std::{sync::atomic::Ordering::Relaxed, time::Instant};
 
@@ -21,8 +21,13 @@ pub(crate) enum Interface {
 }
 
 const INTERFACES: [&str; 4] = ["check", "batch", "auth", "envoy"];
-const REASONS: [Reason; 4] =
-    [Reason::Ok, Reason::RateLimited, Reason::UnknownClient, Reason::StoreUnavailable];
+const REASONS: [Reason; 5] = [
+    Reason::Ok,
+    Reason::RateLimited,
+    Reason::UnknownClient,
+    Reason::StoreUnavailable,
+    Reason::Blocked,
+];
 
 const DURATION_BUCKETS: [f64; 10] = [1e-5, 1e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1.0];
 
@@ -69,8 +74,8 @@ impl Metrics {
                 REASONS.map(|reason| decisions.get_or_create_owned(&labels(reason)))
             }),
             durations: INTERFACES.map(|name| durations.get_or_create_owned(&[("interface", name)])),
-            denials: add(all, "denials", "Rate-limited decisions, by the rule that they name"),
-            shadow_denials: add(all, "shadow_denials", "Requests that a shadow rule would deny"),
+            denials: add(all, "denials", "Denials, by the rule or block that they name"),
+            shadow_denials: add(all, "shadow_denials", "Requests that a shadow would deny"),
             degraded: add(all, "degraded_decisions", "Decisions made without the store"),
             refusals: add(all, "refused_calls", "Calls that were answered with an error"),
             keys: add(all, "keys", "States in this node's memory"),

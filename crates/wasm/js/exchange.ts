@@ -11,7 +11,7 @@ const FIELDS = "timestampMs client method path ip target resource cost durationM
 // These are in the order in which `src/exchange.rs` reads and writes them.
 const [CLIENT, METHOD, PATH, IP, TARGET, RESOURCE, COST, DURATION, NAME, VALUE] = [0, 1, 2, 3, 4, 5, 6, 7, 8, 9];
 const [TIME, WALL_TIME, REMAINING, LIMIT, RESET, RETRY, RULE, DELAY] = [0, 1, 2, 3, 4, 5, 6, 7];
-const REASONS: readonly Reason[] = ["OK", "RATE_LIMITED", "UNKNOWN_CLIENT"];
+const REASONS: readonly Reason[] = ["OK", "RATE_LIMITED", "UNKNOWN_CLIENT", "BLOCKED"];
 const NONE = -1;
 const KIND_BITS = 4;
 const END = -1;
@@ -49,7 +49,7 @@ function attachedNumbers(): Float64Array {
 
 /**
  * Checks a request, and leaves it for the engine's next call. Returns whether its time is now.
- * `unread` has the bit of each field that no key, match or sum of the engine's config names.
+ * `unread` has the bit of each field that the engine's config does not read.
  */
 export function writeRequest(request: GatewayRequest, unread: number, clock: Clock): boolean {
   if (typeof request !== "object" || request === null) throw wrongType("request", "a plain object", request);
@@ -169,7 +169,7 @@ function tooLong(field: string): RangeError {
 }
 
 /** Reads the decision that the engine's last call left. */
-export function readDecision(outcome: Outcome, ruleNames: readonly string[]): Decision {
+export function readDecision(outcome: Outcome, ruleNames: readonly string[], resourceNames: readonly string[]): Decision {
   const numbers = attachedNumbers();
   const isLimited = outcome === Outcome.RateLimited;
   return {
@@ -179,7 +179,7 @@ export function readDecision(outcome: Outcome, ruleNames: readonly string[]): De
     limit: optional(numbers[LIMIT]!),
     resetAfterMs: optional(numbers[RESET]!),
     retryAfterMs: isLimited ? optional(numbers[RETRY]!) : null,
-    rule: isLimited ? ruleNames[numbers[RULE]!]! : null,
+    rule: isLimited ? ruleNames[numbers[RULE]!]! : outcome === Outcome.Blocked ? resourceNames[numbers[RULE]!]! : null,
     delayMs: numbers[DELAY]!,
     shadowDenied: [],
     degraded: false,

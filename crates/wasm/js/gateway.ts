@@ -7,6 +7,7 @@ import {
   Engine,
   Outcome,
   type ReadOptions,
+  type ResourceExplanation,
   type RuleExplanation,
   type RuleLevel,
   type ReplayTotals,
@@ -15,7 +16,7 @@ import type { GatewayRequest, Source } from "./input.js";
 
 /** What to add to a decision. Each costs time, and only when it is asked for. */
 export interface HandleOptions {
-  /** Adds `explanation`: each rule's part in the decision. */
+  /** Adds `resources`, which are those that the request got, and `explanation`, which has each rule's part. */
   explain?: boolean | undefined;
   /** Adds `headers`: `Retry-After` and the `RateLimit` headers, as far as they apply. */
   headers?: boolean | undefined;
@@ -23,7 +24,7 @@ export interface HandleOptions {
 
 /** A decision, with what the options asked for. */
 export type DecisionWith<Options extends HandleOptions> = Decision &
-  (Options extends { explain: true } ? { explanation: RuleExplanation[] } : unknown) &
+  (Options extends { explain: true } ? { explanation: RuleExplanation[]; resources: ResourceExplanation[] } : unknown) &
   (Options extends { headers: true } ? { headers: Record<string, string> } : unknown);
 
 /** How a gateway reads and replays a log. */
@@ -45,7 +46,9 @@ export class Gateway {
   readonly #engine: Engine;
   readonly #clock = new Clock();
   #ruleNames: readonly string[] = [];
+  #resourceNames: readonly string[] = [];
   #unread = 0;
+  #readsUserAgent = false;
   #keyAttributes: readonly string[] = [];
 
   /**
@@ -70,7 +73,7 @@ export class Gateway {
   handle(request: GatewayRequest, options?: HandleOptions): Decision {
     if (options !== undefined) return this.#handleInDetail(request, options);
     const outcome = this.#engine.handle(writeRequest(request, this.#unread, this.#clock));
-    if (outcome < Outcome.TooRich) return readDecision(outcome, this.#ruleNames);
+    if (outcome < Outcome.TooRich) return readDecision(outcome, this.#ruleNames, this.#resourceNames);
     // Only the slower call can say why a request was refused.
     return outcome === Outcome.TooRich ? this.#engine.lastDecision() : this.#handleInDetail(request, {});
   }
@@ -152,18 +155,28 @@ export class Gateway {
 
   #followConfig(): void {
     this.#ruleNames = this.#engine.ruleNames();
+    this.#resourceNames = this.#engine.resourceNames();
     this.#unread = this.#engine.unreadFields();
+    this.#readsUserAgent = this.#engine.reads("userAgent");
     this.#keyAttributes = this.#engine.keyAttributes();
     this.#clock.readsWallClock = this.#engine.readsWallClock();
   }
 
   /**
-   * Whether the caller's address would pick a state of `gateway`, for a request of which only `known` is known.
+   * Whether the caller's address would pick a state or a block of `gateway`, for a request of which only `known` is known.
    * @internal
    */
   static needsAddress(gateway: Gateway, known: GatewayRequest): boolean {
     const keys = gateway.#keyAttributes;
     return !known.ip && (keys.includes("ip") || (keys.includes("client") && known.client === undefined));
+  }
+
+  /**
+   * Whether the config of `gateway` reads `userAgent`.
+   * @internal
+   */
+  static readsUserAgent(gateway: Gateway): boolean {
+    return gateway.#readsUserAgent;
   }
 
   /** How many states are kept: one for each rule and key. */

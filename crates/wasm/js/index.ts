@@ -2,6 +2,7 @@ export { check, diff, replay, tune, type ReplayOptions, type TuneOptions } from 
 export { ParseError } from "./errors.js";
 export { Gateway, type DecisionWith, type GatewayReplayOptions, type HandleOptions } from "./gateway.js";
 export type {
+  BlockReport,
   CheckReport,
   ClientReport,
   ClientStats,
@@ -15,6 +16,8 @@ export type {
   Reason,
   ReplayReport,
   ReplayTotals,
+  ResourceAction,
+  ResourceExplanation,
   RuleExplanation,
   RuleLevel,
   TunedBucket,

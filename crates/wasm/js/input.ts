@@ -24,6 +24,6 @@ export interface GatewayRequest {
   cost?: Attribute;
   /** How long the request lasts, if that is known. Its lease then ends by itself. */
   durationMs?: Attribute;
-  /** Any other attributes that the policy matches on, keys by or sums. */
+  /** Any other attributes that the policy reads, such as `userAgent`. */
   attributes?: Readonly<Record<string, Attribute>> | null | undefined;
 }

@@ -62,25 +62,39 @@ impl Engine {
         self.0.policy().rule_names().map(String::from).collect()
     }
 
+    /// The names of the resources, likewise.
+    #[wasm_bindgen(js_name = resourceNames)]
+    pub fn resource_names(&self) -> Vec<String> {
+        self.0.policy().resource_names().map(String::from).collect()
+    }
+
+    /// Whether the config reads this attribute from requests.
+    pub fn reads(&self, attribute: &str) -> bool {
+        self.0.policy().inputs().iter().any(|input| input.name == attribute)
+    }
+
     /// The fields that a request need not bring.
     #[wasm_bindgen(js_name = unreadFields)]
     pub fn unread_fields(&self) -> u8 {
         unread_fields(self.0.policy())
     }
 
-    /// The attributes whose values pick a state.
+    /// The attributes that tell callers apart: those that pick a state, and any that a block may test.
     #[wasm_bindgen(js_name = keyAttributes)]
     pub fn key_attributes(&self) -> Vec<String> {
-        let inputs = self.0.policy().inputs().into_iter();
-        inputs.filter(|input| input.is_key).map(|input| input.name.into()).collect()
+        let policy = self.0.policy();
+        let has_blocks = policy.blocks().next().is_some();
+        let inputs = policy.inputs().into_iter();
+        inputs.filter(|it| it.is_key || has_blocks).map(|it| it.name.into()).collect()
     }
 
-    /// Whether any rule follows the time of day, or is aligned to it.
+    /// Whether any rule follows the time of day or the calendar, or is aligned to them.
     #[wasm_bindgen(js_name = readsWallClock)]
     pub fn reads_wall_clock(&self) -> bool {
         let policy = self.0.policy();
         let mut fields = policy.rules().iter().flat_map(|rule| &rule.variants);
         policy.follows_time_of_day()
+            || policy.rules().iter().any(|rule| rule.kind() == "calendarWindow")
             || fields.any(|it| it.choice("align").is_ok_and(|it| it == "clock"))
     }
 
@@ -209,8 +223,10 @@ impl Readout for IntoBuffer {
             let is_shadow_denial = charge.is_shadow && !answer.verdict.allows();
             is_shadow_denial || answer.is_taken && charge.holds_lease(op.policy())
         };
-        if !outcome.settled().any(adds_text) {
-            return write_decision(&outcome);
+        if !outcome.settled().any(adds_text)
+            && outcome.shadow_blockers(op.policy()).next().is_none()
+        {
+            return write_decision(&outcome, op.policy());
         }
         // `lastDecision` reads it from there.
         op.to_op();

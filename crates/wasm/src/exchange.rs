@@ -54,13 +54,14 @@ impl Buffers {
     }
 }
 
-/// What came of a request. The first three leave the rest of the decision in the buffer.
+/// What came of a request. The first four leave the rest of the decision in the buffer.
 #[wasm_bindgen]
 #[allow(missing_docs, reason = "those are a decision's reasons")]
 pub enum Outcome {
     Allowed,
     RateLimited,
     UnknownClient,
+    Blocked,
     /// The decision holds text that the buffer has no room for, and `lastDecision` has it.
     TooRich,
     /// The request cannot be decided, and nothing was charged.
@@ -100,7 +101,7 @@ pub fn layout() -> Result<JsValue, JsValue> {
     }))
 }
 
-/// A bit for the kind of each named field that no key, match or sum names.
+/// A bit for the kind of each named field that the policy does not read.
 pub(crate) fn unread_fields(policy: &Policy) -> u8 {
     let inputs = policy.inputs();
     let is_unread = |field: &str| inputs.iter().all(|input| input.name != field);
@@ -129,8 +130,9 @@ pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>, Time) -> T) -> T {
 
 /// Leaves the numbers of a decision for JavaScript to read.
 #[inline(always)]
-pub(crate) fn write_decision(outcome: &driver::Outcome<'_>) -> Outcome {
+pub(crate) fn write_decision(outcome: &driver::Outcome<'_>, policy: &Policy) -> Outcome {
     let figures = outcome.figures();
+    let denier = figures.denial.map(|(charge, _)| charge.rule).or(outcome.blocker_index(policy));
     // Each is below 2^53, and a signed number converts in one instruction.
     let number = |value: Option<u64>| value.map_or(NONE, |value| value.cast_signed() as f64);
     let numbers = [
@@ -138,7 +140,7 @@ pub(crate) fn write_decision(outcome: &driver::Outcome<'_>) -> Outcome {
         number(figures.limit),
         number(figures.reset_after_ms),
         number(figures.retry_after_ms),
-        number(figures.denial.map(|(charge, _)| charge.rule.into())),
+        number(denier.map(u64::from)),
         number(Some(figures.delay_ms)),
     ];
     BUFFERS.with_borrow(|buffers| {
@@ -147,6 +149,7 @@ pub(crate) fn write_decision(outcome: &driver::Outcome<'_>) -> Outcome {
     match outcome.reason {
         Reason::Ok => Outcome::Allowed,
         Reason::UnknownClient => Outcome::UnknownClient,
+        Reason::Blocked => Outcome::Blocked,
         _ => Outcome::RateLimited,
     }
 }

@@ -1,5 +1,6 @@
 //! Runs logs through a gateway.
 
+mod blocks;
 mod clients;
 mod report;
 mod tally;
@@ -10,7 +11,7 @@ use tokenweir_core::{Decision, Gateway, Policy, RequestError, driver::Detail};
 use tokenweir_logs::{LogError, Needs, Reading, Row, RowSource};
 
 pub use self::report::{
-    ClientReport, DenialRun, ReplayReport, ResourceReport, RuleReport, WorstMinute,
+    BlockReport, ClientReport, DenialRun, ReplayReport, ResourceReport, RuleReport, WorstMinute,
 };
 use self::tally::Tally;
 pub use self::tally::all_unknown_notice;

@@ -21,13 +21,15 @@ pub struct ReplayReport {
     pub rate_limited_if_spread: Option<u64>,
     /// The requests of clients that the config refuses.
     pub unknown_client: u64,
+    /// The requests that a resource blocked.
+    pub blocked: u64,
     /// The rows of a decision log that say `STORE_UNAVAILABLE`. They are not decided again.
     pub store_unavailable: u64,
     /// Its other rows that say `degraded`. Nor are they.
     pub degraded: u64,
     /// The minute of the clock with the most rate-limited requests, and the earliest among equals.
     pub worst_minute: Option<WorstMinute>,
-    /// Each client that sent a request and that the config lets in.
+    /// Each client that sent a request, other than as an unknown client.
     pub clients: BTreeMap<String, ClientReport>,
     /// Each client that the config refuses, with how many requests it sent.
     pub unknown_clients: BTreeMap<String, u64>,
@@ -35,6 +37,10 @@ pub struct ReplayReport {
     pub rules: BTreeMap<String, RuleReport>,
     /// Each shadow rule, with what it would have denied.
     pub shadow_rules: BTreeMap<String, RuleReport>,
+    /// Each resource that blocks.
+    pub blocks: BTreeMap<String, BlockReport>,
+    /// Each shadow block, with what it would have denied.
+    pub shadow_blocks: BTreeMap<String, BlockReport>,
     /// Each resource. A plan file has none.
     pub resources: BTreeMap<String, ResourceReport>,
     /// How the logs were read.
@@ -62,7 +68,7 @@ pub struct WorstMinute {
 pub struct ClientReport {
     /// Its requests that were allowed.
     pub allowed: u64,
-    /// Its requests that were denied.
+    /// Its requests that were rate-limited or blocked.
     pub denied: u64,
     /// The time of the first request that it was denied.
     pub first_denial_ms: Option<u64>,
@@ -98,6 +104,17 @@ pub struct RuleReport {
     pub over_limit: u64,
 }
 
+/// What one resource with `"action": "block"` did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[non_exhaustive]
+pub struct BlockReport {
+    /// The requests whose decision names it. Over all enforced blocks they add up to `blocked`.
+    pub denied: u64,
+    /// How many of those each client sent.
+    pub clients: BTreeMap<String, u64>,
+}
+
 /// How the requests that got one resource fared.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -106,6 +123,6 @@ pub struct RuleReport {
 pub struct ResourceReport {
     /// Those that were allowed.
     pub allowed: u64,
-    /// Those that were denied, by a rule of any resource.
+    /// Those that were denied, by any rule or block.
     pub denied: u64,
 }

@@ -6,7 +6,9 @@ use hashbrown::HashMap;
 use tokenweir_core::{Policy, Reason, Totals, driver::Outcome};
 use tokenweir_logs::{Notice, NoticeKind, Reading};
 
-use super::{ReplayReport, ResourceReport, RuleReport, WorstMinute, clients::Clients};
+use super::{
+    ReplayReport, ResourceReport, RuleReport, WorstMinute, blocks::Blocks, clients::Clients,
+};
 use crate::Observer;
 
 const MINUTE_MS: u64 = 60_000;
@@ -18,6 +20,7 @@ pub(super) struct Tally {
     degraded: u64,
     bills: u64,
     clients: Clients,
+    blocks: Blocks,
     rules: Vec<RuleTally>,
     resources: Vec<ResourceReport>,
     minutes: Minutes,
@@ -39,6 +42,7 @@ impl Tally {
             degraded: 0,
             bills: 0,
             clients: Clients::default(),
+            blocks: Blocks::new(policy),
             rules: vec![RuleTally::default(); policy.rules().len()],
             resources: vec![ResourceReport::default(); policy.resource_names().len()],
             minutes: Minutes::default(),
@@ -65,6 +69,7 @@ impl Tally {
             rate_limited: self.totals.rate_limited(),
             rate_limited_if_spread: None,
             unknown_client: self.totals.unknown_client(),
+            blocked: self.totals.blocked(),
             store_unavailable: self.store_unavailable,
             degraded: self.degraded,
             worst_minute: self.minutes.worst(),
@@ -72,6 +77,8 @@ impl Tally {
             unknown_clients,
             rules,
             shadow_rules,
+            blocks: self.blocks.reports(false),
+            shadow_blocks: self.blocks.reports(true),
             resources: resources.filter(|_| !policy.is_plan_file()).collect(),
             reading,
         }
@@ -84,6 +91,7 @@ impl Observer for Tally {
         let Outcome { reason, now_ms, .. } = *outcome;
         self.totals.count(reason);
         self.clients.count(&outcome.bill, reason.allows(), now_ms);
+        self.blocks.count(outcome);
         self.bills += 1;
         for (charge, answer) in outcome.settled() {
             let rule = &mut self.rules[charge.rule as usize];

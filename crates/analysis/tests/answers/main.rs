@@ -7,6 +7,7 @@ mod coverage;
 mod decision_log;
 mod decisions;
 mod diff;
+mod matching;
 mod random_cases;
 mod replay;
 mod secrets;

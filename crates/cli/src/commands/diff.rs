@@ -41,15 +41,18 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 
 fn describe(report: &DiffReport, top: usize) -> Vec<String> {
     let totals = |(name, totals): (&str, Totals)| {
-        let counts = [totals.allowed(), totals.rate_limited(), totals.unknown_client()];
-        let [allowed, limited, unknown] = counts.map(|count| count.to_string());
-        [name.to_owned(), allowed, limited, unknown]
+        let counts =
+            [totals.allowed(), totals.rate_limited(), totals.unknown_client(), totals.blocked()];
+        let [allowed, limited, unknown, blocked] = counts.map(|count| count.to_string());
+        [name.to_owned(), allowed, limited, unknown, blocked]
     };
     let totals = [("old", report.old), ("new", report.new)].into_iter().map(totals);
     let if_spread = report
         .newly_denied_if_spread
         .map(|it| format!("\n{}: {it} newly denied", print::IF_SPREAD));
     let if_spread = if_spread.unwrap_or_default();
+    let has_blocked = report.old.blocked() + report.new.blocked() > 0;
+    let (blocked, rule) = if has_blocked { (">Blocked", "Rule or block") } else { ("", "Rule") };
     let secrets = Secrets::of(&report.reading);
     vec![
         print::sources(&report.reading),
@@ -57,9 +60,13 @@ fn describe(report: &DiffReport, top: usize) -> Vec<String> {
             "{} newly denied, {} newly allowed{if_spread}",
             report.newly_denied, report.newly_allowed
         ),
-        table(["Config", ">Allowed", ">Rate-limited", ">Unknown client"], totals, usize::MAX),
+        table(
+            ["Config", ">Allowed", ">Rate-limited", ">Unknown client", blocked],
+            totals,
+            usize::MAX,
+        ),
         changes("Client", &report.clients, |id| secrets.shown("client", id).into(), top),
-        changes("Rule", &report.rules, str::to_owned, top),
+        changes(rule, &report.rules, str::to_owned, top),
         unmet_changes(&report.unmet_changes, &secrets, top),
     ]
 }

@@ -25,7 +25,7 @@ impl GateArgs {
             return Ok(());
         }
         let DiffReport { old, reading, .. } = report;
-        let decided = old.allowed() + old.rate_limited() + old.unknown_client();
+        let decided = old.allowed() + old.rate_limited() + old.unknown_client() + old.blocked();
         let (lost, skipped) = (reading.lost_rows, reading.skipped_rows);
         // Rows that a service answered without its store are read, and neither decided nor skipped.
         let read = reading.logs.iter().map(|log| log.rows).sum::<u64>().max(decided + skipped);

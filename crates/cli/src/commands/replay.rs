@@ -1,12 +1,13 @@
 use std::{
+    cmp::Reverse,
     collections::BTreeMap,
     io::{BufWriter, ErrorKind},
     path::{Path, PathBuf},
 };
 
 use tokenweir_analysis::{
-    DecisionFormat, DecisionWriter, DenialRun, ReplayReport, RuleReport, Secrets, replay,
-    replay_into,
+    BlockReport, DecisionFormat, DecisionWriter, DenialRun, ReplayReport, RuleReport, Secrets,
+    replay, replay_into,
 };
 use tokenweir_core::Policy;
 use tokenweir_logs::LogError;
@@ -97,16 +98,22 @@ fn describe(report: &ReplayReport, policy: &Policy, top: usize) -> Vec<String> {
         throttled_clients(report, &secrets, top),
         rules([rule, ">Denied"], &report.rules, top),
         rules(["Shadow rule", ">Would deny"], &report.shadow_rules, top),
+        blocks(["Blocked client", "Block", ">Denied"], &report.blocks, &secrets, top),
+        blocks(["Client", "Shadow block", ">Would deny"], &report.shadow_blocks, &secrets, top),
         table(["Resource", ">Allowed", ">Denied", ">Share"], resources, top),
         table(["Unknown client", ">Requests"], unknown, top),
     ]
 }
 
 fn totals(report: &ReplayReport) -> String {
-    let ReplayReport { allowed, rate_limited, unknown_client, .. } = *report;
-    let all = allowed + rate_limited + unknown_client;
+    let ReplayReport { allowed, rate_limited, unknown_client, blocked, .. } = *report;
+    let all = allowed + rate_limited + unknown_client + blocked;
+    let blocked = match report.blocks.is_empty() {
+        true => String::new(),
+        false => format!(", {blocked} blocked ({})", text::percent(blocked, all)),
+    };
     let mut lines = vec![format!(
-        "{}: {allowed} allowed, {rate_limited} rate-limited ({}), {unknown_client} from unknown clients",
+        "{}: {allowed} allowed, {rate_limited} rate-limited ({}){blocked}, {unknown_client} from unknown clients",
         text::counted(all, "request"),
         text::percent(rate_limited, all),
     )];
@@ -127,7 +134,7 @@ fn totals(report: &ReplayReport) -> String {
         lines.push(format!("{} skipped", text::counted(report.reading.skipped_rows, "bad row")));
     }
     if let Some(minute) = report.worst_minute {
-        let throttled = report.clients.values().filter(|client| client.denied > 0).count();
+        let throttled = report.clients.iter().filter(|(id, _)| is_throttled(report, id)).count();
         let clients = text::counted(report.clients.len() as u64, "client");
         lines.push(format!("Throttled: {throttled} of {clients}"));
         lines.push(format!(
@@ -139,9 +146,15 @@ fn totals(report: &ReplayReport) -> String {
     lines.join("\n")
 }
 
+/// Whether a rule denied any request of a client, and not only blocks did.
+fn is_throttled(report: &ReplayReport, id: &str) -> bool {
+    let blocked = report.blocks.values().filter_map(|block| block.clients.get(id));
+    report.clients[id].denied > blocked.sum()
+}
+
 fn throttled_clients(report: &ReplayReport, secrets: &Secrets, top: usize) -> String {
     let mut clients = most_first(&report.clients, |client| client.denied);
-    clients.retain(|(_, client)| client.denied > 0);
+    clients.retain(|(id, _)| is_throttled(report, id));
     let run = |run: DenialRun| match run.denied {
         1 => "1".to_owned(),
         count => format!("{count} in {}", text::duration(run.end_ms - run.start_ms)),
@@ -174,4 +187,23 @@ fn rules([name, denied]: [&str; 2], rules: &BTreeMap<String, RuleReport>, top: u
         rows,
         top,
     )
+}
+
+/// A row for each client of each block.
+fn blocks(
+    headings: [&str; 3],
+    blocks: &BTreeMap<String, BlockReport>,
+    secrets: &Secrets,
+    top: usize,
+) -> String {
+    let mut rows: Vec<_> = (blocks.iter())
+        .flat_map(|(name, it)| {
+            it.clients.iter().map(move |(id, &count)| (Reverse(count), id, name))
+        })
+        .collect();
+    rows.sort();
+    let rows = rows.into_iter().map(|(Reverse(count), id, name)| {
+        [secrets.shown("client", id).into(), name.clone(), count.to_string()]
+    });
+    table(headings, rows, top)
 }

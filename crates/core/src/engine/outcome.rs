@@ -45,9 +45,21 @@ impl<'a> Outcome<'a> {
     /// The name of the first resource that blocked the request, if it was blocked.
     #[inline(always)]
     pub fn blocker<'p>(&self, policy: &'p Policy) -> Option<&'p SmolStr> {
+        self.blocker_index(policy).map(|index| &policy.resources()[index as usize].name)
+    }
+
+    /// The index of that resource.
+    #[inline(always)]
+    pub fn blocker_index(&self, policy: &Policy) -> Option<u32> {
         let got = if self.reason == Reason::Blocked { self.bill.resources } else { &[] };
-        let mut got = got.iter().map(|&index| &policy.resources()[index as usize]);
-        got.find(|resource| resource.blocks()).map(|resource| &resource.name)
+        got.iter().copied().find(|&index| policy.resources()[index as usize].blocks())
+    }
+
+    /// The indices of the shadow blocks that would have denied the request.
+    #[inline(always)]
+    pub fn shadow_blockers(&self, policy: &Policy) -> impl Iterator<Item = u32> {
+        let got = if policy.has_actions() { self.bill.resources } else { &[] };
+        got.iter().copied().filter(|&index| policy.resources()[index as usize].is_shadow)
     }
 
     /// The charge that denied the request: the longest wait, and the first among equals.

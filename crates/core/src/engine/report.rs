@@ -151,6 +151,16 @@ impl Op {
         charged.chain(lifted).collect()
     }
 
+    /// The names that its decisions may hold: of the resources that were got or hidden, and their groups.
+    pub fn resource_names(&self) -> impl Iterator<Item = &str> {
+        let ledger = &self.preparer.ledger;
+        let indices = ledger.resources.iter().chain(ledger.hidden.iter().map(|(_, hidden)| hidden));
+        indices.flat_map(|&index| {
+            let Resource { name, group, .. } = &self.policy.resources()[index as usize];
+            [name].into_iter().chain(group.as_ref().map(|it| &it.name)).map(|it| it.as_str())
+        })
+    }
+
     /// Once a reading has run: the level of each of its states.
     pub fn levels(&self) -> Vec<RuleLevel> {
         let read = self.charges().iter().zip(self.answers()).zip(self.tokens());

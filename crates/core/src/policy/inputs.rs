@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use hashbrown::HashSet;
 
 use super::{Attribute, Cost, Policy, Resource};
+use crate::ResourceAction;
 
 /// An attribute that a policy reads from requests.
 #[derive(Clone, Copy, Debug)]
@@ -13,13 +14,22 @@ pub struct Input<'p> {
     pub name: &'p str,
     /// Whether requests can do without it, since a path pattern or the policy itself may give it.
     pub is_optional: bool,
+    /// Whether only rules' fields read it, which have defaults for it.
+    pub has_default: bool,
     /// Whether its value picks a state. That holds for `path` if a parameter's does.
     pub is_key: bool,
-    /// Whether a cost adds it up.
+    /// Whether a cost adds it up, or it may supply an amount.
     pub is_number: bool,
 }
 
 impl Policy {
+    /// The index and the name of each resource that blocks, and whether it is a shadow.
+    #[doc(hidden)]
+    pub fn blocks(&self) -> impl Iterator<Item = (u32, &str, bool)> {
+        let blocks = self.resources().iter().filter(|it| it.action == Some(ResourceAction::Block));
+        blocks.map(|it| (it.index, it.name.as_str(), it.is_shadow))
+    }
+
     /// The attributes that keys, conditions and costs read, and that no profile sets.
     #[doc(hidden)]
     pub fn inputs(&self) -> Vec<Input<'_>> {
@@ -33,14 +43,20 @@ impl Policy {
             Cost::Sum(terms) => terms.as_slice(),
             _ => &[],
         });
+        let supplies = self.rules().iter().flat_map(|rule| rule.supplies.iter().flatten());
+        let supplied: HashSet<_> = supplies.map(|supply| &supply.attribute).collect();
         let terms: HashSet<_> = terms.map(|(attribute, _)| attribute).collect();
         let input = |attribute| Input {
             name: attributes.name(attribute),
             is_optional: attribute == Attribute::RESOURCE
                 || attribute != Attribute::METHOD && !attributes.is_needed(attribute)
                 || attributes.is_read_from_path(attribute),
+            has_default: supplied.contains(&attribute)
+                && !attributes.is_needed(attribute)
+                && !attributes.is_read_from_path(attribute),
             is_key: keys.contains(&attribute),
-            is_number: terms.contains(&attribute),
+            is_number: terms.contains(&attribute)
+                || supplied.contains(&attribute) && !attributes.is_needed(attribute),
         };
         let needs_method = |resource: &Resource| matches!(&resource.cost, Cost::ByMethod(it) if !it.lists_missing());
         let is_method_only_in_costs = self.resources().iter().any(needs_method)

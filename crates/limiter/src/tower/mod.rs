@@ -3,6 +3,7 @@
 mod body;
 
 use std::{
+    borrow::Cow,
     fmt,
     future::Future,
     pin::Pin,
@@ -12,8 +13,8 @@ use std::{
 
 use axum::extract::OriginalUri;
 pub use body::LeasedBody;
-use http::{HeaderMap, HeaderValue, Response, StatusCode, request::Parts};
-use tokenweir_core::{Decision, OwnedRequest};
+use http::{HeaderMap, HeaderValue, Response, StatusCode, header::USER_AGENT, request::Parts};
+use tokenweir_core::{Attributes, Decision, OwnedRequest, Request};
 use tower_layer::Layer;
 use tower_service::Service;
 
@@ -24,9 +25,9 @@ type Describe = dyn Fn(&Parts) -> OwnedRequest + Send + Sync;
 /// Asks a limiter before each request.
 ///
 /// An allowed request is held for its delay, and keeps its lease until the response body ends or
-/// the client goes away. A denied one gets 429, 403 for an unknown client, 503 without a store, or
-/// 400 if it cannot be decided. Responses carry `Retry-After` and the `RateLimit` headers, and the
-/// [`Decision`] is in the extensions of the request that goes on, and of a refusal.
+/// the client goes away. A denied one gets 429, 403 for a block or an unknown client, 503 without a
+/// store, or 400 if it cannot be decided. Responses carry `Retry-After` and the `RateLimit` headers,
+/// and the [`Decision`] is in the extensions of the request that goes on, and of a refusal.
 ///
 /// ```
 /// use axum::{Router, routing::get};
@@ -51,9 +52,9 @@ pub struct RateLimitLayer {
 }
 
 impl RateLimitLayer {
-    /// `describe` says who is asking. `method` and `path` are filled in, unless it sets them.
-    /// The path is the whole one, also inside a nested axum router.
-    /// No header is trusted unless it reads one.
+    /// `describe` says who is asking. `method`, `path` and `userAgent` are filled in, unless it
+    /// sets them. The path is the whole one, also inside a nested axum router.
+    /// No other header is trusted unless it reads one.
     pub fn new(
         limiter: impl Into<Limiter<Shared>>,
         describe: impl Fn(&Parts) -> OwnedRequest + Send + Sync + 'static,
@@ -64,7 +65,11 @@ impl RateLimitLayer {
     /// The lease of a request that may go on, once its delay is over, or else the refusal.
     async fn admit<B>(&self, parts: &Parts) -> Result<Lease, Box<Response<LeasedBody<B>>>> {
         let described = (self.describe)(parts);
-        let mut request = described.as_request();
+        let described = described.as_request();
+        let user_agent = parts.headers.get(USER_AGENT).map(HeaderValue::as_bytes);
+        let user_agent = String::from_utf8_lossy(user_agent.unwrap_or_default());
+        let others = WithUserAgent { described, user_agent };
+        let mut request = described.other_attributes(&others);
         // Inside a nested router, axum has taken the prefix off `parts.uri`.
         let uri = parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |original| original);
         for (name, value) in [("method", parts.method.as_str()), ("path", uri.path())] {
@@ -79,6 +84,18 @@ impl RateLimitLayer {
             timeline.sleep_until(timeline.now().now_ms + lease.delay_ms()).await;
         }
         Ok(lease)
+    }
+}
+
+/// What `describe` said, and the `User-Agent` header if that has no `userAgent`.
+struct WithUserAgent<'a> {
+    described: Request<'a>,
+    user_agent: Cow<'a, str>,
+}
+
+impl Attributes for WithUserAgent<'_> {
+    fn attribute(&self, name: &str) -> Option<&str> {
+        self.described.get(name).or((name == "userAgent").then_some(&self.user_agent))
     }
 }
 

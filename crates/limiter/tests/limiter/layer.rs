@@ -91,3 +91,21 @@ async fn a_layer_in_a_nested_router_sees_the_whole_path() {
         assert_eq!(app.call(request).await.unwrap().status(), status);
     }
 }
+
+#[tokio::test]
+async fn a_block_is_403_and_the_user_agent_is_filled_in_unless_it_is_given() {
+    let bots = json!({ "match": { "userAgent": { "contains": "Bot" } }, "action": "block" });
+    let policy = Policy::parse(&json!({ "resources": { "bots": bots } }).to_string()).unwrap();
+    for (given, header, status) in [
+        ("", &b"AnyBot/2"[..], 403),
+        ("", b"\xFFBot", 403),
+        ("", b"Firefox", 200),
+        ("own", b"Bot", 200),
+    ] {
+        let describe = move |_: &_| OwnedRequest::new().with("userAgent", given);
+        let layer = RateLimitLayer::new(Limiter::new(policy.clone()), describe);
+        let mut app = Router::new().route("/", get(|| async { "hello" })).layer(layer);
+        let request = http::Request::get("/").header("user-agent", header).body(Body::empty());
+        assert_eq!(app.call(request.unwrap()).await.unwrap().status(), status);
+    }
+}

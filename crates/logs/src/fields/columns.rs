@@ -162,7 +162,8 @@ impl Columns {
             (None, Some(role), _) => role.rank(name).map(|rank| rank + 1),
             // A column called `resource` that the user takes for the path names no resource.
             (None, None, "resource") if choices.any(|it| likeness(it, name).is_some()) => None,
-            (None, None, attribute) => likeness(attribute, name),
+            (None, None, attribute) => likeness(attribute, name)
+                .or_else(|| names::rank_synonym(attribute, name).map(|rank| rank + 2)),
         }
     }
 

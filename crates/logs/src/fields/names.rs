@@ -127,15 +127,47 @@ impl Role {
         static PLACES: LazyLock<[HashMap<&str, usize>; Role::ALL.len()]> = LazyLock::new(|| {
             Role::ALL.map(|role| role.names().split_whitespace().zip(0..).collect())
         });
-        let (mut rest, mut depth) = (name, 0);
-        loop {
-            if let Some(place) = PLACES[self as usize].get(fold(rest).as_str()) {
-                return Some(place * 8 + depth);
-            }
-            let (outer, inner) = rest.split_once('.')?;
-            (rest, depth) = (WRAPPERS.contains(&fold(outer).as_str()).then_some(inner)?, depth + 1);
-        }
+        rank_unwrapped(name, |folded| PLACES[self as usize].get(folded).copied())
     }
+}
+
+/// Ranks a column by the `place` of its folded name, and then by how few [`WRAPPERS`] it is in.
+fn rank_unwrapped(name: &str, place: impl Fn(&str) -> Option<usize>) -> Option<usize> {
+    let (mut rest, mut depth) = (name, 0);
+    loop {
+        if let Some(place) = place(&fold(rest)) {
+            return Some(place * 8 + depth);
+        }
+        let (outer, inner) = rest.split_once('.')?;
+        (rest, depth) = (WRAPPERS.contains(&fold(outer).as_str()).then_some(inner)?, depth + 1);
+    }
+}
+
+/// How well the column `name` suits an attribute that conditions often test, under one of the names
+/// that servers have for it. The least is the best.
+pub(crate) fn rank_synonym(attribute: &str, name: &str) -> Option<usize> {
+    let names = match attribute {
+        "status" => Role::Status.names(),
+        "userAgent" => {
+            "useragent httpuseragent headersuseragent requestuseragent csuseragent \
+             clientrequestuseragent useragentoriginal agent ua"
+        }
+        "referer" => {
+            "referer referrer httpreferer httpreferrer headersreferer requestreferer csreferer \
+             clientrequestreferer"
+        }
+        // A `hostname` is the machine that wrote the line.
+        "host" => {
+            "host httphost headershost requesthost xhostheader cshost clientrequesthost authority \
+             urldomain domainname vhost servername"
+        }
+        "bytes" => {
+            "bytes bodybytessent bytessent sentbytes scbytes responsesize downstreamcontentsize \
+             edgeresponsebytes responsebodybytes size"
+        }
+        _ => return None,
+    };
+    rank_unwrapped(name, |folded| names.split_whitespace().position(|it| it == folded))
 }
 
 /// Objects whose fields describe the request itself, unlike `upstream` or `resp_headers`.

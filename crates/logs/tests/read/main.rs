@@ -17,6 +17,7 @@ mod order;
 mod patterns;
 mod proxies;
 mod sources;
+mod synonyms;
 mod wrappers;
 
 use tokenweir_logs::{Log, LogError, Logs, Needs, NoticeKind, ReadOptions, Reading, RowSource};

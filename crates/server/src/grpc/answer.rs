@@ -1,6 +1,6 @@
 //! Decisions in Envoy's terms.
 
-use tokenweir::{Decision, RuleLevel};
+use tokenweir::{Decision, Reason, RuleLevel};
 
 use super::{
     proto::envoy::config::core::v3::HeaderValue,
@@ -17,13 +17,21 @@ use crate::{
 /// The reason for a call that `--max-in-flight` had no room for.
 pub(super) const OVERLOADED: &str = "OVERLOADED";
 
-/// A response with no statuses yet. Its headers are those of the denial with the longest wait, or
-/// else of the decision with the least left.
+const DAY_MS: u64 = 86_400_000;
+const WEEK_MS: u64 = 7 * DAY_MS;
+const MONTH_MS: u64 = 30 * DAY_MS;
+const YEAR_MS: u64 = 365 * DAY_MS;
+
+/// A response with no statuses yet. Its headers are those of a block, of the denial with the longest
+/// wait, or else of the decision with the least left.
 pub(super) fn overall(decisions: &[Decision]) -> RateLimitResponse {
+    let is_block = |decision: &Decision| decision.reason() == Reason::Blocked;
     let denials = decisions.iter().filter(|decision| !decision.allowed());
-    let denial = denials.max_by_key(|denial| denial.retry_after_ms().unwrap_or(u64::MAX));
+    let denial = denials.max_by_key(|it| (is_block(it), it.retry_after_ms().unwrap_or(u64::MAX)));
     let tightest = || decisions.iter().min_by_key(|it| it.remaining().unwrap_or(u64::MAX));
-    let headers = denial.or_else(tightest).map(Decision::headers).unwrap_or_default();
+    let mut headers = denial.or_else(tightest).map(Decision::headers).unwrap_or_default();
+    // Envoy has one code for all denials, so only this tells a block from a limit.
+    headers.extend(denial.map(|it| (REASON_HEADER, it.reason().to_string())));
     RateLimitResponse {
         overall_code: code(denial.is_none()),
         statuses: Vec::new(),
@@ -62,7 +70,11 @@ pub(super) fn of_decision(decision: &Decision) -> DescriptorStatus {
         1..=1000 if 1000 % window_ms == 0 => (Unit::Second, 1000 / window_ms),
         60_000 => (Unit::Minute, 1),
         3_600_000 => (Unit::Hour, 1),
-        86_400_000 => (Unit::Day, 1),
+        DAY_MS => (Unit::Day, 1),
+        // These are also the lengths that a `calendarWindow` states, and that Envoy takes them for.
+        WEEK_MS => (Unit::Week, 1),
+        MONTH_MS => (Unit::Month, 1),
+        YEAR_MS => (Unit::Year, 1),
         _ => (Unit::Unknown, 1),
     };
     let limit = |limit: u64| RateLimit {

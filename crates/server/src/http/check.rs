@@ -29,7 +29,7 @@ use crate::{
 #[utoipa::path(
     post, path = "/v1/check", operation_id = "check",
     summary = "Decide a request",
-    params(("explain" = Option<bool>, Query, description = "Adds each rule's part")),
+    params(("explain" = Option<bool>, Query, description = "Adds the resources and each rule's part")),
     request_body = schemas::CheckRequest,
     responses(
         (status = 200, description = "The decision, allowed or not", body = schemas::Decision),
@@ -54,7 +54,7 @@ pub(super) async fn one(
 #[utoipa::path(
     post, path = "/v1/check/batch", operation_id = "checkBatch",
     summary = "Decide requests in order",
-    params(("explain" = Option<bool>, Query, description = "Adds each rule's part")),
+    params(("explain" = Option<bool>, Query, description = "Adds the resources and each rule's part")),
     request_body = [schemas::CheckRequest],
     responses(
         (status = 200, description = "A decision for each request", body = [schemas::Decision]),

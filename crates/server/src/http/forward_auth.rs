@@ -36,7 +36,7 @@ fn ingress_nginx() {}
     responses(
         (status = 200, description = "Allowed, after any delay"),
         (status = 429, description = "Rate-limited, or the store is unavailable"),
-        (status = 403, description = "Misconfigured, or an unknown client"),
+        (status = 403, description = "Blocked, misconfigured, or an unknown client"),
     ),
 )]
 #[expect(dead_code, reason = "it only carries a description, and `answer` serves the route")]
@@ -57,7 +57,7 @@ fn ext_authz() {}
     responses(
         (status = 200, description = "Allowed, after any delay"),
         (status = 429, description = "Rate-limited"),
-        (status = 403, description = "Misconfigured, an unknown client, or as `deny` asks"),
+        (status = 403, description = "Blocked, misconfigured, an unknown client, or as `deny` asks"),
         (status = 503, description = "The store is unavailable"),
     ),
 )]

@@ -3,7 +3,7 @@
 
 use tokenweir::{Decision, Policy, Request};
 use tokenweir_core::{
-    RuleExplanation,
+    ResourceExplanation, RuleExplanation,
     driver::{DecideOptions, Detail, Op, Operation, Query, Task},
 };
 
@@ -32,11 +32,14 @@ pub(crate) struct Scale {
     op: Op,
     detail: Detail,
     has_shared_store: bool,
+    /// Whether a decision may name resources without an explanation.
+    has_blocks: bool,
 }
 
 impl Scale {
     pub(crate) fn new(policy: Policy, detail: Detail, has_shared_store: bool) -> Self {
-        Self { op: Op::new(policy), detail, has_shared_store }
+        let has_blocks = policy.blocks().next().is_some();
+        Self { op: Op::new(policy), detail, has_shared_store, has_blocks }
     }
 
     pub(crate) fn weigh(&mut self, question: &Question<'_>) -> usize {
@@ -71,6 +74,15 @@ impl Scale {
                 let held = size_of::<RuleExplanation>() + values + key_len;
                 bytes += in_decision(held, JSON_BYTES + name + values + key.with_bytes(json_len));
             }
+        }
+        if self.detail == Detail::Explanation || self.has_blocks {
+            let weigh = |name: &str| {
+                in_decision(
+                    size_of::<ResourceExplanation>(),
+                    JSON_BYTES / 2 + json_len(name.as_bytes()),
+                )
+            };
+            bytes += self.op.resource_names().map(weigh).sum::<usize>();
         }
         bytes + SLACK * longest_name
     }

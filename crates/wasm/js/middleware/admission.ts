@@ -21,6 +21,11 @@ export interface Admission {
   release?: () => void;
 }
 
+/** What a framework knows of a request. */
+export interface Seen extends Pick<GatewayRequest, "method" | "path" | "ip"> {
+  userAgent: string | null | undefined;
+}
+
 export function expectSetUp(gateway: unknown, options: MiddlewareOptions<never>): void {
   if (!(gateway instanceof Gateway)) throw wrongType("gateway", "a Gateway", gateway);
   expectFields("options", options, ["identify"]);
@@ -35,8 +40,12 @@ export function givenFields(identified: GatewayRequest | null | undefined): Gate
 }
 
 /** Decides a request from what the framework has `seen` of it, and what `identify` has `said`. */
-export function admit(gateway: Gateway, seen: GatewayRequest, said: GatewayRequest): Admission {
-  const request = { ...seen, ...said };
+export function admit(gateway: Gateway, { userAgent, ...seen }: Seen, said: GatewayRequest): Admission {
+  const request: GatewayRequest = { ...seen, ...said };
+  if (Gateway.readsUserAgent(gateway) && !isGiven(said.attributes?.userAgent)) {
+    expectObject("attributes", said.attributes ?? {});
+    request.attributes = { ...said.attributes, userAgent };
+  }
   // A dual-stack socket shows an IPv4 caller as `::ffff:192.0.2.1`, and logs and configs do not.
   if (typeof request.ip === "string") request.ip = request.ip.replace(/^::ffff:(?=[\d.]+$)/i, "");
 

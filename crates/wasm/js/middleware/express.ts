@@ -39,8 +39,8 @@ export interface ExpressResponse {
 /**
  * Returns Express middleware that asks `gateway` about each request.
  *
- * It answers 429 to a request that is rate-limited and 403 to an unknown client, sets `Retry-After` and the
- * `RateLimit` headers, waits out `delayMs`, and releases a lease when the response ends or the client goes away.
+ * It answers 429 to a request that is rate-limited and 403 to a block or an unknown client, sets `Retry-After` and
+ * the `RateLimit` headers, waits out `delayMs`, and releases a lease when the response ends or the client goes away.
  */
 export function expressMiddleware<Request extends ExpressRequest = ExpressRequest>(
   gateway: Gateway,
@@ -51,7 +51,7 @@ export function expressMiddleware<Request extends ExpressRequest = ExpressReques
 
   async function guard(request: Request, response: ExpressResponse, next: () => void): Promise<void> {
     const { method, ip, socket } = request;
-    const seen = { method, path: request.baseUrl + request.path, ip };
+    const seen = { method, path: request.baseUrl + request.path, ip, userAgent: request.get("user-agent") };
     const said = givenFields(await options.identify?.(request));
     // There would be no `close` event to release a lease, and there is nobody to answer.
     if (response.closed || socket.destroyed) return;

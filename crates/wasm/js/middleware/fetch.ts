@@ -6,13 +6,13 @@ import type { MiddlewareOptions } from "./options.js";
 /**
  * Wraps a handler that takes a Fetch `Request`, so that `gateway` is asked first.
  *
- * It answers 429 to a request that is rate-limited and 403 to an unknown client, sets `Retry-After` and the
- * `RateLimit` headers, waits out `delayMs`, and releases a lease when the body ends or the client goes away.
+ * It answers 429 to a request that is rate-limited and 403 to a block or an unknown client, sets `Retry-After` and
+ * the `RateLimit` headers, waits out `delayMs`, and releases a lease when the body ends or the client goes away.
  *
  * A `Request` does not carry the caller's address. `identify` gets all of the handler's arguments, so it can
  * take `ip` from where the runtime puts it.
  *
- * @throws {TypeError} If there is no `identify`, and the config keys a rule by client or by address.
+ * @throws {TypeError} If there is no `identify`, and the config limits or blocks by client or by address.
  */
 export function fetchHandler<Rest extends unknown[] = []>(
   gateway: Gateway,
@@ -30,7 +30,8 @@ export function fetchHandler<Rest extends unknown[] = []>(
     const said = givenFields(await options.identify?.(request, ...rest));
     signal.throwIfAborted();
 
-    const { headers, refusal, delayMs, release } = admit(gateway, { method, path: new URL(url).pathname }, said);
+    const seen = { method, path: new URL(url).pathname, userAgent: request.headers.get("user-agent") };
+    const { headers, refusal, delayMs, release } = admit(gateway, seen, said);
     if (refusal !== undefined) return new Response(refusal.body, { status: refusal.status, headers });
     if (release !== undefined) signal.addEventListener("abort", release, { once: true });
     try {
@@ -50,8 +51,8 @@ export function fetchHandler<Rest extends unknown[] = []>(
 function expectCallersApart(gateway: Gateway, { identify }: MiddlewareOptions<never>): void {
   if (identify !== undefined || !Gateway.needsAddress(gateway, {})) return;
   throw new TypeError(
-    "fetchHandler needs options.identify: the config has a limit for each client or address, and a Request carries " +
-      "neither, so all callers would share one. Return { client } or { ip } from it",
+    "fetchHandler needs options.identify: the config limits or blocks by client or address, and a Request carries " +
+      "neither, so all callers would count as one. Return { client } or { ip } from it",
   );
 }
 
