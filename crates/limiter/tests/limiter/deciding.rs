@@ -68,6 +68,7 @@ fn asking_for_an_explanation_changes_no_decision() {
                 let decision = lease.unwrap().detach();
                 let mut fields = serde_json::to_value(&decision).unwrap();
                 fields["explanation"] = json!(decision.headers());
+                fields["resources"] = json!(null);
                 fields
             });
             assert_eq!(short, long);
