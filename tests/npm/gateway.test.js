@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { describe, test } from "node:test";
-import { PLANS, gatewayOf, policyOf, tokenweir } from "./package.js";
+import { PLANS, gatewayOf, policyOf, tokenweir, withFields } from "./package.js";
 
 const { Gateway, ParseError } = tokenweir;
 const bucket = { kind: "tokenBucket", capacity: 10, refill: 1 };
@@ -13,8 +13,7 @@ describe("the shared scenarios", () => {
       const [quick, detailed, mixed] = [0, 1, 2].map(() => new Gateway(JSON.stringify(policy)));
       for (const { request, want } of steps) {
         const { timestampMs, ...attributes } = request;
-        const { org, plan, ...fields } = request;
-        const decision = quick.handle({ ...fields, attributes: { org, plan } });
+        const decision = quick.handle(withFields({ timestampMs, attributes }));
         assert.deepEqual(decision, { ...decision, ...want });
         // The other way across the boundary, with every field as an attribute, gives the same object.
         assert.deepEqual(detailed.handle({ timestampMs, attributes }, {}), decision);

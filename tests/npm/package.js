@@ -21,3 +21,14 @@ export function policyOf(rules, rest = {}) {
 export function gatewayOf(rules, rest) {
   return new tokenweir.Gateway(policyOf(rules, rest));
 }
+
+const FIELDS = ["client", "method", "path", "ip", "resource", "cost", "durationMs"];
+
+/** Moves the well-known attributes to fields of their own, which cross into wasm in another way. */
+export function withFields({ timestampMs, attributes }) {
+  const request = { timestampMs, attributes: {} };
+  for (const [name, value] of Object.entries(attributes)) {
+    (FIELDS.includes(name) ? request : request.attributes)[name] = value;
+  }
+  return request;
+}

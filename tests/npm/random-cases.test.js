@@ -1,24 +1,13 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
 import { test } from "node:test";
-import { tokenweir } from "./package.js";
-
-const FIELDS = ["client", "method", "path", "ip", "resource", "cost", "durationMs"];
+import { tokenweir, withFields } from "./package.js";
 
 /** Returns the random cases of the engine's tests, with the answers of their model. */
 function randomCases() {
   const command = ["run", "--quiet", "--locked", "--package", "tokenweir-core", "--example", "random_cases"];
   const options = { cwd: new URL("../..", import.meta.url), encoding: "utf8", maxBuffer: Infinity };
   return execFileSync("cargo", command, options).trim().split("\n").map((line) => JSON.parse(line));
-}
-
-/** Moves the well-known attributes to fields of their own, which cross into wasm in another way. */
-function withFields({ timestampMs, attributes }) {
-  const request = { timestampMs, attributes: {} };
-  for (const [name, value] of Object.entries(attributes)) {
-    (FIELDS.includes(name) ? request : request.attributes)[name] = value;
-  }
-  return request;
 }
 
 function run({ seed, config, steps }, handle) {

@@ -147,6 +147,8 @@ fn rank_unwrapped(name: &str, place: impl Fn(&str) -> Option<usize>) -> Option<u
 /// that servers have for it. The least is the best.
 pub(crate) fn rank_synonym(attribute: &str, name: &str) -> Option<usize> {
     let names = match attribute {
+        // A load balancer's own status is the one that the client got.
+        "status" if name == "elb_status_code" => return Some(0),
         "status" => Role::Status.names(),
         "userAgent" => {
             "useragent httpuseragent headersuseragent requestuseragent csuseragent \

@@ -18,6 +18,8 @@ pub(super) struct W3c {
     encoded_path: Option<usize>,
     /// The column of `X-Forwarded-For`, whose spaces are encoded.
     forwarded: Option<usize>,
+    /// The column of `User-Agent`, whose spaces are too.
+    user_agent: Option<usize>,
 }
 
 impl W3c {
@@ -46,6 +48,8 @@ impl Format for W3c {
             let path = names.split_whitespace().position(|it| it == "cs-uri-stem");
             self.forwarded =
                 names.split_whitespace().position(|it| Role::Forwarded.rank(it).is_some());
+            self.user_agent =
+                names.split_whitespace().position(|it| it.eq_ignore_ascii_case("cs(User-Agent)"));
             self.encoded_path = path.filter(|_| !names.trim().contains('\t'));
             columns.set(names.split_whitespace().chain(self.is_date_implied.then_some("#Date")));
             return context.mapper.check_header(line);
@@ -81,9 +85,24 @@ impl Format for W3c {
         if let Some(list) = self.forwarded.filter(|&it| fields[it].contains(['+', '%'])) {
             fields[list] = fields[list].replace('+', " ").replace("%20", " ").into();
         }
+        // A value that has a space of its own was not encoded.
+        if let Some(agent) =
+            self.user_agent.filter(|&it| columns.is_used(it) && !fields[it].contains(' '))
+        {
+            fields[agent] = with_spaces(&fields[agent], has_tabs).into();
+        }
         fields.extend(self.is_date_implied.then_some(self.date.as_str().into()));
         context.mapper.write(line, &fields[..], &mut context.rows)
     }
+}
+
+/// A user agent as it was sent. CloudFront, whose rows have tabs, writes `%20` or `%2520` for a space.
+/// IIS writes `+`, and leaves as it is the `+` that crawlers put before their address.
+fn with_spaces(user_agent: &str, has_tabs: bool) -> String {
+    if has_tabs {
+        return user_agent.replace("%2520", " ").replace("%20", " ");
+    }
+    user_agent.replace('+', " ").replace("  http", " +http").replace("( http", "(+http")
 }
 
 /// Splits `rest` at the spaces outside quotes. A quote within them is doubled, or follows a `\`.

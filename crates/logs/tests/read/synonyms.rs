@@ -46,3 +46,23 @@ fn a_column_of_the_attributes_own_name_comes_first() {
     let log = "time,ip,agent,user_agent\n2026-01-31T10:00:00Z,192.0.2.1,filebeat,Bot/1";
     assert_eq!(Setup::showing(&["userAgent"]).read(log).rows, ["0|192.0.2.1|||Bot/1"]);
 }
+
+#[test]
+fn a_user_agent_gets_back_the_spaces_that_iis_and_cloudfront_encode() {
+    for row in [
+        "2026-01-31 10:00:00 192.0.2.1 A/5+(bot;++http://a.example)",
+        "2026-01-31\t10:00:00\t192.0.2.1\tA/5%20(bot;%2520+http://a.example)",
+        "2026-01-31 10:00:00 192.0.2.1 \"A/5 (bot; +http://a.example)\"",
+    ] {
+        let log = format!("#Fields: date time c-ip cs(User-Agent)\n{row}");
+        let rows = Setup::showing(&["userAgent"]).read(log).rows;
+        assert_eq!(rows, ["0|192.0.2.1|||A/5 (bot; +http://a.example)"]);
+    }
+}
+
+#[test]
+fn a_load_balancers_status_is_its_own_and_not_its_targets() {
+    let log = r#"2026-01-31T10:00:00.000000Z lb 192.0.2.1:1 10.0.0.1:80 0.0 0.0 0.0 504 200 0 5 "GET http://shop:80/ HTTP/1.1" "Bot/1" - -"#;
+    let rows = Setup::showing(&["status", "userAgent"]).read(log).rows;
+    assert_eq!(rows, ["0|192.0.2.1|GET|/|504|Bot/1"]);
+}

@@ -16,6 +16,8 @@ const SLASHES: u8 = 0b100;
 const SEMICOLONS: u8 = 0b010;
 /// `.` and `..` are resolved, which Express does not do.
 const DOTS: u8 = 0b001;
+/// One for each choice of those steps.
+const MOST_READINGS: usize = (SLASHES | SEMICOLONS | DOTS) as usize + 1;
 
 /// The readings of one request's path, in buffers that the next request reuses.
 #[derive(Clone, Debug, Default)]
@@ -36,9 +38,9 @@ struct Reading {
     ends: Vec<usize>,
 }
 
-/// Holds the paths that [`Readings::of`] lends. One alone needs no allocation.
+/// Holds the paths that [`Readings::of`] lends. One alone, as is usual, fills no array.
 #[derive(Default)]
-pub(crate) struct Room<'a>(Option<Path<'a>>, Vec<Path<'a>>);
+pub(crate) struct Room<'a>(Option<Path<'a>>, Option<[Path<'a>; MOST_READINGS]>);
 
 impl Readings {
     /// Finds the readings of `target`, which may be a whole URL.
@@ -64,8 +66,9 @@ impl Readings {
         match &self.list[..self.count] {
             [only] => slice::from_ref(room.0.insert(only.path(target))),
             several => {
-                room.1.extend(several.iter().map(|reading| reading.path(target)));
-                &room.1
+                let paths = room.1.insert(Default::default());
+                paths.iter_mut().zip(several).for_each(|(path, it)| *path = it.path(target));
+                &paths[..several.len()]
             }
         }
     }
