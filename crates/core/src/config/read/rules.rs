@@ -104,6 +104,9 @@ impl Reader<'_> {
             })
             .ok()?;
         let mut supplies: Vec<_> = variants.iter().map(|it| self.supplies(it, &kind)).collect();
+        // A rule that is lifted has no amounts, so no value can be a bad one.
+        let lifted = supplies[1..].iter_mut().zip(&overrides).filter(|(_, it)| it.unlimited);
+        lifted.for_each(|(supplies, _)| supplies.clear());
         while supplies.pop_if(|it| it.is_empty()).is_some() {}
         let name = SmolStr::new(&member.name);
         let quota =
