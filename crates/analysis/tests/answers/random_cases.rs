@@ -51,7 +51,7 @@ fn asks(case: &Case) -> impl Iterator<Item = &Ask> {
     })
 }
 
-const COLUMNS: [&str; 13] = [
+const COLUMNS: [&str; 19] = [
     "client",
     "ip",
     "method",
@@ -65,6 +65,12 @@ const COLUMNS: [&str; 13] = [
     "in",
     "out",
     "plan",
+    "seats",
+    "agent",
+    "size",
+    "quota",
+    "billingDay",
+    "weekStart",
 ];
 
 fn json_lines(case: &Case) -> String {

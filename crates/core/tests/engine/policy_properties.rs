@@ -37,7 +37,7 @@ fn run(case: &Case, handle: fn(&mut Gateway, &Request<'_>) -> Result<Decision, R
 
 #[test]
 fn the_gateway_decides_as_the_model_does() {
-    for case in cases(Surface::Gateway, 250) {
+    for case in cases(Surface::Gateway, 400) {
         run(&case, Gateway::handle);
         // An explanation takes the general way, also where there is a quicker one.
         run(&case, Gateway::handle_explained);
@@ -59,6 +59,19 @@ fn the_cases_are_long_and_have_every_sort_of_answer() {
     expect(50, |answer| answer["reason"] == "UNKNOWN_CLIENT");
     expect(50, |answer| answer["shadowDenied"][0].is_string());
     expect(20, |answer| answer["delayMs"].as_u64() > Some(0));
+    expect(100, |answer| answer["reason"] == "BLOCKED");
+    expect(100, |answer| answer["retryAfterMs"].as_u64() > Some(3_600_000));
+}
+
+#[test]
+fn the_cases_have_every_sort_of_resource() {
+    let all: Vec<_> = cases(Surface::Gateway, 100).flat_map(|case| case.resources).collect();
+    let count = |is_one: fn(&Value) -> bool| {
+        all.iter().filter_map(Value::as_array).flatten().filter(|it| is_one(it)).count()
+    };
+    assert!(count(|resource| resource["action"] == "exempt") > 100);
+    assert!(count(|resource| resource["shadow"] == true) > 100);
+    assert!(count(|resource| resource["hid"][0].is_string()) > 100);
 }
 
 /// The requests among the steps, with no release scheduled by a duration.

@@ -26,9 +26,11 @@ fn bits(ip: &str) -> Option<String> {
     })
 }
 
-pub(super) fn key(ip: &str) -> String {
-    let ip = canonical(ip);
-    if is_v6(&ip) { bits(&ip).unwrap()[..64].into() } else { ip }
+/// The network that an address is in, or a host name as it is.
+pub(super) fn key(ip: &str, v4: u64, v6: u64) -> String {
+    let Some(bits) = bits(ip) else { return ip.into() };
+    let length = if bits.len() == 32 { v4 } else { v6 };
+    format!("{} of {}", &bits[..length as usize], bits.len())
 }
 
 /// `wanted` is a host name, an address or a CIDR block.

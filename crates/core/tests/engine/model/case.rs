@@ -53,6 +53,8 @@ pub(crate) struct Case {
     pub(crate) steps: Vec<Step>,
     /// For each step its decision without `leaseId`, or null if it is no request or is an error.
     pub(crate) answers: Vec<Value>,
+    /// For each step that is a request, the `resources` of its explanation.
+    pub(crate) resources: Vec<Value>,
 }
 
 /// The cases of the first seeds. `MODEL_SEEDS=5000..9000` tries others.
@@ -69,7 +71,8 @@ impl Case {
     fn new(seed: u64, surface: Surface) -> Self {
         let (config, start_ms, drawn) = random::draw(seed, surface);
         let mut model = Model::new(&config, surface == Surface::Redis);
-        let mut case = Self { seed, config, start_ms, steps: Vec::new(), answers: Vec::new() };
+        let (steps, answers, resources) = Default::default();
+        let mut case = Self { seed, config, start_ms, steps, answers, resources };
         for step in drawn {
             let answer = match &step {
                 Step::Handle(ask) if surface == Surface::Log && model.is_error(ask) => continue,
@@ -87,6 +90,10 @@ impl Case {
                 Ok(answer) => case.answers.push(answer),
                 Err(Unspecified) => break,
             }
+            case.resources.push(match &step {
+                Step::Handle(ask) => model.resources(ask),
+                _ => Value::Null,
+            });
             case.steps.push(step);
         }
         case
@@ -95,13 +102,14 @@ impl Case {
     /// Holds a surface's decision on a step to the model's. An error is null.
     #[track_caller]
     pub(crate) fn check(&self, index: usize, mut decision: Value) {
+        let compare = |got: &Value, answer: &Value| {
+            assert!(got == answer, "{}\n  got {got}\nmodel {answer}", self.story(index));
+        };
         if let Some(fields) = decision.as_object_mut() {
-            fields.retain(|name, _| {
-                !["leaseId", "explanation", "resources"].contains(&name.as_str())
-            });
+            fields.retain(|name, _| name != "leaseId" && name != "explanation");
+            fields.remove("resources").inspect(|got| compare(got, &self.resources[index]));
         }
-        let answer = &self.answers[index];
-        assert!(decision == *answer, "{}\n  got {decision}\nmodel {answer}", self.story(index));
+        compare(&decision, &self.answers[index]);
     }
 
     /// All that leads up to a step, for the message of a failure.

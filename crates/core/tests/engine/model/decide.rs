@@ -6,7 +6,8 @@ use serde_json::{Value, json};
 
 use super::{
     Ask, Unspecified,
-    charges::{Charge, StateId, is_listed, mentions},
+    charges::{Charge, StateId, mentions},
+    resources::{Admission, Selection},
     state::State,
     usage::{NEVER_MS, Usage},
 };
@@ -33,25 +34,33 @@ impl Model {
         (self.policy, self.config) = (serde_json::from_str(config).unwrap(), config.into());
     }
 
-    fn refuses(&self, ask: &Ask) -> bool {
-        self.policy["unknownClients"] == "deny" && !is_listed(&self.policy, ask)
-    }
-
     /// Whether the request is an error, as a request or as a give-back.
     pub(super) fn is_error(&self, ask: &Ask) -> bool {
-        mentions(&self.policy, ask, false).is_none()
+        Selection::of(&self.policy, ask).and_then(|it| mentions(&it, false)).is_none()
+    }
+
+    /// The `resources` of the request's explanation.
+    pub(super) fn resources(&self, ask: &Ask) -> Value {
+        Selection::of(&self.policy, ask).map_or(Value::Null, |it| it.explained())
     }
 
     /// The decision, or null if the request is an error.
     pub(super) fn handle(&mut self, ask: &Ask, lease: usize) -> Result<Value, Unspecified> {
-        if self.refuses(ask) {
-            return Ok(json!({
-                "allowed": false, "reason": "UNKNOWN_CLIENT", "remaining": 0, "limit": null,
-                "resetAfterMs": null, "retryAfterMs": null, "rule": null, "delayMs": 0,
-                "shadowDenied": [], "degraded": false,
-            }));
+        let Some(selection) = Selection::of(&self.policy, ask) else { return Ok(Value::Null) };
+        let mut shadow_denied = selection.shadow_blocks();
+        let refusal = |reason: &str, rule: Option<&str>| {
+            Ok(json!({
+                "allowed": false, "reason": reason, "remaining": 0, "limit": null,
+                "resetAfterMs": null, "retryAfterMs": null, "rule": rule, "delayMs": 0,
+                "shadowDenied": shadow_denied, "degraded": false,
+            }))
+        };
+        match selection.admission {
+            Admission::BlockedBy(resource) => return refusal("BLOCKED", Some(resource)),
+            Admission::UnknownClient => return refusal("UNKNOWN_CLIENT", None),
+            Admission::Exempt | Admission::ByRules => {}
         }
-        let Some(mentions) = mentions(&self.policy, ask, false) else { return Ok(Value::Null) };
+        let Some(mentions) = mentions(&selection, false) else { return Ok(Value::Null) };
         let charges = added_up(mentions)?;
         let (mut waits, mut unwritten) = (Vec::new(), HashMap::new());
         for Charge { id, rule, cost } in &charges {
@@ -67,7 +76,7 @@ impl Model {
         let enforced = || charges.iter().zip(&waits).filter(|(charge, _)| !charge.rule.shadow);
         let allowed = enforced().all(|(_, wait)| *wait == 0);
 
-        let (mut delay, mut levels, mut shadow_denied) = (0, Vec::new(), Vec::new());
+        let (mut delay, mut levels) = (0, Vec::new());
         for (Charge { id, rule, cost }, &wait) in charges.iter().zip(&waits) {
             let state = self.states.get_mut(id).unwrap();
             if allowed && wait == 0 && *cost > 0 {
@@ -78,7 +87,7 @@ impl Model {
             if !rule.shadow {
                 let reset = state.usage.first_wait(rule, ask.time, Usage::is_unused);
                 levels.push((state.usage.remaining(rule), Usage::new(0).remaining(rule), reset));
-            } else if wait > 0 && !shadow_denied.contains(&&id.rule) {
+            } else if wait > 0 && !shadow_denied.contains(&id.rule.as_str()) {
                 shadow_denied.push(&id.rule);
             }
         }
@@ -103,10 +112,8 @@ impl Model {
     }
 
     pub(super) fn give_back(&mut self, ask: &Ask) -> Result<(), Unspecified> {
-        if self.refuses(ask) {
-            return Ok(());
-        }
-        for Charge { id, rule, cost } in added_up(mentions(&self.policy, ask, true).unwrap())? {
+        let selection = Selection::of(&self.policy, ask).unwrap();
+        for Charge { id, rule, cost } in added_up(mentions(&selection, true).unwrap())? {
             if let Some(state) = self.states.get_mut(&id) {
                 state.advance(&rule, &self.config, ask.time)?;
                 state.give_back(cost);

@@ -8,16 +8,21 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod address;
+mod calendar;
 mod case;
 mod charges;
+mod condition;
 mod decide;
 mod fraction;
 mod path;
 mod random;
+mod regex;
+mod resources;
 mod rule;
 mod schedule;
 mod state;
 mod usage;
+mod view;
 
 use serde_json::Value;
 
@@ -35,6 +40,20 @@ fn texts(field: &Value) -> Vec<&str> {
         Value::Array(list) => list.iter().filter_map(Value::as_str).collect(),
         other => other.as_str().into_iter().collect(),
     }
+}
+
+/// The items of a list, or else the value itself.
+fn one_or_more(value: &Value) -> &[Value] {
+    value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice)
+}
+
+/// Text as it is, a number as its digits, and what is missing as empty.
+fn spelled(value: &Value) -> String {
+    value.as_u64().map_or(value.as_str().unwrap_or("").into(), |number| number.to_string())
+}
+
+fn whole_number(text: &str) -> Option<u128> {
+    text.parse().ok().filter(|_| !text.starts_with('+'))
 }
 
 /// The items of a list that may be missing.

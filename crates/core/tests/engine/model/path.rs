@@ -23,7 +23,7 @@ pub(super) fn readings(path: &str) -> [Reading; 8] {
     })
 }
 
-fn decoded(path: &str) -> String {
+pub(super) fn decoded(path: &str) -> String {
     let mut pieces = path.split('%');
     let mut bytes = pieces.next().unwrap().as_bytes().to_vec();
     for (digits, rest) in pieces.map(|piece| piece.split_at(2)) {

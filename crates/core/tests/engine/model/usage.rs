@@ -5,8 +5,11 @@ use super::{
     rule::{Kind, Rule},
 };
 
-/// Longer than any wait under the random policies.
-pub(super) const NEVER_MS: u64 = 10_000;
+/// The wait of what never passes.
+pub(super) const NEVER_MS: u64 = u64::MAX;
+
+/// Longer than any wait under the random policies, but for a calendar window's.
+const LONGEST_TRIED_MS: u64 = 10_000;
 
 #[derive(Clone)]
 struct Lease {
@@ -23,6 +26,8 @@ pub(super) struct Usage {
     /// A token bucket's spent tokens, or a leaky bucket's backlog.
     fluid: Fraction,
     opened: Option<u64>,
+    /// When the open calendar window ends.
+    ends: Option<u64>,
     /// The time of each single token in a window.
     tokens: Vec<u64>,
     leases: Vec<Lease>,
@@ -30,7 +35,8 @@ pub(super) struct Usage {
 
 impl Usage {
     pub(super) fn new(clock: u64) -> Self {
-        Self { clock, fluid: Fraction::ZERO, opened: None, tokens: Vec::new(), leases: Vec::new() }
+        let (tokens, leases) = (Vec::new(), Vec::new());
+        Self { clock, fluid: Fraction::ZERO, opened: None, ends: None, tokens, leases }
     }
 
     pub(super) fn advance(&mut self, rule: &Rule, time: u64) {
@@ -50,6 +56,11 @@ impl Usage {
             }
             Kind::Fixed { .. } => {
                 if self.opened.take_if(|opened| now >= *opened + rule.span).is_some() {
+                    self.tokens.clear();
+                }
+            }
+            Kind::Calendar { .. } => {
+                if self.ends.take_if(|ends| now >= *ends).is_some() {
                     self.tokens.clear();
                 }
             }
@@ -85,6 +96,9 @@ impl Usage {
     }
 
     pub(super) fn remaining(&self, rule: &Rule) -> u64 {
+        if let Kind::Calendar { .. } = rule.kind {
+            return rule.amount.saturating_sub(self.tokens.len() as u64);
+        }
         let mut copy = self.clone();
         let takes_one = || copy.allows(rule, 1).then(|| copy.take(rule, 1, 0, None));
         std::iter::from_fn(takes_one).count() as u64
@@ -94,7 +108,9 @@ impl Usage {
     pub(super) fn first_wait(&self, rule: &Rule, time: u64, is_met: impl Fn(&Self) -> bool) -> u64 {
         let mut later = self.clone();
         later.leases.iter_mut().for_each(|lease| lease.ends = None);
-        for wait in 0..NEVER_MS {
+        // Nothing happens in a calendar window until its last millisecond.
+        let skipped = self.ends.map_or(0, |ends| ends - 1 - time);
+        for wait in [0].into_iter().chain(skipped..skipped + LONGEST_TRIED_MS) {
             later.advance(rule, time + wait);
             if is_met(&later) {
                 return wait;
@@ -110,7 +126,9 @@ impl Usage {
         let (now, backlog) = (self.clock, self.fluid);
         match rule.kind {
             Kind::Bucket { .. } | Kind::Leaky { .. } => self.fluid = self.fluid + cost.into(),
-            Kind::Fixed { .. } | Kind::Sliding => self.tokens.extend((0..cost).map(|_| now)),
+            Kind::Fixed { .. } | Kind::Calendar { .. } | Kind::Sliding => {
+                self.tokens.extend((0..cost).map(|_| now))
+            }
             Kind::Concurrency => {
                 let ends = duration.map(|duration| now + duration);
                 self.leases.push(Lease { id, cost, expires: now + rule.span, ends });
@@ -118,6 +136,9 @@ impl Usage {
         }
         if let Kind::Fixed { on_clock } = rule.kind {
             self.opened.get_or_insert(if on_clock { now / rule.span * rule.span } else { now });
+        }
+        if let Kind::Calendar { period, zone } = rule.kind {
+            self.ends.get_or_insert_with(|| zone.next_start(period, now));
         }
         if let Kind::Leaky { .. } = rule.kind { (backlog / rule.rate()).ceil() } else { 0 }
     }

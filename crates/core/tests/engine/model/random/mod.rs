@@ -1,7 +1,9 @@
 //! Random policies and traffic, small enough that every limit is met.
 
+mod conditions;
 mod dice;
 mod policy;
+mod rules;
 mod traffic;
 
 use self::{dice::Dice, policy::Author};

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use super::{
     super::{
         Ask, Step, Surface,
-        schedule::{HOUR_MS, SUMMER_TIME_MS},
+        calendar::{DAY_MS, HOUR_MS, Period, Zone},
     },
     Dice,
 };
@@ -13,11 +13,23 @@ use super::{
 /// How many steps a case has, unless it ends early.
 const STEPS: usize = 60;
 
+/// Cases start in the hours before one of these.
+const OCCASIONS_MS: [u64; 5] = [
+    // 29 March and 25 October 2026 at 01:00 UTC, when Berlin's clocks change.
+    1_774_746_000_000,
+    1_792_890_000_000,
+    // 1 January 2027, 28 February 2027 and 29 February 2028.
+    1_798_761_600_000,
+    1_803_772_800_000,
+    1_835_395_200_000,
+];
+
 const CLIENTS: &[&str] = &[
     "",
     "",
     "",
     "a",
+    "A",
     "b",
     "vip",
     "vip",
@@ -37,6 +49,7 @@ const IPS: &[&str] = &[
     "192.0.2.9:5002",
     "::ffff:192.0.2.8",
     "[::ffff:c000:209]:443",
+    "192.0.2.77",
     "198.51.100.1",
     "2001:db8::1",
     "2001:DB8:0::1",
@@ -45,6 +58,7 @@ const IPS: &[&str] = &[
     "2001:db8::ffff:0:0:1",
     "2001:db8:0:1::1",
     "proxy.example",
+    "Proxy.example",
     "proxy.example:8080",
 ];
 const PATHS: &[&str] = &[
@@ -53,6 +67,9 @@ const PATHS: &[&str] = &[
     "/login",
     "/files",
     "/files/x",
+    "/files/7",
+    "/files/a.css",
+    "/login;x.css",
     "/files/a/b",
     "/files/a%2Fb",
     "/files/a%252fb",
@@ -64,17 +81,23 @@ const PATHS: &[&str] = &[
     "/users/../export",
 ];
 
+const AGENTS: &[&str] = &["", "curl/8", "CURL/8", "Googlebot/2.1", "Bot", "bot", "Ärger", "ärger"];
+const SIZES: &[&str] =
+    &["", "0", "2", "5", "7", "007", "10", "-1", "+2", "2.0", "7kb", "99999999999999999999999"];
+
 /// Returns when the steps start, and the steps. The edits switch between the two configs.
 pub(super) fn steps(dice: &mut Dice, surface: Surface, configs: &[String; 2]) -> (u64, Vec<Step>) {
-    // Schedules change on the hour, so traffic runs across one.
+    // Schedules and calendar windows change on the hour, so traffic runs across one.
     let before_hour = |dice: &mut Dice, hour: u64| hour * HOUR_MS - dice.roll(1..30);
-    let first_hour = SUMMER_TIME_MS / HOUR_MS - dice.roll(0..30);
+    let earliest = dice.pick(&OCCASIONS_MS) - dice.roll(0..40) * HOUR_MS;
+    let first_hour = later_hour(dice, earliest);
     let start_ms = before_hour(dice, first_hour);
     let (cast, mut now, mut edits) = (Cast::new(dice), start_ms, 0);
     let step = |index: usize| {
         now += dice.pick(&[0, 0, 1, 2]);
-        if dice.one_in(30) {
-            let hour = now / HOUR_MS + dice.roll(2..14);
+        if dice.one_in(25) {
+            let days = dice.pick(&[0, 0, 0, 0, 0, 0, 6, 29]);
+            let hour = later_hour(dice, now + days * DAY_MS);
             now = before_hour(dice, hour);
         }
         let lateness = if dice.one_in(8) { dice.roll(1..15) } else { 0 };
@@ -100,6 +123,13 @@ pub(super) fn steps(dice: &mut Dice, surface: Surface, configs: &[String; 2]) ->
     (start_ms, (0..STEPS).map(step).collect())
 }
 
+/// The number of an hour that begins within a day or so, which is often a midnight somewhere.
+fn later_hour(dice: &mut Dice, time: u64) -> u64 {
+    let zone = dice.pick(&[Zone::Utc, Zone::Berlin, Zone::Berlin, Zone::Phoenix]);
+    let midnight = zone.next_start(Period::Day, time + HOUR_MS);
+    if dice.one_in(3) { time / HOUR_MS + dice.roll(2..14) } else { midnight / HOUR_MS }
+}
+
 /// The few values that one case uses, so that its requests meet on the same keys.
 struct Cast {
     clients: Vec<&'static str>,
@@ -119,7 +149,9 @@ impl Cast {
             ("client", dice.pick(&self.clients).into()),
             ("ip", dice.pick(&self.ips).into()),
             ("method", dice.pick(METHODS).into()),
-            ("path", respelled(dice, path)),
+            ("path", if dice.one_in(30) { String::new() } else { respelled(dice, path) }),
+            ("agent", dice.pick(AGENTS).into()),
+            ("size", dice.pick(SIZES).into()),
             ("region", dice.pick(&["eu", "eu", "us", "EU", ""]).into()),
             ("in", dice.roll(0..3).to_string()),
             ("out", dice.pick(&["0", "0", "0", "1", "1", "1", "2", ""]).into()),
@@ -131,10 +163,18 @@ impl Cast {
         };
         sometimes(4, "cost", &["0", "1", "2", "3", "7"]);
         sometimes(2, "durationMs", &["0", "1", "4", "9", "40"]);
-        sometimes(12, "resource", &["s0", "s0", "s1"]);
+        sometimes(12, "resource", &["s0", "s0", "s0", "s1", "s1", "a0"]);
+        sometimes(2, "quota", &["1", "3", "12", "05"]);
+        sometimes(2, "billingDay", &["1", "2", "26", "29", "30", "31"]);
+        sometimes(2, "weekStart", &["sun", "mon", "sat"]);
+        // These come later, and so replace the good values.
+        sometimes(20, "quota", &["0", "-1", "1.5", "many", "1000000000001"]);
+        sometimes(20, "billingDay", &["0", "32", "mon"]);
+        sometimes(20, "weekStart", &["1", "monday"]);
         // Profiles set these, so a request's claim must count for nothing.
         sometimes(6, "plan", &["gold"]);
         sometimes(6, "org", &["x"]);
+        sometimes(6, "seats", &["9", "many"]);
         attributes.retain(|(_, value)| !value.is_empty());
         attributes.into_iter().map(|(name, value)| (name.into(), value)).collect()
     }
