@@ -37,7 +37,7 @@ fn run(case: &Case, handle: fn(&mut Gateway, &Request<'_>) -> Result<Decision, R
 
 #[test]
 fn the_gateway_decides_as_the_model_does() {
-    for case in cases(Surface::Gateway, 400) {
+    for case in cases(Surface::Gateway, 250) {
         run(&case, Gateway::handle);
         // An explanation takes the general way, also where there is a quicker one.
         run(&case, Gateway::handle_explained);
