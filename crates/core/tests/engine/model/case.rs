@@ -88,6 +88,8 @@ impl Case {
             };
             match answer {
                 Ok(answer) => case.answers.push(answer),
+                // A log has no edits, so the model has not changed and can go on.
+                Err(Unspecified) if surface == Surface::Log => continue,
                 Err(Unspecified) => break,
             }
             case.resources.push(match &step {

@@ -123,9 +123,7 @@ impl<'a> Author<'a> {
             let is_varied = self.has_tests && self.dice.one_in(2);
             resource["match"] = self.condition(match self.is_simple {
                 true => &["method", "method", "org"],
-                false if is_varied => {
-                    &["path", "path", "id", "agent", "size", "client", "ip"]
-                }
+                false if is_varied => &["path", "path", "id", "agent", "size", "client", "ip"],
                 false => &["path", "path", "path", "path", "path", "method", "ip", "region"],
             });
         }
