@@ -87,7 +87,10 @@ fn values() -> Value {
 
 fn entry() -> Value {
     let mut test = object(words::TEST, &[], None);
-    (test["minProperties"], test["maxProperties"]) = (json!(1), json!(2));
+    let on_text = has_any(&["equals", "prefix", "suffix", "contains", "regex"]);
+    let mut tests = on_text["anyOf"].as_array().cloned().unwrap_or_default();
+    tests.extend([&["min", "max"][..], &["list"], &["not"]].map(has_any));
+    (test["oneOf"], test["dependencies"]["ignoreCase"]) = (json!(tests), on_text);
     json!({ "anyOf": [of_type(Type::Values, None), test] })
 }
 
@@ -101,9 +104,16 @@ fn condition(has_time: bool) -> Value {
     json!({ "anyOf": [one, { "type": "array", "items": one, "minItems": 1 }] })
 }
 
+fn has_any(names: &[&str]) -> Value {
+    json!({ "anyOf": Vec::from_iter(names.iter().map(|name| json!({ "required": [name] }))) })
+}
+
 fn resource() -> Value {
     let mut schema = object(words::RESOURCE, &[], None);
-    let has_any = |names: &[&str]| json!({ "anyOf": Vec::from_iter(names.iter().map(|name| json!({ "required": [name] }))) });
+    let blocks =
+        json!({ "required": ["action"], "properties": { "action": { "const": "block" } } });
+    let is_enforced = json!({ "properties": { "shadow": { "const": false } } });
+    schema["dependencies"]["shadow"] = json!({ "anyOf": [blocks, is_enforced] });
     schema["if"] = json!({ "required": ["action"] });
     schema["then"] = json!({ "required": ["match"], "not": has_any(&["rules", "cost", "group"]) });
     schema["else"] = json!({ "required": ["rules"] });
