@@ -131,7 +131,7 @@ impl Networks {
         after > 0 && self.list[after - 1].contains(&inner)
     }
 
-    pub(super) fn iter(&self) -> impl Iterator<Item = IpNet> {
+    pub(super) fn iter(&self) -> impl ExactSizeIterator<Item = IpNet> {
         self.list.iter().copied()
     }
 }

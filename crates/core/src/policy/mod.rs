@@ -44,7 +44,7 @@ pub(crate) use self::{
     resource::{Group, Mention, Resource},
     rule::Override,
     schedule::Schedule,
-    search::{Comparison, RegexError, Search},
+    search::{Comparison, RegexError, Regexes, Search},
     supply::{Supplied, Supply},
 };
 pub use self::{

@@ -15,6 +15,9 @@ use super::{
 /// that names it would take memory out of all proportion to the config.
 const MOST_FILED_OF_A_LIST: usize = 64;
 
+/// A test with more values than this is not gone through for each condition that has it.
+const MOST_COMPARED_VALUES: usize = 1000;
+
 #[derive(Clone, Debug)]
 pub(crate) struct Predicate {
     /// The attribute that it reads, or `None` for the time of day.
@@ -115,7 +118,7 @@ impl Predicate {
                 (false, false) => covers(&self.test, &other.test),
                 (true, true) => covers(&other.test, &self.test),
                 (true, false) => match &*other.test {
-                    Test::OneOf(values) => {
+                    Test::OneOf(values) if !other.test.is_long() => {
                         self.test.reads_text() && !values.iter().any(|it| self.test.admits(it))
                     }
                     _ => false,
@@ -126,6 +129,21 @@ impl Predicate {
 }
 
 impl Test {
+    pub(crate) fn value_count(&self) -> usize {
+        match self {
+            Self::Path(patterns) => patterns.list.len() + usize::from(patterns.admit_no_path),
+            Self::OneOf(values) => values.len(),
+            Self::Address(networks, host_names) => networks.iter().len() + host_names.len(),
+            Self::Text(search) => search.texts.len(),
+            Self::Range(_) | Self::Time(_) => 1,
+        }
+    }
+
+    /// Whether it has too many values to compare them with those of other tests.
+    pub(crate) fn is_long(&self) -> bool {
+        self.value_count() > MOST_COMPARED_VALUES
+    }
+
     /// Whether the attribute's text is all that it needs.
     pub(crate) fn reads_text(&self) -> bool {
         matches!(self, Self::OneOf(_) | Self::Text(_) | Self::Range(_))
@@ -149,34 +167,36 @@ impl Test {
 
 fn covers(mine: &Arc<Test>, theirs: &Arc<Test>) -> bool {
     Arc::ptr_eq(mine, theirs)
-        || match (&**mine, &**theirs) {
-            (_, Test::OneOf(values)) => values.iter().all(|value| mine.admits(value)),
-            (Test::Text(mine), Test::Text(theirs)) => mine.covers(theirs),
-            (Test::Path(mine), Test::Path(theirs)) => mine.cover(theirs),
-            (Test::Text(search), Test::Path(patterns)) => {
-                let part = match search.comparison {
-                    Comparison::Prefix | Comparison::Contains => Pattern::literal_start,
-                    Comparison::Suffix => Pattern::literal_end,
-                    Comparison::Equals | Comparison::Regex => return false,
-                };
-                !patterns.admit_no_path && patterns.list.iter().all(|it| search.finds(&part(it)))
+        || !theirs.is_long()
+            && match (&**mine, &**theirs) {
+                (_, Test::OneOf(values)) => values.iter().all(|value| mine.admits(value)),
+                (Test::Text(mine), Test::Text(theirs)) => mine.covers(theirs),
+                (Test::Path(mine), Test::Path(theirs)) => mine.cover(theirs),
+                (Test::Text(search), Test::Path(patterns)) => {
+                    let part = match search.comparison {
+                        Comparison::Prefix | Comparison::Contains => Pattern::literal_start,
+                        Comparison::Suffix => Pattern::literal_end,
+                        Comparison::Equals | Comparison::Regex => return false,
+                    };
+                    !patterns.admit_no_path
+                        && patterns.list.iter().all(|it| search.finds(&part(it)))
+                }
+                (Test::Path(patterns), Test::Text(search)) => {
+                    let is_covered = |start: &SmolStr| patterns.cover_all_starting_with(start);
+                    search.comparison == Comparison::Prefix
+                        && !search.ignores_case
+                        && search.texts.iter().all(is_covered)
+                }
+                (Test::Address(mine, my_names), Test::Address(theirs, their_names)) => {
+                    theirs.iter().all(|network| mine.cover(network))
+                        && their_names.iter().all(|name| is_among(name, my_names))
+                }
+                (Test::Range(mine), Test::Range(theirs)) => {
+                    mine.contains(theirs.start()) && mine.contains(theirs.end())
+                }
+                (Test::Time(mine), Test::Time(theirs)) => mine.covers(theirs),
+                _ => false,
             }
-            (Test::Path(patterns), Test::Text(search)) => {
-                let is_covered = |start: &SmolStr| patterns.cover_all_starting_with(start);
-                search.comparison == Comparison::Prefix
-                    && !search.ignores_case
-                    && search.texts.iter().all(is_covered)
-            }
-            (Test::Address(mine, my_names), Test::Address(theirs, their_names)) => {
-                theirs.iter().all(|network| mine.cover(network))
-                    && their_names.iter().all(|name| is_among(name, my_names))
-            }
-            (Test::Range(mine), Test::Range(theirs)) => {
-                mine.contains(theirs.start()) && mine.contains(theirs.end())
-            }
-            (Test::Time(mine), Test::Time(theirs)) => mine.covers(theirs),
-            _ => false,
-        }
 }
 
 fn at_most<T>(most: usize, items: impl Iterator<Item = T>) -> Option<Vec<T>> {

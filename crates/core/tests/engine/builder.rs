@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use serde_json::{Value, json};
 use tokenweir_core::builder::{Override, PolicyBuilder, Resource, Rule};
 
 #[test]
@@ -32,6 +33,54 @@ fn the_builder_writes_every_part_of_a_policy() {
         .resource("tokens", Resource::new(["held"]).cost_sum(["in", "out"]));
     assert_eq!(builder.build().unwrap().rule_names().len(), 5);
     insta::assert_snapshot!(builder.to_json());
+}
+
+#[test]
+fn the_builder_writes_lists_actions_and_calendars_and_takes_the_rest_as_json() {
+    let lifted = Override::new().json("when", r#"[{ "a": { "min": 1 } }]"#).unlimited();
+    let monthly = Rule::calendar_window(1, "month")
+        .text("zone", "Asia/Tokyo")
+        .json("limit", r#"{ "from": "quota", "default": 5, /* as in a file */ }"#)
+        .with_override(lifted);
+    let builder = PolicyBuilder::new()
+        .list("bad", ["203.0.113.0/24"])
+        .rule("monthly", monthly)
+        .resource("health", Resource::exempt().matching("path", ["/health"]))
+        .resource("abuse", Resource::block().json("match", r#"{ "ip": { "list": "bad" } }"#))
+        .resource("api", Resource::new(["monthly"]).json("group", r#""site""#));
+    builder.build().unwrap();
+    let want = json!({
+        "lists": { "bad": ["203.0.113.0/24"] },
+        "rules": { "monthly": {
+            "kind": "calendarWindow", "period": "month", "zone": "Asia/Tokyo",
+            "limit": { "from": "quota", "default": 5 },
+            "overrides": [{ "when": [{ "a": { "min": 1 } }], "unlimited": true }],
+        } },
+        "resources": {
+            "health": { "action": "exempt", "match": { "path": ["/health"] } },
+            "abuse": { "action": "block", "match": { "ip": { "list": "bad" } } },
+            "api": { "rules": ["monthly"], "group": "site" },
+        },
+    });
+    assert_eq!(serde_json::from_str::<Value>(&builder.to_json()).unwrap(), want);
+}
+
+#[test]
+fn a_field_that_is_not_one_json_value_is_refused_at_its_line() {
+    for written in ["{ from: 1 }", "", "5 5"] {
+        let builder = PolicyBuilder::new().rule("r", Rule::concurrency(1).json("limit", written));
+        let error = builder.build().unwrap_err();
+        assert!(error.first().excerpt().contains("limit"), "{error}");
+    }
+}
+
+#[test]
+fn an_action_needs_a_match_and_has_just_one() {
+    let twice = Resource::block().matching("a", ["b"]).json("match", r#"{ "c": "d" }"#);
+    for (resource, cause) in [(Resource::exempt(), "needs `match`"), (twice, "twice")] {
+        let error = PolicyBuilder::new().resource("s", resource).build().unwrap_err();
+        assert!(error.first().message().contains(cause), "{error}");
+    }
 }
 
 #[test]

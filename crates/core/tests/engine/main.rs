@@ -3,7 +3,10 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod builder;
+mod calendars;
+mod differences;
 mod kinds;
+mod matching_messages;
 mod messages;
 #[path = "../../examples/minimum_gap/kind.rs"]
 mod minimum_gap;
@@ -14,6 +17,7 @@ mod policies;
 mod policy_properties;
 mod running;
 mod scenarios;
+mod sizes;
 
 use proptest::test_runner::{Config, RngSeed};
 use serde_json::{Value, json};

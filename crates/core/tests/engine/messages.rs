@@ -16,7 +16,7 @@ fn show(out: &mut String, level: &str, found: &Diagnostic) {
         .unwrap();
 }
 
-fn findings<T: AsRef<[u8]>>(configs: impl IntoIterator<Item = T>) -> String {
+pub(crate) fn findings<T: AsRef<[u8]>>(configs: impl IntoIterator<Item = T>) -> String {
     let mut out = String::new();
     for config in configs {
         let checked = ConfigReader::new().check_bytes(config.as_ref());
@@ -103,18 +103,18 @@ fn json_syntax() {
     ]));
 }
 
-fn with_rule(fields: &str) -> String {
+pub(crate) fn with_rule(fields: &str) -> String {
     format!(
         "{{ \"resources\": {{ \"api\": {{ \"rules\": [\"r\"] }} }}, \"rules\": {{\n\"r\": {{ {fields} }}\n}} }}"
     )
 }
 
-fn with_resource(fields: &str) -> String {
+pub(crate) fn with_resource(fields: &str) -> String {
     let rules = r#""rules": { "burst": { "kind": "concurrency", "limit": 3 } }"#;
     format!("{{ {rules}, \"resources\": {{\n\"api\": {{ {fields} }}\n}} }}")
 }
 
-fn with_overrides(overrides: &str) -> String {
+pub(crate) fn with_overrides(overrides: &str) -> String {
     let rule = format!(
         "\"kind\": \"fixedWindow\", \"limit\": 1, \"window\": \"1s\", \"overrides\": [\n{overrides}\n]"
     );

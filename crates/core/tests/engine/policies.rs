@@ -153,6 +153,19 @@ fn a_sum_needs_whole_numbers_and_a_failure_charges_nothing() {
 }
 
 #[test]
+fn a_supplied_limit_is_not_read_where_an_override_replaces_or_lifts_it() {
+    let mut gateway = gateway(&one_rule(json!({
+        "kind": "concurrency", "limit": { "from": "quota", "default": 1 },
+        "overrides": [{ "when": { "quota": "gold" }, "limit": 9 }, { "when": { "quota": "none" }, "unlimited": true }],
+    })));
+    for (quota, want) in [("", Some(1)), ("5", Some(5)), ("gold", Some(9)), ("none", None)] {
+        assert_eq!(explained(&mut gateway, 0, &[("quota", quota)]).limit(), want);
+    }
+    let error = gateway.handle(&Request::at(0).attributes(&[("quota", "0")])).unwrap_err();
+    assert_eq!(error.message(), "`quota` is `0`, which cannot be the `limit` of `r`");
+}
+
+#[test]
 fn a_time_of_day_follows_its_zone_across_daylight_saving() {
     let holds = |time: Value, at: u64| {
         let mut rule = window(1, &[]);

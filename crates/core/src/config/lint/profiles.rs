@@ -75,6 +75,10 @@ fn asked_of_profiles<'p>(
 fn unfit_supplies(policy: &Policy, values: &[(Attribute, &str)], findings: &mut Findings) {
     for rule in policy.rules() {
         for supply in rule.supplies.first().into_iter().flatten() {
+            // An override may be there to deal with such a value.
+            if rule.overrides.iter().any(|it| it.condition.reads(supply.attribute)) {
+                continue;
+            }
             let name = policy.attributes().name(supply.attribute);
             let mut given = values.iter().filter(|&&(attribute, _)| attribute == supply.attribute);
             let error =

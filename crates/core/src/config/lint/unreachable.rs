@@ -1,6 +1,7 @@
 //! Overrides and resources that no request can get.
 
 use alloc::{format, string::String, vec, vec::Vec};
+use core::cell::Cell;
 
 use hashbrown::{HashMap, HashSet};
 
@@ -14,12 +15,15 @@ use crate::{
 /// A condition is compared with this many earlier ones, which keeps a long list quick to check.
 const MOST_COMPARED: usize = 200;
 
+/// How many values are compared among all overrides, or all resources. The rest get no warning.
+const MOST_VALUES_COMPARED: usize = 5_000_000;
+
 pub(super) fn overrides(policy: &Policy, findings: &mut Findings) {
-    let known = KnownValues::of(policy);
+    let (known, budget) = (KnownValues::of(policy), Cell::new(MOST_VALUES_COMPARED));
     for (rule_index, rule) in policy.rules().iter().enumerate() {
         let conditions: Vec<_> = rule.overrides.iter().map(|each| &each.condition).collect();
         for (index, each) in rule.overrides.iter().enumerate() {
-            let why = match hiding(&each.condition, &conditions[..index]) {
+            let why = match hiding(&each.condition, &conditions[..index], &budget) {
                 Some(Hiding::One(at)) => {
                     Some(format!("override {} holds whenever it does, and comes first", at + 1))
                 }
@@ -40,10 +44,11 @@ pub(super) fn overrides(policy: &Policy, findings: &mut Findings) {
 
 pub(super) fn resources(policy: &Policy, findings: &mut Findings) {
     let mut groups = HashMap::<u32, (Vec<&Resource>, Vec<&Condition>)>::new();
+    let budget = Cell::new(MOST_VALUES_COMPARED);
     for resource in policy.resources() {
         let Some(group) = &resource.group else { continue };
         let (earlier, conditions) = groups.entry(group.first).or_default();
-        if let Some(hiding) = hiding(&resource.condition, conditions) {
+        if let Some(hiding) = hiding(&resource.condition, conditions, &budget) {
             let (who, where_to) = match hiding {
                 Hiding::One(at) => {
                     let name = Quoted(&earlier[at].name);
@@ -69,14 +74,23 @@ enum Hiding {
 }
 
 /// How earlier conditions leave nothing for a later one, if they do.
-fn hiding(later: &Condition, earlier: &[&Condition]) -> Option<Hiding> {
+fn hiding(later: &Condition, earlier: &[&Condition], budget: &Cell<usize>) -> Option<Hiding> {
     let all =
         earlier.iter().enumerate().flat_map(|(at, it)| it.clauses.iter().map(move |it| (at, it)));
     let covering = |part: &Clause| {
-        all.clone().take(MOST_COMPARED).find(|(_, first)| first.covers(part)).map(|(at, _)| at)
+        let tests = part.predicates.iter().map(|it| &it.test).filter(|it| !it.is_long());
+        let cost = 1 + tests.map(|it| it.value_count()).sum::<usize>();
+        let is_paid = |_: &_| budget.replace(budget.get().saturating_sub(cost)) >= cost;
+        let mut compared = all.clone().take(MOST_COMPARED).take_while(is_paid);
+        compared.find(|(_, first)| first.covers(part)).map(|(at, _)| at)
     };
     let mut hiders = Vec::new();
     for clause in &later.clauses {
+        // It is no mistake that a named list is empty for now.
+        let mut required = clause.predicates.iter().filter_map(Predicate::required);
+        if budget.get() == 0 || required.any(|test| test.value_count() == 0) {
+            return None;
+        }
         let by_values = || {
             let covered = |parts: Vec<Clause>| parts.iter().map(covering).collect::<Option<_>>();
             (0..clause.predicates.len()).filter_map(|at| split(clause, at)).find_map(covered)
@@ -126,7 +140,8 @@ impl<'p> KnownValues<'p> {
     /// Why no request meets the clause, if that is plain.
     fn contradiction(&self, rule: usize, clause: &Clause) -> Option<String> {
         let attributes = self.policy.attributes();
-        clause.listed_values().find_map(|(attribute, values)| {
+        let mut short = clause.listed_values().filter(|(_, all)| all.len() <= MOST_COMPARED);
+        short.find_map(|(attribute, values)| {
             let (name, first) = (Quoted(attributes.name(attribute)), Quoted(values.first()?));
             if attribute == Attribute::RESOURCE {
                 let is_met = values.iter().any(|v| self.uses.contains(&(&**v, rule)));

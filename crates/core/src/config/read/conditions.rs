@@ -65,6 +65,15 @@ impl Reader<'_> {
             self.findings.error(name_span.clone(), cause).hint(hint);
             return None;
         }
+        if let Some(hint) = syntax_meant_by(name, node) {
+            let cause = format!("{} is taken for the name of an attribute here", Quoted(name));
+            // `ignoreCase` may really be one, but the others have no valid value.
+            if name != "ignoreCase" {
+                self.findings.error(name_span.clone(), cause).hint(hint);
+                return None;
+            }
+            self.findings.warn(name_span.clone(), cause).hint(hint);
+        }
         let attribute = self.attributes.read(name);
         self.warn_if_misspelt(
             name,
@@ -169,4 +178,21 @@ impl Reader<'_> {
             self.findings.warn(span.clone(), format!("{} {effect}", Quoted(name))).hint(hint);
         }
     }
+}
+
+/// The fix for an entry that is written as if its name were an operator.
+fn syntax_meant_by(name: &str, node: &Node<'_>) -> Option<&'static str> {
+    let is_test = |member: &Member<'_>| vocabulary::TEST.iter().any(|it| it.name == member.name);
+    let holds_entries = match &node.value {
+        Value::List(items) => items.iter().any(|it| it.members().is_some()),
+        Value::Object(members) => !members.iter().any(is_test),
+        _ => false,
+    };
+    Some(match name {
+        "ignoreCase" => r#"put it inside a test, as in `{"equals": "pro", "ignoreCase": true}`"#,
+        "not" if holds_entries => r#"put it inside the entry, as in `"path": {"not": "/login"}`"#,
+        "or" | "any" | "anyOf" if holds_entries => "make the whole condition a list",
+        "and" | "all" | "allOf" if holds_entries => "put the entries in one object",
+        _ => return None,
+    })
 }

@@ -27,14 +27,18 @@ use crate::{
 };
 
 /// What people call some fields in other tools.
-const SYNONYMS: [(&str, &str); 7] = [
+const SYNONYMS: [(&str, &str); 11] = [
     ("limits", "rules"),
     ("routes", "resources"),
     ("startsWith", "prefix"),
     ("endsWith", "suffix"),
     ("includes", "contains"),
     ("matches", "regex"),
-    ("in", "list"),
+    ("in", "equals"),
+    ("gt", "min"),
+    ("gte", "min"),
+    ("lt", "max"),
+    ("lte", "max"),
 ];
 
 struct Reader<'r> {

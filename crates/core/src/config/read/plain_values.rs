@@ -19,7 +19,10 @@ impl Reader<'_> {
             Attribute::IP => self.addresses(values),
             attribute => {
                 for (value, node) in &values {
-                    if let Some(hint) = test_meant_by(value) {
+                    let is_list = attribute == Attribute::METHOD && value.contains([',', '|', ' ']);
+                    let as_list =
+                        is_list.then(|| "write a list, like `[\"GET\", \"POST\"]`".into());
+                    if let Some(hint) = as_list.or_else(|| test_meant_by(value)) {
                         let cause =
                             format!("{} is no pattern, and matches only itself", Quoted(value));
                         self.findings.warn(node.span.clone(), cause).hint(hint);
@@ -41,7 +44,16 @@ impl Reader<'_> {
         let is_empty_list =
             lists_deep > 0 && matches!(&node.value, Value::List(it) if it.is_empty());
         let nodes = if is_empty_list { &[] } else { self.one_or_more(node, name) };
-        nodes.iter().filter_map(|node| Some((self.scalar(node, name)?, node))).collect()
+        let value = |node: &'n Node<'a>| {
+            if node.members().is_some() {
+                let cause = format!("the values for {} cannot hold a test", Quoted(name));
+                let hint = "for one of several tests, make the whole condition a list";
+                self.findings.error(node.span.clone(), cause).hint(hint);
+                return None;
+            }
+            Some((self.scalar(node, name)?, node))
+        };
+        nodes.iter().filter_map(value).collect()
     }
 
     fn patterns(&mut self, values: &[(SmolStr, &Node<'_>)], place: Place<'_>) -> Patterns {
@@ -64,7 +76,10 @@ impl Reader<'_> {
                 let parameters = "write `{name}` for one segment, or `{*name}` for any number";
                 let hint = match wildcard.trim_matches('*') {
                     part if part.is_empty() || part.starts_with(':') => None,
-                    _ if wildcard.starts_with('*') => test_meant_by(wildcard),
+                    // A test on the last segment alone would also fit outside any folder before it.
+                    _ if wildcard.starts_with('*') && text[1..] == *wildcard => {
+                        test_meant_by(wildcard)
+                    }
                     _ => test_meant_by(text),
                 };
                 self.findings
@@ -87,7 +102,13 @@ impl Reader<'_> {
                     let hint = "write it like `192.0.2.0/24` or `2001:db8::/32`";
                     self.findings.error(node.span.clone(), cause).hint(hint);
                 }
-                None => host_names.push(text),
+                None => {
+                    if let Some(hint) = self.lists.test_of(text.trim_start_matches(['@', '$'])) {
+                        let cause = format!("{} is a host name here, and no list", Quoted(&text));
+                        self.findings.warn(node.span.clone(), cause).hint(format!("write {hint}"));
+                    }
+                    host_names.push(text);
+                }
             }
         }
         Test::Address(Networks::new(networks), sorted(host_names))
@@ -105,6 +126,11 @@ pub(super) fn test_meant_by(value: &str) -> Option<String> {
             ("regex", value)
         }
         (true, _) if inner.is_empty() => ("not", ""),
+        _ if value.len() > 1 && value.starts_with('!') && !value.contains('*') => {
+            ("not", &value[1..])
+        }
+        // This is what an `Accept` header really says.
+        _ if value == "*/*" => return None,
         _ if inner.contains('*') => {
             return Some("write it as a `regex`, with `.*` for any text".into());
         }

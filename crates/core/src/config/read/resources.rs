@@ -99,8 +99,9 @@ impl Reader<'_> {
         }
         let lone = members.iter().filter(|(_, all)| all.len() == 1);
         for (&name, all) in lone.take(MOST_LONE_GROUPS_CHECKED) {
-            if let Some(hint) = did_you_mean(name, members.keys().copied().filter(|&it| it != name))
-            {
+            // `v1` beside `v2` is no slip.
+            let others = members.keys().copied().filter(|it| unnumbered(it) != unnumbered(name));
+            if let Some(hint) = did_you_mean(name, others) {
                 let cause = format!("no other resource is in the group {}", Quoted(name));
                 self.findings.warn(all[0].name_span.clone(), cause).hint(hint);
             }
@@ -142,4 +143,8 @@ impl Reader<'_> {
         };
         weights.iter().filter_map(term).collect()
     }
+}
+
+fn unnumbered(name: &str) -> &str {
+    name.trim_end_matches(|it: char| it.is_ascii_digit())
 }

@@ -11,8 +11,8 @@ use super::{
 };
 use crate::{
     config::json::Node,
-    limits::{MAX_REGEX_BYTES, MAX_REGEX_BYTES_OF_A_POLICY},
-    policy::{Attribute, Comparison, RegexError, Search, Test, address, as_read},
+    limits::{MAX_COMPILED_REGEX_BYTES, MAX_REGEX_BYTES, MAX_REGEX_BYTES_OF_A_POLICY},
+    policy::{Attribute, Comparison, RegexError, Regexes, Search, Test, address, as_read},
     text::Quoted,
 };
 
@@ -30,15 +30,19 @@ impl Reader<'_> {
         }
         let folds_by_itself = attribute == Attribute::METHOD
             || attribute == Attribute::PATH && self.ignores_path_case;
-        if comparison == Comparison::Regex {
-            return self.regexes(&values, ignores_case || folds_by_itself, operand).map(Test::Text);
-        }
         for (text, node) in &values {
-            if let Some((cause, hint)) = doubt_about(text, comparison, attribute) {
+            let doubt = match comparison {
+                Comparison::Regex => doubt_about_regex(text, attribute),
+                _ => doubt_about(text, comparison, attribute),
+            };
+            if let Some((cause, hint)) = doubt {
                 self.findings
                     .warn(node.span.clone(), format!("{} {cause}", Quoted(text)))
                     .hint(hint);
             }
+        }
+        if comparison == Comparison::Regex {
+            return self.regexes(&values, ignores_case || folds_by_itself, operand).map(Test::Text);
         }
         let spelt = |(text, _): (SmolStr, _)| match attribute {
             Attribute::PATH => as_read(&text, self.ignores_path_case).into(),
@@ -48,9 +52,13 @@ impl Reader<'_> {
             }
             _ => text,
         };
-        let texts = values.into_iter().map(spelt).collect();
+        let mut texts = sorted(values.into_iter().map(spelt).collect());
+        if comparison == Comparison::Contains {
+            // These add nothing, and very many of them make the search slow to build.
+            texts.dedup_by(|longer, shorter| longer.starts_with(&**shorter));
+        }
         if comparison == Comparison::Equals && !ignores_case {
-            return Some(Test::OneOf(sorted(texts)));
+            return Some(Test::OneOf(texts));
         }
         let search = Search::new(comparison, ignores_case, texts);
         search
@@ -74,16 +82,11 @@ impl Reader<'_> {
         if self.regex_bytes > MAX_REGEX_BYTES_OF_A_POLICY {
             return None;
         }
-        for (text, node) in values.iter().filter(|(text, _)| text.contains('\u{8}')) {
-            let cause =
-                format!("{} has a backspace, which is what `\\b` means in JSON", Quoted(text));
-            self.findings
-                .warn(node.span.clone(), cause)
-                .hint("write `\\\\b` for the edge of a word");
-        }
         let texts: Vec<_> = values.iter().map(|(text, _)| text.clone()).collect();
+        let least = Regexes::least_bytes(&texts).min(MAX_COMPILED_REGEX_BYTES);
         let search = Search::new(Comparison::Regex, ignores_case, texts);
-        self.regex_bytes += search.as_ref().map_or_else(RegexError::bytes, Search::regex_bytes);
+        let compiled = search.as_ref().map_or_else(RegexError::bytes, Search::regex_bytes);
+        self.regex_bytes += compiled.max(least);
         let search = search.map_err(|error| self.report_regex(&error, values, operand)).ok();
         if self.regex_bytes > MAX_REGEX_BYTES_OF_A_POLICY {
             let limit = MAX_REGEX_BYTES_OF_A_POLICY >> 20;
@@ -106,13 +109,18 @@ impl Reader<'_> {
             return self.findings.error(operand.span.clone(), cause).hint(SMALLER_REGEXES);
         };
         let cause = format!("the regex {} does not compile: {}", Quoted(text), error.cause);
-        let hint = if error.cause.contains("look-around") {
+        let says = |words: &str| error.cause.contains(words);
+        let hint = if says("look-around") {
             "put the test in a `not`, or give the exception an earlier resource in a `group`".into()
-        } else if error.cause.contains("backreferences") {
+        } else if says("backreferences") {
             "write out the texts that it should match".into()
+        } else if let Some(hint) = test_meant_by(text).filter(|_| text.starts_with('*')) {
+            hint
+        } else if ["unclosed", "unopened", "missing expression", "decimal"].into_iter().any(says) {
+            "to match a sign itself, put `\\\\` before it, as in `\\\\(`".into()
         } else {
-            let escaping = "to match a sign itself, put `\\\\` before it, as in `\\\\(`";
-            test_meant_by(text).filter(|_| text.starts_with('*')).unwrap_or(escaping.into())
+            "the syntax is that of Rust's `regex`: https://docs.rs/regex/latest/regex/#syntax"
+                .into()
         };
         self.findings.error(node.span.clone(), cause).hint(hint);
     }
@@ -120,6 +128,23 @@ impl Reader<'_> {
 
 const SMALLER_REGEXES: &str =
     "use smaller counts in `{ }`, and `[0-9a-z_]` where `\\\\w` is not needed";
+
+/// Why a regex probably does not match what was meant, and the fix.
+fn doubt_about_regex(regex: &str, attribute: Attribute) -> Option<(&'static str, String)> {
+    let is_path = attribute == Attribute::PATH;
+    let start = regex.strip_prefix('^').filter(|it| !it.contains(['|', '?', '*', '{']));
+    if regex.contains('\u{8}') {
+        let hint = "write `\\\\b` for the edge of a word";
+        Some(("has a backspace, which is what `\\b` means in JSON", hint.into()))
+    } else if !is_path && regex.len() > 3 && regex.starts_with('/') && regex.ends_with("/i") {
+        let hint = "remove them and the `i`, and add `\"ignoreCase\": true`";
+        Some(("has slashes around it, which match only themselves", hint.into()))
+    } else if is_path && start.is_some_and(|it| it.starts_with(char::is_alphanumeric)) {
+        Some(("never fits, since a path begins with `/`", "begin it with `^/`".into()))
+    } else {
+        None
+    }
+}
 
 /// Why a text probably does not match what was meant, and the fix.
 fn doubt_about(
@@ -132,7 +157,9 @@ fn doubt_about(
     let (at_start, at_end) =
         (matches!(comparison, Equals | Prefix), matches!(comparison, Equals | Suffix));
     Some(
-        if comparison != Equals && text.len() > 1 && (text.starts_with('*') || text.ends_with('*'))
+        if comparison != Equals
+            && text.contains(char::is_alphanumeric)
+            && (text.starts_with('*') || text.ends_with('*'))
         {
             ("has a `*`, which is no wildcard here", "remove the `*`".into())
         } else if comparison != Equals && text.is_empty() {
@@ -152,6 +179,8 @@ fn doubt_about(
             )
         } else if is_path && at_end && text.len() > 1 && text.ends_with('/') {
             ("never fits, since a path loses the `/` at its end", "remove that `/`".into())
+        } else if is_path && text.contains("//") {
+            ("never fits, since a path loses its doubled slashes", "write one `/`".into())
         } else if is_path && text.contains('{') {
             ("is no pattern inside a test", "give the pattern as a plain value".into())
         } else if attribute == Attribute::IP && text.contains('/') {

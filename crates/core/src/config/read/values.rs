@@ -141,12 +141,16 @@ impl Reader<'_> {
             return number;
         }
         let (least, most) = bounds.into_inner();
-        let most = if most == MAX_AMOUNT { "10^12".into() } else { most.to_smolstr() };
+        let is_amount = most == MAX_AMOUNT;
+        let most = if is_amount { "10^12".into() } else { most.to_smolstr() };
         let added = self.expected(node, name, &format!("a whole number from {least} to {most}"));
         let hint = match &node.value {
             Value::Text(text) if whole_number(text).is_some() => "remove the quotes",
             Value::Number(spelt) if spelt.contains('.') && matches!(name, "refill" | "rate") => {
                 "for a fraction, use a longer `per`: 30 each `1m` is half a token a second"
+            }
+            Value::Number(spelt) if spelt.contains('.') && is_amount && name != "version" => {
+                "for a fraction, count costs and limits in a smaller unit, such as thousandths"
             }
             _ if number == Some(0) => {
                 "to deny every request, give a resource `\"action\": \"block\"`"

@@ -1,16 +1,18 @@
 //! The parts of a policy with their spelling taken away, so that equal ones compare as equal.
 //! Attributes and rules go by their names, since each policy numbers them in its own way.
 
-use alloc::{boxed::Box, vec::Vec};
-use core::ops::RangeInclusive;
+use alloc::{boxed::Box, string::String, sync::Arc, vec::Vec};
+use core::{hash::BuildHasher, hash::BuildHasherDefault, ops::RangeInclusive};
 
+use fnv::FnvHasher;
+use hashbrown::HashMap;
 use ipnet::IpNet;
 use smol_str::SmolStr;
 
 use crate::{
     Policy, ResourceAction,
     kind::{Fields, RuleKind, SettingValue},
-    kinds::{LeakyBucket, TokenBucketRule},
+    kinds::{CalendarWindow, LeakyBucket, TokenBucketRule},
     policy::{
         Attribute, Clause, Comparison, Condition, Cost, Networks, Pattern, Predicate, Resource,
         Rule, Schedule, Test as Compiled,
@@ -42,7 +44,12 @@ pub(super) enum Test<'p> {
     Range(&'p RangeInclusive<u64>),
     Time(&'p Schedule),
     Not(Box<Self>),
+    /// The digest of a test with very many values.
+    Long(u64),
 }
+
+/// The digest of each long test that has been met, since many conditions may share one list.
+pub(super) type Digests = HashMap<*const Compiled, u64>;
 
 #[derive(PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) struct Route<'p> {
@@ -57,6 +64,7 @@ fn alternatives<'p>(
     condition: &'p Condition,
     policy: &'p Policy,
     counts: &dyn Fn(&str) -> bool,
+    digests: &mut Digests,
 ) -> Alternatives<'p> {
     let name = |attribute: Attribute| policy.attributes().name(attribute);
     let route = |pattern: &'p Pattern| {
@@ -71,24 +79,30 @@ fn alternatives<'p>(
             parameters: parameters.filter(|(name, _)| counts(name)).collect(),
         }
     };
-    let named = |predicate: &'p Predicate| {
-        let test = match &*predicate.test {
-            Compiled::Path(patterns) => {
-                let mut routes = sorted(patterns.list.iter().map(route));
-                routes.dedup();
-                Test::Path(routes, patterns.admit_no_path)
-            }
-            Compiled::OneOf(values) => Test::OneOf(values),
-            Compiled::Address(networks, host_names) => Test::Address(joined(networks), host_names),
-            Compiled::Text(it) => Test::Text(it.comparison, it.ignores_case, &it.texts),
-            Compiled::Range(range) => Test::Range(range),
-            Compiled::Time(schedule) => Test::Time(schedule),
+    let in_full = |test: &'p Compiled| match test {
+        Compiled::Path(patterns) => {
+            let mut routes = sorted(patterns.list.iter().map(route));
+            routes.dedup();
+            Test::Path(routes, patterns.admit_no_path)
+        }
+        Compiled::OneOf(values) => Test::OneOf(values),
+        Compiled::Address(networks, host_names) => Test::Address(joined(networks), host_names),
+        Compiled::Text(it) => Test::Text(it.comparison, it.ignores_case, &it.texts),
+        Compiled::Range(range) => Test::Range(range),
+        Compiled::Time(schedule) => Test::Time(schedule),
+    };
+    let mut named = |predicate: &'p Predicate| {
+        let test = match predicate.test.is_long() {
+            true => Test::Long(*digests.entry(Arc::as_ptr(&predicate.test)).or_insert_with(|| {
+                BuildHasherDefault::<FnvHasher>::new().hash_one(in_full(&predicate.test))
+            })),
+            false => in_full(&predicate.test),
         };
         let test = if predicate.is_negated { Test::Not(test.into()) } else { test };
         (predicate.reads.map_or("time", name), test)
     };
     let tests = |clause: &'p Clause| {
-        let mut tests: Vec<_> = clause.predicates.iter().map(named).collect();
+        let mut tests: Vec<_> = clause.predicates.iter().map(&mut named).collect();
         tests.sort_unstable_by_key(|&(name, _)| name);
         tests
     };
@@ -116,6 +130,8 @@ pub(super) type Amounts<'p> = Vec<Value<'p>>;
 pub(super) enum Value<'p> {
     /// With the attribute that may supply another.
     Plain(&'p SettingValue, Option<&'p str>),
+    /// Likewise, for a zone or a start day, in its one spelling.
+    Name(String, Option<&'p str>),
     /// Tokens and milliseconds in lowest terms, since 60 a minute is 1 a second.
     Rate(u64, u64),
     /// Ends the list, so that a kind with no fields differs from a lifted rule.
@@ -134,15 +150,17 @@ pub(super) struct RuleMeaning<'p> {
 }
 
 impl<'p> RuleMeaning<'p> {
-    pub(super) fn of(index: usize, policy: &'p Policy) -> Self {
+    pub(super) fn of(index: usize, policy: &'p Policy, digests: &mut Digests) -> Self {
         let rule = &policy.rules()[index];
         let under = |(variant, fields)| match rule.is_lifted(variant) {
             true => Vec::new(),
             false => amounts(rule, fields),
         };
         let key = rule.key_names.iter().zip(&rule.key);
-        let conditions =
-            rule.overrides.iter().map(|it| alternatives(&it.condition, policy, &|_| false));
+        let conditions = rule
+            .overrides
+            .iter()
+            .map(|it| alternatives(&it.condition, policy, &|_| false, digests));
         Self {
             index,
             name: &rule.name,
@@ -166,6 +184,14 @@ fn amounts<'p>(rule: &Rule, fields: &'p Fields) -> Amounts<'p> {
             ("refill" | "rate", Some(tokens), Some(per_ms)) => {
                 let divisor = greatest_common_divisor(tokens, per_ms);
                 Value::Rate(tokens / divisor, per_ms / divisor)
+            }
+            (field @ ("zone" | "startDay"), ..) if rule.kind() == CalendarWindow::NAME => {
+                let name = fields.text(field).ok()?.trim_start_matches('0').to_ascii_lowercase();
+                let is_default = name == "1" || name == "mon";
+                Value::Name(
+                    if is_default { String::new() } else { name },
+                    setting.source.as_deref(),
+                )
             }
             _ => Value::Plain(&setting.value, setting.source.as_deref()),
         })
@@ -201,6 +227,7 @@ impl<'p> ResourceMeaning<'p> {
         resource: &'p Resource,
         policy: &'p Policy,
         counts: &dyn Fn(&str) -> bool,
+        digests: &mut Digests,
     ) -> Self {
         let cost = match &resource.cost {
             Cost::Requested => Price::Requested,
@@ -213,7 +240,7 @@ impl<'p> ResourceMeaning<'p> {
         let mentions = resource.mentions.iter();
         Self {
             name: &resource.name,
-            condition: alternatives(&resource.condition, policy, counts),
+            condition: alternatives(&resource.condition, policy, counts, digests),
             group: resource.group.as_ref().map(|group| group.name.as_str()),
             action: (resource.action, resource.is_shadow),
             cost,

@@ -120,7 +120,7 @@ fn paired(
 }
 
 /// Looks up what is at each of `places`, given which policy it is in.
-fn at<T>(places: [Option<usize>; 2], get: impl Fn(usize, usize) -> T) -> [Option<T>; 2] {
+fn at<T>(places: [Option<usize>; 2], mut get: impl FnMut(usize, usize) -> T) -> [Option<T>; 2] {
     [0, 1].map(|side| places[side].map(|index| get(side, index)))
 }
 

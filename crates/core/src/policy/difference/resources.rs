@@ -5,7 +5,9 @@ use alloc::{collections::BTreeMap, vec::Vec};
 use hashbrown::HashSet;
 
 use super::{
-    ConfigEdit, ConfigPart, Difference, Sign, at, meaning::ResourceMeaning, order, paired,
+    ConfigEdit, ConfigPart, Difference, Sign, at,
+    meaning::{Digests, ResourceMeaning},
+    order, paired,
 };
 use crate::Policy;
 
@@ -21,13 +23,14 @@ pub(super) fn compare(policies: [&Policy; 2], found: &mut Vec<Difference>) {
     };
     // For each group, its resources that mean what they did, each with its old index and its new.
     let mut groups = BTreeMap::<_, Vec<_>>::new();
+    let mut digests = Digests::new();
     for places in paired(policies.map(|it| it.resources().len()), find) {
         // The resource of a plan comes and goes with it.
         if !at(places, |side, _| policies[side].is_plan_file()).contains(&Some(false)) {
             continue;
         }
         let meanings = at(places, |side, index| {
-            ResourceMeaning::of(resource(side, index), policies[side], &counts)
+            ResourceMeaning::of(resource(side, index), policies[side], &counts, &mut digests)
         });
         match (meanings, places) {
             ([Some(old), Some(new)], [Some(before), Some(after)]) if old == new => {

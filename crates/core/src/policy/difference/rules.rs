@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 
 use super::{
     ConfigEdit, ConfigPart, Difference, Sign, at,
-    meaning::{Amounts, RuleMeaning},
+    meaning::{Amounts, Digests, RuleMeaning},
     order, paired,
 };
 use crate::Policy;
@@ -17,8 +17,9 @@ type Places = [Option<usize>; 2];
 pub(super) fn compare(policies: [&Policy; 2], found: &mut Vec<Difference>) {
     let rule = |side: usize, index: usize| &policies[side].rules()[index];
     let find = |side: usize, index| policies[1 - side].rule_index(&rule(side, index).name);
+    let mut digests = Digests::new();
     for places in paired(policies.map(|it| it.rules().len()), find) {
-        let rules = at(places, |side, index| RuleMeaning::of(index, policies[side]));
+        let rules = at(places, |side, index| RuleMeaning::of(index, policies[side], &mut digests));
         let rules = rules.each_ref().map(Option::as_ref);
         let is_plan = policies[usize::from(places[1].is_some())].is_plan_file();
         let part = if is_plan { ConfigPart::Plan } else { ConfigPart::Rule };
