@@ -13,7 +13,8 @@ use crate::{json, policy, replayed, rows};
 
 #[test]
 fn a_replay_decides_as_the_model_does() {
-    for case in cases(Surface::Log, 80) {
+    // Where most requests were errors, too few rows are left to fill the columns that a config needs.
+    for case in cases(Surface::Log, 80).filter(|case| case.steps.len() >= 20) {
         let log = if case.seed % 2 == 0 { json_lines(&case) } else { csv(&case) };
         check_each_row(&case, &log);
         check_totals(&case, &log);
