@@ -8,11 +8,13 @@ use tokenweir_tests::Signal;
 
 use crate::{
     access::{Access, Member},
-    check, daily,
+    admitted, caught_up, check,
+    connecting::assert_eviction_is_refused,
+    daily,
     decisions::assert_scenarios_agree,
     eventually,
     load::{Load, counting, race},
-    node, node_on, patient, policy, used,
+    local_node, node, node_on, patient, policy, refusal, used,
 };
 
 struct Cluster {
@@ -166,6 +168,31 @@ async fn a_frozen_shard_fails_only_its_own_keys() {
     eventually("another shard answers", async || check(&node, "b").await.allowed()).await;
     cluster.shards[2].server.process.signal(Signal::CONT);
     eventually("the shard is back", async || check(&node, "a").await.allowed()).await;
+}
+
+#[tokio::test]
+async fn a_request_across_a_frozen_shard_and_a_sound_one_is_charged_to_both_once() {
+    let mut cluster = Cluster::start(Access::Open);
+    // `a` is on the last shard, and the tag `b` on the first.
+    let policy = policy(json!({ "b": daily(100, &[]), "each": daily(5, &["client"]) }));
+    let store = patient(&cluster.url()).timeout(Duration::from_secs(2)).build().unwrap();
+    let (node, other) = (local_node(&store, &policy), node(&cluster.url(), &policy));
+    assert_eq!(admitted(&node, "a", 2).await, 2);
+
+    cluster.shards[2].server.process.signal(Signal::STOP);
+    assert_eq!(admitted(&node, "a", 10).await, 3);
+    eventually("the sound shard is told", async || used(&other, "b").await == [5, 0]).await;
+    cluster.shards[2].server.process.signal(Signal::CONT);
+    caught_up(&store).await;
+    assert_eq!(used(&other, "a").await, [5, 5]);
+}
+
+#[test]
+fn a_wrong_password_or_one_shard_that_evicts_stops_a_start() {
+    let cluster = Cluster::start(Access::guarded());
+    let wrong = refusal(&cluster.url().replace(":PASSWORD@", ":hunter2@"));
+    assert!(wrong.contains("WRONGPASS") && !wrong.contains("hunter2"), "{wrong}");
+    assert_eviction_is_refused(&cluster.shards[1], &cluster.url());
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -1,10 +1,6 @@
 //! One server, and what can befall it or its nodes. Failover and resharding have their own files.
 
-use std::{
-    pin::pin,
-    task::{Context, Poll, Waker},
-    time::Duration,
-};
+use std::time::Duration;
 
 use serde_json::json;
 use tokenweir::{Limiter, ManualClock, OnStoreFailure, Reason, Request};
@@ -12,15 +8,12 @@ use tokenweir_redis::RedisStore;
 use tokenweir_tests::{RedisServer, Signal};
 
 use crate::{
-    check, daily, eventually,
+    check, daily, eventually, hindrance,
     load::{Load, counting, race},
     node, node_on, patient, policy,
     proxy::{Proxy, Replies},
-    refusal, used,
+    used,
 };
-
-/// How many requests a [`Load`] has under way on one node.
-const CALLERS: u64 = 8;
 
 /// Short enough to wait out, and long enough that a loaded machine seldom trips it.
 fn hasty(url: &str) -> RedisStore {
@@ -46,7 +39,7 @@ async fn a_restart_keeps_what_redis_saved() {
     redis.process.kill();
     load.fails().await;
     redis.restart();
-    load.finish().await.assert_charged_once(2 * CALLERS);
+    load.finish().await.assert_charged_once();
 }
 
 #[tokio::test]
@@ -72,25 +65,7 @@ async fn a_frozen_server_is_waited_for_once() {
     assert!(store.ready().await.unwrap_err().to_string().contains("unavailable"));
 
     redis.process.signal(Signal::CONT);
-    load.finish().await.assert_charged_once(2 * CALLERS);
-}
-
-#[tokio::test]
-async fn requests_that_wait_for_a_frozen_server_are_bounded() {
-    let mut redis = RedisServer::start();
-    let node = node(&redis.url(), &counting());
-    assert_eq!(used(&node, "a").await, [0]);
-    redis.process.signal(Signal::STOP);
-
-    let mut context = Context::from_waker(Waker::noop());
-    let mut waiting: Vec<_> = (0..65_536).map(|_| Box::pin(check(&node, "a"))).collect();
-    assert!(waiting.iter_mut().all(|asking| asking.as_mut().poll(&mut context).is_pending()));
-    let one_more = pin!(check(&node, "b")).poll(&mut context);
-    assert!(matches!(one_more, Poll::Ready(decision) if decision.degraded()));
-
-    drop(waiting);
-    redis.process.signal(Signal::CONT);
-    eventually("nothing stays charged", async || used(&node, "a").await == [0]).await;
+    load.finish().await.assert_charged_once();
 }
 
 #[tokio::test]
@@ -108,8 +83,9 @@ async fn a_commit_that_was_given_up_on_does_not_land_at_the_thaw() {
 async fn a_reply_that_is_lost_with_its_connection_is_made_up_for() {
     let redis = RedisServer::start();
     let proxy = Proxy::to(redis.port());
-    let load = Load::start(&[node(&proxy.url(), &counting())]).await;
-    for _ in 0..5 {
+    // The second node writes the same keys, between the two sendings too.
+    let load = Load::start(&[proxy.url(), redis.url()].map(|url| node(&url, &counting()))).await;
+    for _ in 0..20 {
         proxy.set(Replies::CutOnce);
         eventually("a reply is cut", async || proxy.replies() == Replies::Passed).await;
         load.flows().await;
@@ -118,7 +94,7 @@ async fn a_reply_that_is_lost_with_its_connection_is_made_up_for() {
 }
 
 #[tokio::test]
-async fn a_reply_that_never_comes_charges_once_and_holds_no_lease() {
+async fn a_reply_that_never_comes_leaves_a_refused_request_uncharged() {
     let redis = RedisServer::start();
     let proxy = Proxy::to(redis.port());
     let held = json!({ "kind": "concurrency", "limit": 9, "leaseTtl": "1d" });
@@ -129,7 +105,7 @@ async fn a_reply_that_never_comes_charges_once_and_holds_no_lease() {
     proxy.set(Replies::Swallowed);
     assert!(check(&node, "a").await.degraded());
     proxy.set(Replies::Passed);
-    eventually("the lease is released", async || used(&node, "a").await == [1, 0]).await;
+    assert_eq!(used(&node, "a").await, [0, 0]);
 }
 
 #[tokio::test]
@@ -153,7 +129,7 @@ async fn a_node_leaves_a_demoted_master_when_its_address_leads_to_the_next() {
 
     assert_eq!(old.cli(&["REPLICAOF", "127.0.0.1", &new.port().to_string()]), "OK");
     assert!(check(&node, "a").await.degraded());
-    assert!(refusal(&old.url()).await.contains("it is a replica"));
+    assert!(hindrance(&old.url()).await.contains("it is a replica"));
     proxy.turn_to(new.port());
     eventually("the node is on the new master", async || check(&node, "a").await.allowed()).await;
 }

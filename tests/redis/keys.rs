@@ -83,8 +83,9 @@ async fn an_unreadable_value_is_reported_and_left_alone() {
         &["SETBIT", KEY, "200", "0"][..],
         &["SET", KEY, "junk"],
         &["SET", KEY, ""],
-        &["SET", KEY, "\x02a later format"],
+        &["SET", KEY, "\x03a later format"],
         &["SET", KEY, "\x01stamp123 and no state"],
+        &["SET", KEY, "\x02stamp123\x09too few stamps"],
         &["LPUSH", KEY, "another type"],
     ];
     for (earlier, damage) in (0..).zip(damages) {
@@ -104,7 +105,7 @@ async fn an_unreadable_value_is_reported_and_left_alone() {
 
 /// Each line is a key and its value as `redis-cli` quotes it. A cost of 3 was taken at this time.
 #[tokio::test]
-async fn the_values_of_the_first_format_still_open() {
+async fn the_values_of_every_format_still_open() {
     let (redis, clock) = (RedisServer::start(), ManualClock::new(1_800_000_000_000));
     let policy = policy(json!({
         "a": { "kind": "tokenBucket", "capacity": 10, "refill": 1 },
@@ -114,9 +115,12 @@ async fn the_values_of_the_first_format_still_open() {
         "e": { "kind": "concurrency", "limit": 10 },
     }));
     let node = node_on(patient(&redis.url()).test_clock(clock).build().unwrap(), &policy);
-    for line in include_str!("values-v1.txt").lines() {
-        let (key, value) = line.split_once(' ').unwrap();
-        assert_eq!(redis.cli(&["--quoted-input", "SET", key, value]), "OK");
+    for sample in [include_str!("values-v1.txt"), include_str!("values-v2.txt")] {
+        redis.cli(&["FLUSHALL"]);
+        for line in sample.lines() {
+            let (key, value) = line.split_once(' ').unwrap();
+            assert_eq!(redis.cli(&["--quoted-input", "SET", key, value]), "OK");
+        }
+        assert_eq!(used(&node, "acme").await, [3; 5]);
     }
-    assert_eq!(used(&node, "acme").await, [3; 5]);
 }

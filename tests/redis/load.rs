@@ -140,10 +140,9 @@ impl Account {
         assert!((replicated..=self.allowed + 16).contains(&self.charged), "{self:?}");
     }
 
-    /// Nothing is lost or charged twice, and at most `in_doubt` failed requests are charged.
+    /// Nothing is lost or charged twice, and no request that failed is charged.
     #[track_caller]
-    pub(crate) fn assert_charged_once(&self, in_doubt: u64) {
-        let most = self.allowed + in_doubt.min(self.degraded);
-        assert!((self.allowed..=most).contains(&self.charged), "{self:?}");
+    pub(crate) fn assert_charged_once(&self) {
+        assert_eq!(self.charged, self.allowed, "{self:?}");
     }
 }

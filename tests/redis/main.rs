@@ -2,6 +2,7 @@
 
 mod access;
 mod calendars;
+mod catching_up;
 mod cluster;
 mod connecting;
 mod decisions;
@@ -9,6 +10,8 @@ mod faults;
 mod keys;
 mod killed_node;
 mod load;
+mod outage;
+mod overload;
 mod proxy;
 mod racing;
 mod random_cases;
@@ -49,18 +52,41 @@ fn node_on(store: RedisStore, policy: &Policy) -> Node {
     Limiter::builder(policy.clone()).on_store_failure(OnStoreFailure::Deny).build_shared(store)
 }
 
+/// A node that goes on by itself without Redis, as it does by default.
+fn local_node(store: &RedisStore, policy: &Policy) -> Node {
+    Limiter::builder(policy.clone()).build_shared(store.clone())
+}
+
+async fn caught_up(store: &RedisStore) {
+    tokio::time::timeout(PATIENCE, store.caught_up()).await.expect("the node catches up");
+}
+
 fn node(url: &str, policy: &Policy) -> Node {
     node_on(patient(url).build().expect("a valid URL"), policy)
 }
 
-/// Why a store does not reach Redis.
-async fn refusal(url: &str) -> String {
-    let store = patient(url).build().expect("a valid URL");
-    store.ready().await.expect_err("Redis refuses").to_string()
+/// Why a store does not start.
+fn refusal(url: &str) -> String {
+    patient(url).build().expect_err("Redis refuses").to_string()
+}
+
+/// Why a store that has started does not reach Redis.
+async fn hindrance(url: &str) -> String {
+    let store = patient(url).build().expect("it starts");
+    store.ready().await.expect_err("Redis is not reached").to_string()
 }
 
 async fn check(node: &Node, client: &str) -> Decision {
     node.check(&Request::new().client(client)).await.expect("a valid request").detach()
+}
+
+/// Asks `times` times in turn, and returns how often the client was allowed.
+async fn admitted(node: &Node, client: &str, times: u64) -> u64 {
+    let mut allowed = 0;
+    for _ in 0..times {
+        allowed += u64::from(check(node, client).await.allowed());
+    }
+    allowed
 }
 
 /// What a client has used of each rule, once Redis answers.

@@ -1,4 +1,4 @@
-//! A loopback relay to a test's own Redis, which can lose or delay replies.
+//! A loopback relay to a test's own Redis, which can lose or delay replies, or cut a node off.
 
 use std::{
     io::{Read, Write},
@@ -19,6 +19,10 @@ pub(crate) enum Replies {
     CutOnce,
     /// They are all lost, and connections stay open.
     Swallowed,
+    /// The next that tells of a commit is lost with its connection, and then it is `Severed`.
+    CutForGood,
+    /// Nothing passes either way, and a connection that is used is closed.
+    Severed,
 }
 
 pub(crate) struct Proxy {
@@ -39,8 +43,9 @@ impl Proxy {
                 let node = node?;
                 let redis = TcpStream::connect((Ipv4Addr::LOCALHOST, target.load(SeqCst)))?;
                 let (from, to, replies) = (node.try_clone()?, redis.try_clone()?, shared.clone());
-                thread::spawn(move || relay(from, to, &Mutex::new(Replies::Passed)));
-                thread::spawn(move || relay(redis, node, &replies));
+                let of_requests = replies.clone();
+                thread::spawn(move || relay(from, to, &of_requests, false));
+                thread::spawn(move || relay(redis, node, &replies, true));
             }
             Ok(())
         });
@@ -65,20 +70,29 @@ impl Proxy {
     }
 }
 
-fn relay(mut from: TcpStream, mut to: TcpStream, replies: &Mutex<Replies>) -> std::io::Result<()> {
+fn relay(
+    mut from: TcpStream,
+    mut to: TcpStream,
+    replies: &Mutex<Replies>,
+    is_from_redis: bool,
+) -> std::io::Result<()> {
     to.set_nodelay(true)?;
     let mut buffer = [0; 16_384];
     while let Ok(length @ 1..) = from.read(&mut buffer) {
         let bytes = &buffer[..length];
         let mode = *replies.lock().expect("no panic");
         match mode {
-            Replies::CutOnce if bytes.ends_with(b"\n:1\r\n") => {
-                *replies.lock().expect("no panic") = Replies::Passed;
+            Replies::Severed => break,
+            _ if !is_from_redis => {}
+            Replies::CutOnce | Replies::CutForGood if bytes.ends_with(b"\n:1\r\n") => {
+                let next =
+                    if mode == Replies::CutOnce { Replies::Passed } else { Replies::Severed };
+                *replies.lock().expect("no panic") = next;
                 break;
             }
             Replies::Swallowed => continue,
             Replies::Delayed(delay) => thread::sleep(delay),
-            Replies::Passed | Replies::CutOnce => {}
+            Replies::Passed | Replies::CutOnce | Replies::CutForGood => {}
         }
         to.write_all(bytes)?;
     }

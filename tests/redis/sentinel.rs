@@ -4,6 +4,7 @@ use tokenweir_tests::{free_port, wait_until};
 
 use crate::{
     access::{Access, Member},
+    connecting::assert_eviction_is_refused,
     load::{Load, counting},
     node, refusal,
 };
@@ -43,7 +44,7 @@ impl Sentinels {
 #[tokio::test(flavor = "multi_thread")]
 async fn nodes_follow_a_failover_from_a_dead_master_by_tls_as_acl_users() {
     let mut group = Sentinels::start(Access::guarded());
-    let unknown = refusal(&group.url("other")).await;
+    let unknown = refusal(&group.url("other"));
     assert!(unknown.contains("no master named `other`"), "{unknown}");
 
     let load = Load::start(&[(); 2].map(|()| node(&group.url("main"), &counting()))).await;
@@ -54,8 +55,11 @@ async fn nodes_follow_a_failover_from_a_dead_master_by_tls_as_acl_users() {
     assert!(group.replica.cli(&["ROLE"]).starts_with("master"));
     group.replica.assert_no_right_was_lacking();
 
-    let wrong = refusal(&group.url("main").replace("password=PASSWORD", "password=hunter2")).await;
+    let wrong = refusal(&group.url("main").replace("password=PASSWORD", "password=hunter2"));
     assert!(wrong.contains("WRONGPASS") && !wrong.contains("hunter2"), "{wrong}");
+    let wrong = refusal(&group.url("main").replace(":PASSWORD@", ":hunter2@"));
+    assert!(wrong.contains("refuses the login"), "{wrong}");
+    assert_eviction_is_refused(&group.replica, &group.url("main"));
 }
 
 #[tokio::test(flavor = "multi_thread")]

@@ -95,6 +95,7 @@ fn a_node_starts_without_redis_decides_as_it_was_told_and_recovers() {
     });
     let strict = &nodes[2];
     strict.get("/v1/auth").expect(503);
+    strict.get("/v1/auth?deny=403").expect(403);
     strict.post("/v1/give-back", "{}").expect_problem(503, "unavailable");
 
     let mut redis = redis(port);
@@ -104,4 +105,55 @@ fn a_node_starts_without_redis_decides_as_it_was_told_and_recovers() {
     redis.signal(Signal::STOP);
     assert_eq!(strict.check(json!({}))["reason"], "STORE_UNAVAILABLE");
     assert!(nodes.iter().all(|node| !node.process.output().contains("hunter2")));
+}
+
+#[test]
+fn a_wrong_password_or_a_redis_that_evicts_stops_the_start() {
+    let folder = Folder::with(&daily(5));
+    let config = "requirepass right\nmaxmemory 2mb\nmaxmemory-policy volatile-lru";
+    let redis = RedisServer::start_with("redis-server", config, &[]);
+    let refusal = folder.refusal(&flags(redis.port(), ""));
+    assert!(refusal.contains("WRONGPASS") && !refusal.contains("hunter2"), "{refusal}");
+
+    let flags = format!("--config config --store redis://:right@127.0.0.1:{}", redis.port());
+    let refusal = folder.refusal(&flags);
+    assert!(refusal.contains("`eviction=accept`"), "{refusal}");
+    folder.serve(&format!("{flags}?eviction=accept")).get("/readyz").expect(200);
+}
+
+#[test]
+fn a_spent_quota_outlasts_a_freeze_and_a_node_that_stops_charges_what_it_admitted() {
+    let (port, folder) = (free_port(), Folder::with(&daily(5)));
+    let mut redis = redis(port);
+    let mut nodes = race(2, |_| folder.serve(&flags(port, "--store-timeout 2s")));
+    let admitted = |client: &str, times| {
+        let asked = nodes.iter().cycle().take(times);
+        asked.filter(|node| node.check(json!({ "client": client }))["allowed"] == true).count()
+    };
+    assert_eq!(admitted("spent", 10), 5);
+
+    redis.signal(Signal::STOP);
+    assert_eq!((admitted("spent", 20), admitted("new", 3)), (0, 3));
+    wait_until("the key is owed", || nodes[0].metric("store_keys_owed") == 1);
+    for node in &mut nodes {
+        node.process.signal(Signal::TERM);
+        node.process.wait_for_output("stopping");
+    }
+    redis.signal(Signal::CONT);
+    assert!(nodes.iter_mut().all(|node| node.process.wait_for_exit().success()));
+    assert_eq!(folder.serve(&flags(port, "--store-timeout 60s")).level("new"), (2, 5));
+}
+
+#[test]
+fn parallel_batches_on_one_node_admit_exactly_the_limit() {
+    let (port, folder) = (free_port(), Folder::with(&daily(10_000)));
+    let _redis = redis(port);
+    let node = folder.serve(&flags(port, "--store-timeout 60s"));
+    let allowed = race(8, |_| {
+        let answer = node.post("/v1/check/batch", json!(vec![json!({ "client": "a" }); 10_000]));
+        let decisions = answer.expect(200).json();
+        decisions.as_array().unwrap().iter().filter(|it| it["allowed"] == true).count()
+    });
+    assert_eq!(allowed.iter().sum::<usize>(), 10_000);
+    assert_eq!(node.metric("degraded_decisions_total"), 0);
 }

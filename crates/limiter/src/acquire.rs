@@ -77,6 +77,12 @@ impl Runner {
                 let wait_ms = match (decision.reason(), decision.retry_after_ms()) {
                     (Reason::Ok, _) => return Ok(decision),
                     (_, Some(wait_ms)) => wait_ms.min(self.longest_sleep_ms()),
+                    // The store is well and its queue is full, so waiting helps.
+                    (Reason::StoreUnavailable, _)
+                        if self.store.is_some() && !decision.degraded() =>
+                    {
+                        SHARED_POLL_MS
+                    }
                     (_, None) => return Err(Error::Refused(Box::new(decision))),
                 };
                 let denying = self.queue.lines_of(&op, |at| !op.answers()[at].verdict.allows());

@@ -20,7 +20,7 @@ pub enum Error {
     #[error("the request did not pass in time")]
     TimedOut,
 
-    /// The shared store was not reached.
+    /// The shared store was not reached, or too many requests wait for it.
     #[error("the shared store is unavailable")]
     StoreUnavailable,
 }

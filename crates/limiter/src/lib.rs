@@ -65,6 +65,6 @@ pub mod driver {
     pub use crate::{
         memory::Crowding,
         record::{Event, Recorder},
-        store::{Pending, Store, StoreFailure},
+        store::{Fallback, Pending, Store, StoreFailure},
     };
 }

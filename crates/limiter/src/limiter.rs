@@ -97,7 +97,7 @@ impl Limiter<Local> {
     fn lease(&self, request: &Request<'_>, detail: Detail) -> Result<Lease, RequestError> {
         let task = Task::Decide(&[query(request)], detail);
         let mut op = self.runner.ops.lend(&self.runner.memory);
-        self.runner.read_in_memory(&mut op, task, Counting::All, false, AsLease(&self.runner))
+        self.runner.read_in_memory(&mut op, task, Counting::All, AsLease(&self.runner))
     }
 
     /// Releases a lease that was [detached](Lease::detach). A second release does nothing.
@@ -124,7 +124,7 @@ impl Limiter<Local> {
     }
 
     fn run(&self, task: Task<'_>) -> Result<ScratchOp<'_>, RequestError> {
-        self.runner.run_in_memory(task, Counting::All, false)
+        self.runner.run_in_memory(task, Counting::All)
     }
 }
 
@@ -140,7 +140,8 @@ impl Limiter<Shared> {
         Ok(Lease::new(self.decide(query(request), Detail::Explanation).await?, &self.runner))
     }
 
-    /// Releases a detached lease, from whichever node it came. If the store fails, it expires.
+    /// Releases a detached lease, from whichever node it came. While the store fails, the release
+    /// waits on this node, also where this returns an error.
     pub async fn release(&self, lease: &LeaseId) -> Result<(), Error> {
         self.runner.run(Task::Release(lease), Counting::All).await.map(drop)
     }

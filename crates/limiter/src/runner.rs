@@ -1,5 +1,5 @@
-//! The one way through a limiter. Memory or the shared store runs an operation, and what stands in
-//! for a failed store, the stats, the decision log and waking waiters are each written once here.
+//! The one way through a limiter. Memory or the shared store runs an operation, and the answer
+//! where neither can, the stats, the decision log and waking waiters are each written once here.
 
 use std::sync::Arc;
 
@@ -8,6 +8,7 @@ use tokenweir_core::{
     driver::{Action, Client, Driver, InPlace, Op, Operation, Readout, States, Task, Time},
     kind::LeaseToken,
 };
+use tokio::sync::Semaphore;
 
 use crate::{
     Error, OnStoreFailure,
@@ -15,15 +16,18 @@ use crate::{
     queue::Queue,
     record::{Event, Recorder},
     scratch::{OpPool, ScratchOp},
-    store::{Pending, Store, StoreFailure},
+    store::{Fallback, Pending, Store, StoreFailure},
 };
 
 /// What all clones of a limiter share.
 pub(crate) struct Runner {
-    /// All the states, or with a store the stats and the states to fall back on.
+    /// All the states, or with a store only the stats.
     pub(crate) memory: Memory,
     pub(crate) store: Option<Box<dyn Store>>,
     pub(crate) on_store_failure: OnStoreFailure,
+    pub(crate) max_keys: usize,
+    /// Places for the requests of batches in the store's queue.
+    pub(crate) batch_places: Semaphore,
     pub(crate) queue: Queue,
     pub(crate) recorder: Option<Arc<dyn Recorder>>,
     pub(crate) ops: OpPool,
@@ -65,17 +69,8 @@ impl Runner {
         counting: Counting,
     ) -> Result<Started<'_>, RequestError> {
         let Some(store) = self.store.as_deref() else {
-            return self.run_in_memory(task, counting, false).map(Started::Done);
+            return self.run_in_memory(task, counting).map(Started::Done);
         };
-        let is_release = matches!(task, Task::Release(_));
-        if is_release {
-            // A lease from a time when the store was down is held in memory alone. Sent on, it
-            // would crowd out the releases that wait for the store to come back.
-            let op = self.run_in_memory(task, counting, false)?;
-            if has_changed_a_state(&op) {
-                return Ok(Started::Done(op));
-            }
-        }
         let mut op = self.prepare(task)?;
         if op.charges().is_empty() {
             // It names no state, as for an unknown client, so the store has nothing to add.
@@ -85,14 +80,27 @@ impl Runner {
             return Ok(Started::Done(op));
         }
         op.name_lease(draw_lease);
-        if !is_release {
-            return Ok(Started::InStore(store.submit(op.into_inner())));
+        let fallback = self.fallback_for(task);
+        if !matches!(task, Task::Release(_)) {
+            return Ok(Started::InStore(store.submit(op.into_inner(), fallback)));
         }
         // Nobody may wait for a release, so it is announced now. A waiter that this wakes goes to
         // the store behind it.
-        let pending = store.submit(Box::new(Op::clone(&op)));
+        let pending = store.submit(Box::new(Op::clone(&op)), fallback);
         self.announce(task, &mut *op, self.store_time());
         Ok(Started::InStore(pending))
+    }
+
+    /// A reading has no fallback, since it could not say that its levels are stale. A release
+    /// always has one, since its request has ended whatever the store does.
+    fn fallback_for(&self, task: Task<'_>) -> Option<Fallback> {
+        let falls_back = match task {
+            Task::Read(_) | Task::ReadClient(_) => false,
+            Task::Release(_) => true,
+            _ => self.on_store_failure == OnStoreFailure::Local,
+        };
+        let max_keys = self.max_keys;
+        falls_back.then(|| Fallback { now_ms: self.memory.timeline.now().now_ms, max_keys })
     }
 
     /// Takes what the store answered to a task.
@@ -102,14 +110,15 @@ impl Runner {
         counting: Counting,
         answer: Result<Box<Op>, StoreFailure>,
     ) -> Result<ScratchOp<'_>, Error> {
-        let falls_back = self.on_store_failure == OnStoreFailure::Local;
         let mut op = match (answer, task) {
             (Ok(op), Task::Release(_)) => return Ok(self.ops.take_in(op)),
             (Ok(op), _) => self.ops.take_in(op),
-            (Err(_), Task::Decide(..) | Task::GiveBack(_)) if falls_back => {
-                return Ok(self.run_in_memory(task, counting, true)?);
+            (Err(StoreFailure::Overloaded), Task::Decide(..)) => {
+                let mut op = self.prepare(task)?;
+                op.leave_undecided(Reason::StoreUnavailable, self.store_time());
+                op
             }
-            (Err(_), Task::Decide(..)) => {
+            (Err(StoreFailure::Unavailable), Task::Decide(..)) => {
                 let mut op = self.prepare(task)?;
                 self.decide_without_states(&mut *op, self.memory.timeline.now());
                 op.mark_degraded();
@@ -127,25 +136,19 @@ impl Runner {
         op: &mut Op,
         task: Task<'_>,
         counting: Counting,
-        has_store_failed: bool,
         readout: R,
     ) -> Result<R::Output, RequestError> {
         let (effort, hindrance) = (Effort::default(), None);
-        op.perform(
-            task,
-            InMemory { runner: self, task, counting, has_store_failed, effort, hindrance },
-            readout,
-        )
+        op.perform(task, InMemory { runner: self, task, counting, effort, hindrance }, readout)
     }
 
     pub(crate) fn run_in_memory(
         &self,
         task: Task<'_>,
         counting: Counting,
-        has_store_failed: bool,
     ) -> Result<ScratchOp<'_>, RequestError> {
         let mut op = self.ops.lend(&self.memory);
-        self.read_in_memory(&mut op, task, counting, has_store_failed, InPlace).map(|()| op)
+        self.read_in_memory(&mut op, task, counting, InPlace).map(|()| op)
     }
 
     /// An operation that is ready for `task`, and has not run.
@@ -227,7 +230,6 @@ struct InMemory<'a> {
     runner: &'a Runner,
     task: Task<'a>,
     counting: Counting,
-    has_store_failed: bool,
     effort: Effort,
     /// What ended the last try.
     hindrance: Option<Hindrance>,
@@ -244,7 +246,7 @@ impl Driver for InMemory<'_> {
 
     #[inline(always)]
     fn drive(&mut self, op: &mut impl Operation, time: Time) -> bool {
-        let Self { runner, task, counting, has_store_failed, effort, .. } = *self;
+        let Self { runner, task, counting, effort, .. } = *self;
         let outcome = runner.memory.with_states(
             op,
             time,
@@ -257,9 +259,6 @@ impl Driver for InMemory<'_> {
                     guard.run(op);
                 } else {
                     runner.decide_without_states(op, time);
-                }
-                if has_store_failed {
-                    op.mark_degraded();
                 }
                 runner.conclude(
                     task,

@@ -11,6 +11,13 @@ use crate::{
     runner::{Counting, Started},
 };
 
+/// Batches together have at most this many requests in a store's queue, and wait with the others.
+/// So they never fill it, and a single request is never far from its front.
+pub(crate) const BATCH_PLACES: usize = 4096;
+
+/// A batch takes this many places at a time.
+const BATCH_STEP: usize = 1024;
+
 #[doc(hidden)]
 impl Limiter<Shared> {
     /// What the cap on states has cost so far.
@@ -40,13 +47,30 @@ impl Limiter<Shared> {
         detail: Detail,
     ) -> Result<Vec<Decision>, (usize, RequestError)> {
         let runner = &self.runner;
-        let tasks = || queries.chunks(1).map(|query| Task::Decide(query, detail)).enumerate();
-        for (at, task) in tasks() {
-            runner.prepare(task).map_err(|error| (at, error))?;
+        for (at, query) in queries.chunks(1).enumerate() {
+            runner.prepare(Task::Decide(query, detail)).map_err(|error| (at, error))?;
         }
-        // All are started before any is awaited, so that a store can take them in one call.
-        let (mut decisions, mut in_store) = (Vec::with_capacity(queries.len()), Vec::new());
-        for (at, task) in tasks() {
+        let mut decisions = Vec::with_capacity(queries.len());
+        for step in queries.chunks(BATCH_STEP) {
+            let _places = match runner.store {
+                Some(_) => runner.batch_places.acquire_many(step.len() as u32).await.ok(),
+                None => None,
+            };
+            self.decide_step(step, detail, &mut decisions).await?;
+        }
+        Ok(decisions.into_iter().flatten().collect())
+    }
+
+    /// Starts all before it awaits any, so that a store can take them in one call.
+    async fn decide_step(
+        &self,
+        queries: &[Query<'_>],
+        detail: Detail,
+        decisions: &mut Vec<Option<Decision>>,
+    ) -> Result<(), (usize, RequestError)> {
+        let (runner, mut in_store) = (&self.runner, Vec::new());
+        for query in queries.chunks(1) {
+            let (at, task) = (decisions.len(), Task::Decide(query, detail));
             decisions.push(
                 match runner.start(task, Counting::All).map_err(|error| (at, error))? {
                     Started::Done(op) => Some(op.decision(0)),
@@ -61,6 +85,6 @@ impl Limiter<Shared> {
             let op = runner.finish(task, Counting::All, pending.await);
             decisions[at] = Some(op.map_err(|error| (at, error.into_request_error()))?.decision(0));
         }
-        Ok(decisions.into_iter().flatten().collect())
+        Ok(())
     }
 }

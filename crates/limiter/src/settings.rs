@@ -3,17 +3,19 @@
 use std::{fmt, sync::Arc};
 
 use tokenweir_core::{Policy, driver::Time};
+use tokio::sync::Semaphore;
 
 use crate::{
     Clock, Limiter, Local, Shared, clock::Timeline, memory::Memory, queue::Queue, record::Recorder,
-    runner::Runner, scratch::OpPool, store::Store,
+    runner::Runner, scratch::OpPool, service::BATCH_PLACES, store::Store,
 };
 
 /// What decides when the shared store is not reached, or memory has no room for a new key.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum OnStoreFailure {
-    /// Limit on this node alone. With no room for its key, a request is refused.
+    /// Limit on this node alone, from the states as it last saw them, and charge the store
+    /// afterwards. With no room for its key, a request is refused.
     #[default]
     Local,
     /// Let the request in.
@@ -101,6 +103,8 @@ impl LimiterBuilder {
                 Timeline::new(self.clock, self.stopped_at),
                 self.max_keys,
             ),
+            max_keys: self.max_keys,
+            batch_places: Semaphore::new(BATCH_PLACES),
             queue: Queue::new(self.max_waiters),
             store,
             on_store_failure: self.on_store_failure,

@@ -7,8 +7,8 @@ use std::{future::Future, pin::Pin};
 
 use tokenweir_core::driver::Op;
 
-/// An operation that is under way. It comes back once its outcome is confirmed, and as an error if
-/// the store failed, which has then reported why by itself.
+/// An operation that is under way. It comes back once it has run, or else as an error, whose cause
+/// the store has reported by itself.
 pub type Pending = Pin<Box<dyn Future<Output = Result<Box<Op>, StoreFailure>> + Send>>;
 
 /// States that several nodes share.
@@ -17,13 +17,28 @@ pub trait Store: Send + Sync + 'static {
     ///
     /// If the future is dropped, a decision ends up taking nothing, and any other action goes ahead.
     #[doc(hidden)]
-    fn submit(&self, op: Box<Op>) -> Pending;
+    fn submit(&self, op: Box<Op>, fallback: Option<Fallback>) -> Pending;
 
     /// The store's time as this node estimates it, for overrides by time of day.
     #[doc(hidden)]
     fn now_ms(&self) -> Option<u64>;
 }
 
-/// The store did not confirm an operation.
+/// Lets a store that is cut off run an operation on the states as it last saw them. It then marks
+/// the operation as degraded, and shares what that changed once it can.
+#[derive(Clone, Copy, Debug)]
+pub struct Fallback {
+    /// This node's time, for a store that has never learned its own.
+    pub now_ms: u64,
+    /// The most states that may have changes which are not shared yet.
+    pub max_keys: usize,
+}
+
+/// Why a store did not run an operation.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct StoreFailure;
+pub enum StoreFailure {
+    /// Its states are out of reach.
+    Unavailable,
+    /// Too much waits for it on this node. The store is well, so nothing may stand in for it.
+    Overloaded,
+}

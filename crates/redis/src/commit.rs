@@ -60,18 +60,35 @@ impl Commit {
         self.entries.iter().any(|entry| entry.new.is_some())
     }
 
+    /// About how much Redis has to read and write for it.
+    pub(crate) fn bytes(&self) -> usize {
+        let of_entry = |Entry { name, expected, new }: &Entry| {
+            let values = [expected, new].into_iter().flatten();
+            name.as_str().len() + values.map(|value| value.bytes().len()).sum::<usize>()
+        };
+        self.entries.iter().map(of_entry).sum()
+    }
+
     /// What the outcome of a second sending means, when the reply to the first was lost.
     pub(crate) fn after_resending(&self, outcome: Outcome) -> Outcome {
         let is_ours = |(entry, found): (&Entry, &Found)| match (&entry.new, found) {
-            (Some(new), Found::Value(value)) => new.header() == value.header(),
+            (Some(new), Found::Value(value)) => value.follows_from(new),
             _ => false,
+        };
+        let is_overtaken = |(entry, found): (&Entry, &Found)| {
+            let expected = entry.expected.as_ref().map(Stored::header);
+            matches!(found, Found::Value(value) if Some(value.header()) != expected)
         };
         match &outcome {
             Outcome::Committed => outcome,
             Outcome::Conflict { found, .. } if self.entries.iter().zip(found).any(is_ours) => {
                 Outcome::Committed
             }
-            // The first may have landed and been written over, so a third could charge twice.
+            // Another node has written instead, so the first has not landed and never will.
+            Outcome::Conflict { found, .. } if self.entries.iter().zip(found).any(is_overtaken) => {
+                outcome
+            }
+            // The first may have landed, or may still, so a third could charge twice.
             _ if self.writes() => Outcome::InDoubt,
             _ => outcome,
         }
@@ -87,7 +104,7 @@ mod tests {
     #[test]
     fn only_a_write_that_is_known_to_keep_length_and_expiry_is_in_place() {
         let policy = Policy::parse("plan=p capacity=1 refill=1").unwrap();
-        let own = |length, fresh_at| Some(Stored::new(0, &mut vec![0; length], fresh_at));
+        let own = |length, fresh_at| Some(Stored::new(&vec![1; length], fresh_at));
         let read = Stored::read(own(20, 0).unwrap().bytes(), 1000);
         for (expected, decided_at, is_in_place) in [
             (own(20, 1000), 999, true),

@@ -58,11 +58,13 @@ impl RedisStoreBuilder {
         self
     }
 
-    /// Starts the store, which connects in the background. Redis need not be up.
+    /// Starts the store, and blocks until its first attempt to reach Redis has ended. Redis need
+    /// not be up, and one that is silent is waited for no longer than ten seconds.
     ///
     /// # Errors
     ///
-    /// If the URL or a setting is invalid, or a certificate cannot be read.
+    /// If the URL or a setting is invalid, or a certificate cannot be read. If Redis refuses the
+    /// login. If it says that it evicts keys, and the URL does not have `eviction=accept`.
     pub fn build(self) -> Result<RedisStore, Error> {
         if self.settings.prefix.len() > MAX_PREFIX_BYTES {
             return Err(Error::new(format!("the key prefix is over {MAX_PREFIX_BYTES} bytes")));

@@ -21,6 +21,8 @@ pub struct Stats {
     pub undone: u64,
     /// Times that a stored value could not be read.
     pub unreadable: u64,
+    /// Keys that have usage from an outage which Redis has yet to hear of. This one also falls.
+    pub keys_owed: u64,
 }
 
 /// Where the store's thread counts and complains.

@@ -6,22 +6,28 @@ use std::{
     sync::Arc,
     task::{Context, Poll},
     thread,
+    time::Duration,
 };
 
-use tokenweir::driver::{Pending, Store, StoreFailure};
-use tokenweir_core::driver::Op;
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokenweir::driver::{Fallback, Pending, Store, StoreFailure};
+use tokenweir_core::driver::{Action, Op, Operation};
+use tokio::{
+    sync::{Semaphore, mpsc, oneshot},
+    time::timeout,
+};
 
 use crate::{
     Error, RedisStoreBuilder, Stats,
-    driver::{Driver, Work},
+    driver::{Driver, Message, Work, WorkReply},
     link::{Connector, Routes},
     settings::Settings,
     url::StoreUrl,
 };
 
-/// Beyond this many unanswered operations, a new one fails at once.
+/// Beyond this many unanswered operations, a new one is refused at once.
 const MAX_PENDING_OPS: usize = 65_536;
+
+const LONGEST_START: Duration = Duration::from_secs(10);
 
 /// State in Redis, for [`LimiterBuilder::build_shared`](tokenweir::LimiterBuilder::build_shared).
 ///
@@ -43,8 +49,10 @@ const MAX_PENDING_OPS: usize = 65_536;
 #[derive(Clone)]
 pub struct RedisStore {
     routes: Arc<Routes>,
-    inbox: mpsc::UnboundedSender<Box<Work>>,
+    inbox: mpsc::UnboundedSender<Message>,
     room: Arc<Semaphore>,
+    /// Releases have a queue's worth to themselves, so that overload does not strand leases.
+    room_for_releases: Arc<Semaphore>,
 }
 
 impl RedisStore {
@@ -66,7 +74,7 @@ impl RedisStore {
     /// | Sentinel | `redis+sentinel://[USER:PASSWORD@]HOST[:PORT],.../MASTER[/DB]` |
     ///
     /// `rediss` in place of `redis` turns on TLS. The query may give `ca_file`, `cert_file` and
-    /// `key_file` for that, and `sentinel_username` and `sentinel_password`.
+    /// `key_file` for that, `sentinel_username` and `sentinel_password`, and `eviction=accept`.
     pub fn builder(url: &str) -> RedisStoreBuilder {
         RedisStoreBuilder::new(url)
     }
@@ -76,27 +84,39 @@ impl RedisStore {
         let connector = Connector::new(&url, settings.connect_timeout())?;
         let routes = Arc::new(Routes::new(url, connector, settings));
         let (inbox, arrivals) = mpsc::unbounded_channel();
-        let served = routes.clone();
+        let (served, (verdict, refusal)) = (routes.clone(), std::sync::mpsc::channel());
         let serve = move || match tokio::runtime::Builder::new_current_thread().enable_all().build()
         {
             Ok(runtime) => runtime.block_on(async {
                 tokio::spawn(served.clone().follow_topology());
+                _ = verdict.send(timeout(LONGEST_START, served.refusal()).await.ok().flatten());
                 Driver::new(served).run(arrivals).await;
             }),
-            Err(error) => served.fail(no_thread(error)),
+            Err(error) => _ = verdict.send(Some(no_thread(error))),
         };
         thread::Builder::new().name("tokenweir-redis".into()).spawn(serve).map_err(no_thread)?;
-        Ok(Self { routes, inbox, room: Arc::new(Semaphore::new(MAX_PENDING_OPS)) })
+        if let Ok(Some(error)) = refusal.recv() {
+            return Err(error);
+        }
+        let [room, room_for_releases] = [(); 2].map(|()| Arc::new(Semaphore::new(MAX_PENDING_OPS)));
+        Ok(Self { routes, inbox, room, room_for_releases })
     }
 
-    /// Says whether every shard is reached now, after waiting for any attempt that is under way
-    /// for the first time. Await it at start, so that no request waits for the first connection.
+    /// Says whether every shard is reached now, after waiting for a first attempt that is under way.
     ///
     /// # Errors
     ///
     /// Why a shard is not reached. The store keeps trying by itself.
     pub async fn ready(&self) -> Result<(), Error> {
         self.routes.ready().await
+    }
+
+    /// Waits until nothing is under way, and Redis has all that was admitted and released without
+    /// it. Await it under a timeout before the program ends, since that is kept only in memory.
+    pub async fn caught_up(&self) {
+        let (waiter, done) = oneshot::channel();
+        _ = self.inbox.send(Message::AwaitCatchUp(waiter));
+        _ = done.await;
     }
 
     /// What the store has done so far.
@@ -106,16 +126,21 @@ impl RedisStore {
 }
 
 impl Store for RedisStore {
-    fn submit(&self, op: Box<Op>) -> Pending {
+    fn submit(&self, op: Box<Op>, fallback: Option<Fallback>) -> Pending {
         let context = &self.routes.context;
-        let Ok(place) = self.room.clone().try_acquire_owned() else {
-            context.monitor.warn(format_args!("over {MAX_PENDING_OPS} requests wait for Redis"));
-            return Box::pin(std::future::ready(Err(StoreFailure)));
+        let room =
+            if op.action() == Action::Release { &self.room_for_releases } else { &self.room };
+        let Ok(place) = room.clone().try_acquire_owned() else {
+            let cause =
+                format_args!("{MAX_PENDING_OPS} requests wait for Redis, so more are refused");
+            context.monitor.warn(cause);
+            return Box::pin(std::future::ready(Err(StoreFailure::Overloaded)));
         };
-        let mut work = Work::new(op, &context.settings.prefix);
-        let answer = work.await_in(place);
+        let mut work = Work::new(op, fallback, &context.settings.prefix);
+        let answer = work.reply();
+        work.place = Some(place);
         // If the thread has ended, the work is dropped, and the caller hears of a failure.
-        _ = self.inbox.send(work);
+        _ = self.inbox.send(Message::Work(work));
         Box::pin(Answer { answer, inbox: self.inbox.clone() })
     }
 
@@ -133,23 +158,24 @@ impl fmt::Debug for RedisStore {
 
 /// An operation's outcome. If it has come but is never read, what it took is taken back.
 struct Answer {
-    answer: oneshot::Receiver<Box<Work>>,
-    inbox: mpsc::UnboundedSender<Box<Work>>,
+    answer: oneshot::Receiver<WorkReply>,
+    inbox: mpsc::UnboundedSender<Message>,
 }
 
 impl Future for Answer {
     type Output = Result<Box<Op>, StoreFailure>;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
-        Pin::new(&mut self.answer).poll(context).map_ok(|work| work.op).map_err(|_| StoreFailure)
+        let reply = Pin::new(&mut self.answer).poll(context);
+        reply.map(|reply| Ok(reply.or(Err(StoreFailure::Unavailable))??.op))
     }
 }
 
 impl Drop for Answer {
     fn drop(&mut self) {
         self.answer.close();
-        if let Some(undo) = self.answer.try_recv().ok().and_then(|work| work.undo()) {
-            _ = self.inbox.send(undo);
+        if let Some(undo) = self.answer.try_recv().ok().and_then(|reply| reply.ok()?.undo()) {
+            _ = self.inbox.send(Message::Work(undo));
         }
     }
 }

@@ -52,6 +52,7 @@ pub(crate) struct StoreUrl {
     pub(crate) login: Login,
     pub(crate) sentinel_login: Login,
     pub(crate) tls: Option<TlsFiles>,
+    pub(crate) accepts_eviction: bool,
 }
 
 impl FromStr for StoreUrl {
@@ -114,7 +115,8 @@ fn parse(text: &str) -> Parsed<StoreUrl> {
     if login.username.is_some() && login.password.is_none() {
         return Err("has a user and no password: a password alone is written `:PASSWORD@`");
     }
-    let mut url = StoreUrl { topology, hosts, login, sentinel_login: Login::default(), tls };
+    let sentinel_login = Login::default();
+    let mut url = StoreUrl { topology, hosts, login, sentinel_login, tls, accepts_eviction: false };
     query.split('&').filter(|pair| !pair.is_empty()).try_for_each(|pair| url.set_option(pair))?;
     if url.tls.as_ref().is_some_and(|tls| tls.certificate.is_some() != tls.key.is_some()) {
         return Err("must give both of cert_file and key_file, or neither");
@@ -133,9 +135,13 @@ impl StoreUrl {
             ("key_file", Some(tls)) => tls.key = value.map(Into::into),
             ("sentinel_username", _) if has_sentinels => self.sentinel_login.username = value,
             ("sentinel_password", _) if has_sentinels => self.sentinel_login.password = value,
+            ("eviction", _) if value.as_deref() == Some("accept") => self.accepts_eviction = true,
             _ => {
-                return Err("has an unknown option: with rediss there are ca_file, cert_file and \
-                            key_file, and with Sentinel sentinel_username and sentinel_password");
+                return Err(
+                    "has an unknown option: there is eviction=accept, with rediss ca_file, \
+                            cert_file and key_file, and with Sentinel sentinel_username and \
+                            sentinel_password",
+                );
             }
         }
         Ok(())
@@ -202,6 +208,7 @@ mod tests {
             ("redis://:secret@a,b", "several hosts"),
             ("redis://:secret@host/zero", "number of a database"),
             ("redis://host?password=secret", "unknown option"),
+            ("redis://:secret@host?eviction=refuse", "eviction=accept"),
             ("redis+cluster://:secret@host/1", "Cluster has one"),
             ("redis+sentinel://:secret@host", "name the master"),
             ("rediss://:secret@host?cert_file=a", "both of"),

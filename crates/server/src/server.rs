@@ -36,6 +36,7 @@ const BACKLOG: u32 = 4096;
 /// A service with its config loaded and its port open. The crate's own page has an example.
 pub struct Server {
     app: Arc<AppState>,
+    store: Store,
     listener: TcpListener,
     address: SocketAddr,
     reloader: Reloader,
@@ -102,7 +103,7 @@ impl Server {
                 let (limiter, saver) = file.build(limiter, metrics.failed_saves.clone()).await?;
                 (limiter, Some(saver))
             }
-            None => (store.into_limiter(limiter), None),
+            None => (store.limiter(limiter), None),
         };
 
         let config = Config::enforce(first, limiter.clone(), metrics.clone());
@@ -121,6 +122,7 @@ impl Server {
         });
         Ok(Self {
             app,
+            store,
             listener,
             address,
             reloader: Reloader { config: Arc::default(), decision_log },
@@ -143,7 +145,7 @@ impl Server {
     /// and flushes the decision log. On an address other than loopback, it first turns unready and
     /// serves for five more seconds.
     pub async fn run_until(self, stop: impl Future<Output = ()>) {
-        let Self { app, listener, address, reloader, saver, lame_duck_period } = self;
+        let Self { app, store, listener, address, reloader, saver, lame_duck_period } = self;
         let leaving = app.leaving.clone().drop_guard();
         let mut chores = JoinSet::new();
         chores.spawn(app.config.clone().watch(reloader.config));
@@ -175,6 +177,7 @@ impl Server {
         if let Some(log) = reloader.decision_log {
             log.close().await;
         }
+        store.close().await;
     }
 }
 

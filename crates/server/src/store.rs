@@ -47,11 +47,20 @@ impl Store {
         }
     }
 
-    pub(crate) fn into_limiter(self, limiter: LimiterBuilder) -> Limiter<Shared> {
+    /// Finishes what the store has to do before the node ends.
+    pub(crate) async fn close(&self) {
+        match self {
+            Self::Memory => {}
+            #[cfg(feature = "redis")]
+            Self::Redis(store) => redis::close(store).await,
+        }
+    }
+
+    pub(crate) fn limiter(&self, limiter: LimiterBuilder) -> Limiter<Shared> {
         match self {
             Self::Memory => limiter.build().into(),
             #[cfg(feature = "redis")]
-            Self::Redis(store) => limiter.build_shared(store),
+            Self::Redis(store) => limiter.build_shared(store.clone()),
         }
     }
 }
@@ -60,11 +69,14 @@ impl Store {
 mod redis {
     use prometheus_client::{
         encoding::{DescriptorEncoder, EncodeMetric},
-        metrics::{MetricType, counter::ConstCounter},
+        metrics::{MetricType, counter::ConstCounter, gauge::ConstGauge},
     };
     use tokenweir_redis::RedisStore;
 
-    use super::{Collector, StartError, StoreSettings};
+    use super::{Collector, Duration, StartError, StoreSettings};
+
+    /// How long a node that stops waits to tell Redis what it admitted during an outage.
+    const LAST_CATCH_UP: Duration = Duration::from_secs(5);
 
     pub(super) async fn open(
         url: &str,
@@ -77,10 +89,19 @@ mod redis {
         if let Some(timeout) = settings.timeout {
             store = store.timeout(timeout);
         }
-        let store = store.build().map_err(StartError::unusable)?;
-        // The first requests need not wait for a connection. The store logs a failure, and tries on.
-        _ = store.ready().await;
-        Ok(store)
+        // Building waits for the first attempt to connect.
+        let built = tokio::task::spawn_blocking(|| store.build()).await;
+        built.map_err(StartError::unusable)?.map_err(StartError::unusable)
+    }
+
+    pub(super) async fn close(store: &RedisStore) {
+        if tokio::time::timeout(LAST_CATCH_UP, store.caught_up()).await.is_err() {
+            let keys = store.stats().keys_owed;
+            tracing::error!(
+                keys,
+                "Redis is still away, so usage and releases from the outage are lost"
+            );
+        }
     }
 
     #[derive(Debug)]
@@ -99,7 +120,10 @@ mod redis {
                 let metric = encoder.encode_descriptor(name, about, None, MetricType::Counter)?;
                 ConstCounter::new(count).encode(metric)?;
             }
-            Ok(())
+            let about = "Keys with usage from an outage that Redis has yet to hear of.";
+            let owed =
+                encoder.encode_descriptor("store_keys_owed", about, None, MetricType::Gauge)?;
+            ConstGauge::new(stats.keys_owed).encode(owed)
         }
     }
 }

@@ -26,6 +26,19 @@ pub struct Charge {
 }
 
 impl Charge {
+    /// One that only names a state.
+    pub(super) fn of_nothing(rule: u32, key: StoredKey) -> Self {
+        Self {
+            key,
+            cost: 0,
+            spend: 0,
+            supplied: Supplied::NONE,
+            rule,
+            variant: 0,
+            is_shadow: false,
+        }
+    }
+
     /// The hash of its key.
     #[inline(always)]
     pub fn key_hash(&self) -> u64 {

@@ -10,10 +10,7 @@ use super::{
     settle::Answers,
     sole::{Sole, SoleBill},
 };
-use crate::{
-    LeaseId, Policy, Reason, Request, RequestError,
-    policy::{Standing, Supplied},
-};
+use crate::{LeaseId, Policy, Reason, Request, RequestError, policy::Standing};
 
 /// A [`Task`] that is ready to run on some states, and then holds what came of it.
 ///
@@ -52,6 +49,16 @@ impl Op {
             undecided: None,
             is_degraded: false,
         }
+    }
+
+    /// A reading of one state, for a store that has to visit it and has no request for it.
+    pub fn reading(policy: Policy, rule: u32, key: &[u8]) -> Self {
+        let mut op = Self::new(policy);
+        let Ledger { charges, keys, .. } = &mut op.preparer.ledger;
+        let key = op.policy.hasher().key(key).store_in(keys);
+        charges.push(Charge::of_nothing(rule, key));
+        op.entries.push(Entry { charges: Span::since(0, charges), ..Entry::EMPTY });
+        op
     }
 
     /// Prepares `task`, has `driver` run it, and reads what came of it. Afterwards this holds the
@@ -174,15 +181,7 @@ impl Op {
         for (name, key) in lease.holdings() {
             let Some(rule) = self.policy.rule_index(name) else { continue };
             let key = self.policy.hasher().key(key).store_in(keys);
-            let charge = Charge {
-                key,
-                cost: 0,
-                spend: 0,
-                supplied: Supplied::NONE,
-                rule: rule as u32,
-                variant: 0,
-                is_shadow: false,
-            };
+            let charge = Charge::of_nothing(rule as u32, key);
             if charge.holds_lease(&self.policy) {
                 scratch.merger.add(charge, charges, 0, keys);
             }

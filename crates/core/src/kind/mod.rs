@@ -90,6 +90,15 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
         }
     }
 
+    /// Adds to `state` the change that turned `before` into `after`, which is what a node admitted,
+    /// gave back and released while it was cut off from a shared store. All three are advanced to
+    /// `now`. Nothing can be refused any more, so usage may pass the limit.
+    ///
+    /// By default it takes the difference of their levels, as far as there is room for it.
+    fn merge(&self, state: &mut Self::State, now: u64, before: &Self::State, after: &Self::State) {
+        merge_levels(self, state, now, self.level(before, now), self.level(after, now));
+    }
+
     /// Reports what is left.
     fn level(&self, state: &Self::State, now: u64) -> Level;
 
@@ -122,6 +131,23 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
 
     /// Reads what any released `version` of [`Self::encode`] wrote. `None` if it is damaged.
     fn decode(&self, version: u8, bytes: &[u8]) -> Option<Self::State>;
+}
+
+/// Takes or gives back the whole tokens by which two levels differ.
+pub(crate) fn merge_levels<K: RuleKind>(
+    kind: &K,
+    state: &mut K::State,
+    now: u64,
+    before: Level,
+    after: Level,
+) {
+    let room = kind.level(state, now).remaining;
+    let cost = before.remaining.saturating_sub(after.remaining).min(room);
+    if after.remaining > before.remaining {
+        kind.give_back(state, now, after.remaining - before.remaining);
+    } else if cost > 0 && kind.check(state, now, cost).allows() {
+        kind.take(state, now, &Grant::plain(cost, now));
+    }
 }
 
 /// One rule's answer to a cost.

@@ -2,7 +2,7 @@ use alloc::{format, string::String, vec::Vec};
 
 use jiff::{ToSpan, civil::Date};
 
-use super::{read_v1, write};
+use super::{merged_usage, read_v1, write};
 use crate::{
     kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict, supplied_amount},
     text::{Quoted, one_of, whole_number},
@@ -182,6 +182,15 @@ impl RuleKind for CalendarWindow {
                 *window = Window::default();
             }
         }
+    }
+
+    fn merge(&self, window: &mut Window, _now: u64, before: &Window, after: &Window) {
+        let used = merged_usage([&*window, before, after].map(|it| (it.ends_at, it.used)));
+        let opens = window.ends_at == 0 && used > 0;
+        if opens || used == 0 && after.ends_at == 0 {
+            *window = *after;
+        }
+        window.used = used;
     }
 
     fn level(&self, window: &Window, now: u64) -> Level {

@@ -56,6 +56,10 @@ impl RuleKind for Concurrency {
         leases.free(token).is_some()
     }
 
+    fn merge(&self, leases: &mut Leases, _now: u64, before: &Leases, after: &Leases) {
+        leases.merge(before, after);
+    }
+
     fn level(&self, leases: &Leases, now: u64) -> Level {
         let reset_after_ms = leases.falls_to_at(0).saturating_sub(now);
         Level::new(self.limit.saturating_sub(leases.used()), self.limit, reset_after_ms)

@@ -1,6 +1,6 @@
 use alloc::vec::Vec;
 
-use super::{read, write};
+use super::{merged_usage, read, write};
 use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict};
 
 /// `fixedWindow`: at most `limit` tokens in each window.
@@ -116,6 +116,17 @@ impl RuleKind for FixedWindow {
                 *window = Window::CLOSED;
             }
         }
+    }
+
+    /// What was added goes to the window that is open, or opens the one that it was taken in.
+    fn merge(&self, window: &mut Window, _now: u64, before: &Window, after: &Window) {
+        let used = merged_usage([&*window, before, after].map(|it| (it.opened_at, it.used)));
+        // A request that is denied in the end opens no window.
+        let opens = !window.is_open() && used > 0;
+        if opens || used == 0 && !after.is_open() {
+            *window = *after;
+        }
+        window.used = used;
     }
 
     fn level(&self, window: &Window, now: u64) -> Level {

@@ -75,6 +75,10 @@ impl RuleKind for LeakyBucket {
         backlog.0 = backlog.0.saturating_sub(self.units(taken.grant().cost()).min(undrained.0));
     }
 
+    fn merge(&self, backlog: &mut Backlog, _now: u64, before: &Backlog, after: &Backlog) {
+        backlog.0 = backlog.0.saturating_add(after.0).saturating_sub(before.0);
+    }
+
     fn level(&self, backlog: &Backlog, _now: u64) -> Level {
         Level::new(self.room(backlog.0), self.room(0), self.drains_in_ms(backlog.0))
     }

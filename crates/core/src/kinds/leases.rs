@@ -1,4 +1,4 @@
-//! The leases that one key has out. No step goes through all of them.
+//! The leases that one key has out. No step of a decision goes through all of them.
 
 use alloc::{
     collections::{BTreeMap, BinaryHeap},
@@ -43,6 +43,18 @@ impl Leases {
         let cost = self.costs.remove(&(self.expiries.remove(&token)?, token))?;
         self.used -= cost;
         Some(cost)
+    }
+
+    /// Frees the leases that only `before` has, and holds those that only `after` has.
+    pub(super) fn merge(&mut self, before: &Self, after: &Self) {
+        for &token in before.expiries.keys().filter(|&it| !after.expiries.contains_key(it)) {
+            self.free(token);
+        }
+        for (&(expires_at, token), &cost) in &after.costs {
+            if !before.expiries.contains_key(&token) && !self.expiries.contains_key(&token) {
+                self.hold(token, cost, expires_at);
+            }
+        }
     }
 
     /// Frees the leases that have ended or expired by `now`.

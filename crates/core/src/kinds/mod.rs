@@ -47,3 +47,13 @@ fn rescale(units: u128, from: u64, to: u64) -> Option<u128> {
 fn saturate(wide: u128) -> u64 {
     u64::try_from(wide).unwrap_or(u64::MAX)
 }
+
+/// A window's usage after a [merge](crate::kind::RuleKind::merge). Each of the three is a time that
+/// tells one window from another, and its usage. Only the window that was charged is lowered.
+fn merged_usage([own, before, after]: [(u64, u64); 3]) -> u64 {
+    if own.0 == before.0 {
+        return own.1.saturating_add(after.1).saturating_sub(before.1);
+    }
+    let known = if after.0 == before.0 { before.1 } else { 0 };
+    own.1.saturating_add(after.1.saturating_sub(known))
+}

@@ -1,6 +1,9 @@
-use alloc::{collections::VecDeque, vec::Vec};
+use alloc::{
+    collections::{BTreeMap, VecDeque},
+    vec::Vec,
+};
 
-use super::{read_v1, write};
+use super::{read_v1, saturate, write};
 use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict};
 
 /// `slidingWindow`: exactly, at most `limit` tokens in any span (t − `window`, t].
@@ -122,6 +125,20 @@ impl RuleKind for SlidingWindow {
     fn undo(&self, history: &mut History, _now: u64, taken: &Taken<'_, History>) {
         if let Ok(index) = history.entries.binary_search_by_key(&taken.at(), |entry| entry.at) {
             history.lower(index, taken.grant().cost());
+        }
+    }
+
+    /// Each entry keeps its own time, so it leaves the window when it would have.
+    fn merge(&self, history: &mut History, _now: u64, before: &History, after: &History) {
+        let mut costs = BTreeMap::<u64, i128>::new();
+        for (source, sign) in [(&*history, 1), (after, 1), (before, -1)] {
+            for (index, entry) in source.entries.iter().enumerate() {
+                *costs.entry(entry.at).or_default() += sign * i128::from(source.cost_of(index));
+            }
+        }
+        *history = History::default();
+        for (at, cost) in costs.into_iter().filter(|&(_, cost)| cost > 0) {
+            history.add(at, saturate(cost.unsigned_abs()).min(u64::MAX - history.used()));
         }
     }
 

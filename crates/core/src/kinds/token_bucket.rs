@@ -116,6 +116,10 @@ impl RuleKind for TokenBucketRule {
         spent.0 = spent.0.saturating_sub(owed);
     }
 
+    fn merge(&self, spent: &mut Spent, _now: u64, before: &Spent, after: &Spent) {
+        spent.0 = spent.0.saturating_add(after.0).saturating_sub(before.0);
+    }
+
     #[inline(always)]
     fn level(&self, spent: &Spent, _now: u64) -> Level {
         let reset_after_ms = spent.0.min(self.ceiling_units).div_ceil(self.refill);

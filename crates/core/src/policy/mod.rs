@@ -209,7 +209,9 @@ impl Policy {
         self.0.has_actions
     }
 
-    pub(crate) fn rule_index(&self, name: &str) -> Option<usize> {
+    /// The index in [`Self::rules`] of the rule with this name.
+    #[doc(hidden)]
+    pub fn rule_index(&self, name: &str) -> Option<usize> {
         self.0.rule_indices.get(name).copied()
     }
 

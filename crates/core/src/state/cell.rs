@@ -102,7 +102,7 @@ impl<K: RuleKind> Cell<K> {
         kept.fold(held, |held, other| other.terms.kind.release(&mut other.state, lease) | held)
     }
 
-    fn kept_mut(&mut self) -> &mut [Kept<K>] {
+    pub(super) fn kept_mut(&mut self) -> &mut [Kept<K>] {
         if self.envelope.kept.is_empty() {
             return &mut [];
         }

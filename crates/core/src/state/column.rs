@@ -69,6 +69,9 @@ pub(crate) trait Column: Any + Send {
     /// Undoes a charge that left the state as `written`. `None` if that is damaged.
     fn undo(&mut self, slot: usize, receipt: &Receipt, written: &[u8], now: u64) -> Option<()>;
 
+    /// Adds to a state the change between two saved ones. `None` if either is damaged.
+    fn merge(&mut self, slot: usize, change: [Option<&[u8]>; 2], now: u64) -> Option<()>;
+
     /// Appends a state, and returns the time from which it equals a fresh one.
     fn save(&self, slot: usize, bytes: &mut Vec<u8>) -> u64;
 

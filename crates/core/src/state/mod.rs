@@ -7,6 +7,7 @@ mod column;
 mod envelope;
 mod key;
 mod key_map;
+mod merge;
 mod page;
 mod saved;
 mod scan;

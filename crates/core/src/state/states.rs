@@ -210,6 +210,22 @@ impl States {
         Some(self.column(charge.rule).save(slot, bytes))
     }
 
+    /// Adds to a charge's state the change that turned one saved state into another, where `None`
+    /// is a fresh one. Nothing is refused, so usage may pass the limit.
+    pub fn merge(
+        &mut self,
+        charge: &Charge,
+        key: Key<'_>,
+        change: [Option<&[u8]>; 2],
+        now: u64,
+    ) -> Result<(), DamagedState> {
+        let slot = self.find(charge, key).unwrap_or_else(|| {
+            self.len += 1;
+            self.column(charge.rule).add(key, charge.variant, now)
+        });
+        self.column(charge.rule).merge(slot, change, now).ok_or(DamagedState)
+    }
+
     /// Takes back a charge, after which its state was saved as `written`. Says whether it did.
     pub fn undo(&mut self, receipt: &Receipt, key: Key<'_>, written: &[u8], now: u64) -> bool {
         let Some(slot) = self.find(&receipt.charge, key) else { return false };

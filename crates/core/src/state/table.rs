@@ -148,6 +148,16 @@ impl<K: RuleKind> Column for Table<K> {
         Some(())
     }
 
+    fn merge(&mut self, slot: usize, change: [Option<&[u8]>; 2], now: u64) -> Option<()> {
+        let (cell, variant) = self.cell_mut(slot, 0);
+        let [before, after] = change.map(|saved| match saved {
+            Some(bytes) => Cell::load(bytes, variant),
+            None => Some(Cell::fresh(variant, now)),
+        });
+        cell.merge(&before?, &after?, now);
+        Some(())
+    }
+
     fn save(&self, slot: usize, bytes: &mut Vec<u8>) -> u64 {
         self.cells[slot].save(bytes);
         self.cells[slot].fresh_at(&self.variants)

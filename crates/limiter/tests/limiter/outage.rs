@@ -1,19 +1,19 @@
-//! A limiter whose shared store is down.
+//! A limiter whose shared store does not run its operations.
 
 use serde_json::json;
 use tokenweir::{
-    Error,
-    driver::{Pending, Store, StoreFailure},
+    Error, OnStoreFailure, Reason,
+    driver::{Fallback, Pending, Store, StoreFailure},
 };
 use tokenweir_core::driver::Op;
 
 use crate::{SECOND, bucket, builder, from, poll};
 
-struct Down;
+struct Overloaded;
 
-impl Store for Down {
-    fn submit(&self, _: Box<Op>) -> Pending {
-        Box::pin(std::future::ready(Err(StoreFailure)))
+impl Store for Overloaded {
+    fn submit(&self, _: Box<Op>, _: Option<Fallback>) -> Pending {
+        Box::pin(std::future::ready(Err(StoreFailure::Overloaded)))
     }
 
     fn now_ms(&self) -> Option<u64> {
@@ -22,21 +22,29 @@ impl Store for Down {
 }
 
 #[tokio::test]
-async fn a_lease_that_memory_gave_is_released_without_the_store() {
-    let (builder, _) = builder(json!({ "one": { "kind": "concurrency", "limit": 1 } }));
-    let limiter = builder.build_shared(Down);
-    let held = limiter.check(&from("a")).await.unwrap().detach();
-    assert!(held.allowed() && held.degraded());
-    assert!(!limiter.check(&from("a")).await.unwrap().allowed());
+async fn a_full_queue_refuses_whatever_stands_in_for_a_failed_store() {
+    for fallback in [OnStoreFailure::Local, OnStoreFailure::Allow, OnStoreFailure::Deny] {
+        let (builder, _) = builder(json!({ "burst": bucket(1, "1s") }));
+        let limiter = builder.on_store_failure(fallback).build_shared(Overloaded);
+        let lease = limiter.check(&from("a")).await.unwrap();
+        assert_eq!((lease.reason(), lease.degraded()), (Reason::StoreUnavailable, false));
+    }
+}
 
-    limiter.release(held.lease_id().unwrap()).await.unwrap();
-    assert!(limiter.check(&from("a")).await.unwrap().allowed());
+#[test]
+fn a_waiter_goes_on_waiting_while_the_queue_is_full() {
+    let (builder, clock) = builder(json!({ "burst": bucket(1, "1s") }));
+    let (limiter, request) = (builder.build_shared(Overloaded), from("a"));
+    let mut waiter = Box::pin(limiter.acquire(&request, SECOND));
+    assert!(poll(&mut waiter).is_none());
+    clock.advance(SECOND);
+    assert_eq!(poll(&mut waiter).unwrap().unwrap_err(), Error::TimedOut);
 }
 
 struct Silent;
 
 impl Store for Silent {
-    fn submit(&self, _: Box<Op>) -> Pending {
+    fn submit(&self, _: Box<Op>, _: Option<Fallback>) -> Pending {
         Box::pin(std::future::pending())
     }
 

@@ -10,7 +10,8 @@ const MAX_BYTES: usize = 64 << 20;
 /// About what an entry costs in a table, beyond any value that it points to.
 const ENTRY_BYTES: usize = 96;
 
-/// The values last seen. They are only guesses that save a round trip, since Redis confirms each.
+/// The values last seen. While Redis answers they are guesses that save a round trip, and when it
+/// fails they are what the node goes on from.
 ///
 /// It forgets a whole generation at once, which spares each look-up the upkeep of an order.
 #[derive(Default)]
@@ -26,7 +27,7 @@ impl Cache {
         self.recent.get(&key).or_else(|| self.older.get(&key)).cloned()
     }
 
-    pub(super) fn set(&mut self, name: &KeyName, value: Option<Stored>) {
+    pub(super) fn set(&mut self, name: &KeyName, value: Option<Stored>, now: u64) {
         let key = name.fingerprint();
         self.recent_bytes += value.as_ref().map_or(0, weight);
         let replaced = match value {
@@ -38,6 +39,21 @@ impl Cache {
         };
         self.recent_bytes -= replaced.as_ref().map_or(0, weight);
         if self.recent_bytes > MAX_BYTES / 2 {
+            self.make_room(now);
+        }
+    }
+
+    /// Values that have run out go first, so that short limits do not push out a day's quotas.
+    fn make_room(&mut self, now: u64) {
+        self.recent.retain(|key, value| {
+            let has_run_out = value.fresh_at <= now;
+            if has_run_out {
+                self.older.remove(key);
+                self.recent_bytes -= weight(value);
+            }
+            !has_run_out
+        });
+        if self.recent_bytes > MAX_BYTES / 8 * 3 {
             std::mem::swap(&mut self.recent, &mut self.older);
             self.recent.clear();
             self.recent_bytes = 0;
@@ -59,16 +75,20 @@ mod tests {
     fn a_key_in_use_outlasts_a_stream_of_others_and_a_deleted_one_stays_gone() {
         let policy = Policy::parse("plan=p capacity=1 refill=1").unwrap();
         let name = |client: u8| KeyName::new("", &policy.rules()[0], &[client]);
-        let large = Stored::new(0, &mut vec![0; MAX_BYTES / 10], 0);
+        let large = Stored::new(&vec![1; MAX_BYTES / 10], 1);
         let mut cache = Cache::default();
         for client in 0..=22 {
-            cache.set(&name(client), Some(large.clone()));
-            cache.set(&name(0), cache.get(&name(0)));
+            cache.set(&name(client), Some(large.clone()), 0);
+            cache.set(&name(0), cache.get(&name(0)), 0);
         }
         let kept = |cache: &Cache| (0..=22).filter(|&it| cache.get(&name(it)).is_some()).count();
         assert!(cache.get(&name(0)).is_some() && (5..=10).contains(&kept(&cache)));
 
-        (0..=22).for_each(|client| cache.set(&name(client), None));
+        (0..=22).for_each(|client| cache.set(&name(client), None, 0));
         assert_eq!((kept(&cache), cache.recent_bytes), (0, 0));
+
+        cache.set(&name(0), Some(Stored::new(&[1; 20], 2)), 1);
+        (1..=22).for_each(|client| cache.set(&name(client), Some(large.clone()), 1));
+        assert!(cache.get(&name(0)).is_some(), "values that have run out push out no other");
     }
 }

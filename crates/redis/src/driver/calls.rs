@@ -12,7 +12,10 @@ use crate::{
 
 /// With two, this node decides one batch while Redis runs the other.
 const CALLS_TO_A_SERVER: usize = 2;
+
+/// A call is kept small enough that its own size never makes Redis look slow.
 const COMMITS_IN_A_CALL: usize = 512;
+const BYTES_IN_A_CALL: usize = 1 << 20;
 
 /// Whose commit it is.
 #[derive(Clone, Copy)]
@@ -39,6 +42,19 @@ pub(super) struct Reply {
     outcomes: Vec<Outcome>,
 }
 
+impl Backlog {
+    /// How many commits the next call takes, which is one at least.
+    fn fitting_in_a_call(&self) -> usize {
+        let mut bytes = 0;
+        let fits = |commit: &&Commit| {
+            let has_room = bytes < BYTES_IN_A_CALL;
+            bytes += commit.bytes();
+            has_room
+        };
+        self.commits.iter().take(COMMITS_IN_A_CALL).take_while(fits).count()
+    }
+}
+
 impl Calls {
     pub(super) fn push(&mut self, server: &Arc<Server>, origin: Origin, commit: Commit) {
         let backlog = self.backlog(server);
@@ -54,8 +70,7 @@ impl Calls {
         };
         let backlog = self.0.iter_mut().find(is_ready)?;
         backlog.calls += 1;
-        let (server, count) =
-            (backlog.server.clone(), backlog.commits.len().min(COMMITS_IN_A_CALL));
+        let (server, count) = (backlog.server.clone(), backlog.fitting_in_a_call());
         let origins = backlog.origins.drain(..count).collect();
         let commits: Vec<_> = backlog.commits.drain(..count).collect();
         Some(async move {

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     stats::Monitor,
-    value::{NO_HEADER, Stamps, Stored},
+    value::{Stamps, Stored},
 };
 
 /// A state up to this size is saved after each charge, which makes an undo exact for buckets.
@@ -57,11 +57,11 @@ impl Decider {
     pub(super) fn decide(
         &mut self,
         group: &mut Group,
-        now: u64,
+        redis_ms: Option<u64>,
         monitor: &Monitor,
     ) -> Result<(), Undecided> {
         // A kind from outside may panic, and this thread serves every other request too.
-        match catch_unwind(AssertUnwindSafe(|| self.run_engine(group, now, monitor))) {
+        match catch_unwind(AssertUnwindSafe(|| self.run_engine(group, redis_ms, monitor))) {
             Ok(outcome) => outcome.or(Err(Undecided)),
             Err(_) => {
                 group.members[self.suspect].has_panicked = true;
@@ -74,15 +74,18 @@ impl Decider {
     fn run_engine(
         &mut self,
         group: &mut Group,
-        now: u64,
+        redis_ms: Option<u64>,
         monitor: &Monitor,
     ) -> Result<(), DamagedState> {
+        // Redis refuses a commit at the time 0, and tells its own.
+        let own_ms = || group.members.iter().filter_map(|it| Some(it.fallback?.now_ms)).max();
+        let now = redis_ms.or_else(|| own_ms().filter(|_| group.is_local)).unwrap_or(0);
         let policy = group.members[0].op.policy();
         let kept =
             self.scratch.take().filter(|states| states.policy().instance() == policy.instance());
         let mut states = kept.unwrap_or_else(|| States::new(policy.clone(), 1));
 
-        self.load(group, &mut states, monitor)?;
+        self.load(group, &mut states, redis_ms, monitor)?;
         for member in 0..group.members.len() {
             self.suspect = member;
             self.apply(group, member, &mut states, now);
@@ -96,6 +99,7 @@ impl Decider {
         &mut self,
         group: &mut Group,
         states: &mut States,
+        redis_ms: Option<u64>,
         monitor: &Monitor,
     ) -> Result<(), DamagedState> {
         self.uses.clear();
@@ -106,13 +110,20 @@ impl Decider {
                 let (key, usage) = (&mut group.keys[charge.key], &mut self.uses[charge.key]);
                 if usage.by.is_none() {
                     let (charge, name) = charge.within(&work.op);
-                    let state = key.seen.as_ref().map(Stored::state);
+                    let (seen, arrears) = (key.seen.as_ref(), key.arrears.as_deref_mut());
+                    let state = seen.map(Stored::state);
                     usage.by = Some((member, index));
                     usage.is_open = !group.parts[key.part].is_committed();
                     usage.is_large = state.is_some_and(|bytes| bytes.len() > SMALL_STATE_BYTES);
-                    states
-                        .load(charge, name, state)
-                        .inspect_err(|_| key.report_unreadable(monitor))?;
+                    let loaded = match arrears {
+                        None => states.load(charge, name, state),
+                        Some(arrears) => {
+                            arrears.load(seen, states, (charge, name), redis_ms).inspect(|()| {
+                                usage.has_changed = arrears.has_changes() && !group.is_local
+                            })
+                        }
+                    };
+                    loaded.inspect_err(|_| key.report_unreadable(monitor))?;
                 }
             }
         }
@@ -161,11 +172,12 @@ impl Decider {
             let work = &group.members[member];
             let (charge, name) = work.charges[index].within(&work.op);
             if usage.is_open {
-                self.bytes.clear();
-                self.bytes.extend(NO_HEADER);
-                let saved = usage.has_changed.then(|| states.save(charge, name, &mut self.bytes));
-                let store = |fresh_at| Stored::new(self.stamps.next(), &mut self.bytes, fresh_at);
-                key.new = saved.flatten().map(store);
+                key.new = None;
+                if usage.has_changed {
+                    Stored::begin(self.stamps.next(), key.seen.as_ref(), &mut self.bytes);
+                    let fresh_at = states.save(charge, name, &mut self.bytes);
+                    key.new = fresh_at.map(|fresh_at| Stored::new(&self.bytes, fresh_at));
+                }
             }
             states.load(charge, name, None)?;
         }

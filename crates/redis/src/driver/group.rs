@@ -8,33 +8,22 @@
 use std::sync::Arc;
 
 use smallvec::SmallVec;
-use tokenweir_core::driver::{Action, Op, Operation};
 
 use super::{
+    arrears::Arrears,
+    arrears_table::ArrearsTable,
     cache::Cache,
     decide::Decider,
+    leaving::Aftermath,
     numbering::Numbering,
     route_snapshot::RouteSnapshot,
     slot::{Key, Progress, SlotCommit},
-    work::{KeyCharge, Work, Works},
+    work::{KeyCharge, Works},
 };
 use crate::{
     commit::{Commit, Entry, Found, Outcome},
-    key_name::KeyName,
-    link::{Context, Routes, Server},
-    value::Stored,
+    link::{Routes, Server},
 };
-
-/// Work that waits and retries for this many timeouts in all fails, though Redis still answers.
-const MOST_TIMEOUTS: u32 = 8;
-
-/// What a group leaves for the driver to do.
-#[derive(Default)]
-pub(super) struct Aftermath {
-    pub(super) undos: Works,
-    /// Releases that Redis has not confirmed. Repeating one is harmless.
-    pub(super) releases: Works,
-}
 
 /// The indices of some of a group's parts.
 type Parts = SmallVec<[usize; 2]>;
@@ -43,11 +32,20 @@ pub(super) struct Group {
     pub(super) members: Works,
     pub(super) keys: SmallVec<[Key; 1]>,
     pub(super) parts: SmallVec<[SlotCommit; 1]>,
+    /// Whether Redis has failed its members already, so that it commits nothing.
+    pub(super) is_local: bool,
+    /// Whether its keys are read before anything is written.
+    reads_first: bool,
     ticket: Option<u64>,
 }
 
 impl Group {
-    pub(super) fn new(mut members: Works, cache: &Cache, routes: &Routes) -> Self {
+    pub(super) fn new(
+        mut members: Works,
+        cache: &Cache,
+        arrears: &ArrearsTable,
+        routes: &Routes,
+    ) -> Self {
         let (mut keys, mut parts) =
             (SmallVec::<[Key; 1]>::new(), SmallVec::<[SlotCommit; 1]>::new());
         let (mut names, mut slots) = (Numbering::new(), Numbering::new());
@@ -60,11 +58,14 @@ impl Group {
                     parts.push(SlotCommit::new(slot));
                 }
                 parts[part].keys.push(*key);
-                keys.push(Key::new(name.clone(), part, cache.get(name)));
+                keys.push(Key::new(name.clone(), part, cache.get(name), arrears.get(name)));
             }
             keys[*key].uses += 1;
         }
-        Self { members, keys, parts, ticket: None }
+        let is_local = members.first().is_some_and(|work| work.is_local);
+        // With two commits in doubt on a key, either might have landed.
+        let reads_first = parts.len() > 1 || keys.iter().any(Key::is_in_doubt);
+        Self { members, keys, parts, is_local, reads_first, ticket: None }
     }
 
     /// Returns the parts to commit next. With none, every member has had its answer.
@@ -84,10 +85,10 @@ impl Group {
             }
 
             let is_unread = |&part: &usize| self.parts[part].progress == Progress::Guessed;
-            if self.parts.len() > 1 && parts.iter().any(is_unread) {
+            if self.reads_first && parts.iter().any(is_unread) {
                 return parts.into_iter().filter(is_unread).collect();
             }
-            let now = parts.iter().filter_map(|&part| self.parts[part].now_ms()).min().unwrap_or(0);
+            let now = parts.iter().filter_map(|&part| self.parts[part].now_ms()).min();
             if decider.decide(self, now, &snapshot.routes.context.monitor).is_ok() {
                 match self.parts_to_commit(parts) {
                     chosen if chosen.is_empty() => break,
@@ -96,7 +97,7 @@ impl Group {
             }
         }
         for work in std::mem::take(&mut self.members) {
-            aftermath.undos.extend(self.leave(work).answer());
+            self.answer(work, aftermath);
         }
         Parts::new()
     }
@@ -105,7 +106,7 @@ impl Group {
         self.parts[part].keys.iter().map(|&key| &self.keys[key]).filter(|key| key.uses > 0)
     }
 
-    fn has_committed(&self) -> bool {
+    pub(super) fn has_committed(&self) -> bool {
         self.parts.iter().any(SlotCommit::is_committed)
     }
 
@@ -142,14 +143,19 @@ impl Group {
 
     /// Takes in what came of a part's commit.
     pub(super) fn receive(&mut self, index: usize, wrote: bool, outcome: Outcome, routes: &Routes) {
-        let (is_alone, monitor) = (self.parts.len() == 1, &routes.context.monitor);
+        let monitor = &routes.context.monitor;
         let part = &mut self.parts[index];
         match outcome {
             Outcome::Committed => {
                 monitor.stats().commits += 1;
                 part.has_claim = false;
-                part.progress =
-                    if wrote || is_alone { Progress::Committed } else { Progress::Confirmed };
+                let is_done = wrote || !self.reads_first;
+                part.progress = if is_done { Progress::Committed } else { Progress::Confirmed };
+                for &key in &part.keys {
+                    let key = &mut self.keys[key];
+                    key.is_confirmed |= key.uses > 0;
+                    key.is_written = key.uses > 0 && key.new.is_some();
+                }
             }
             Outcome::Conflict { found, at_us } => {
                 monitor.stats().conflicts += 1;
@@ -160,6 +166,7 @@ impl Group {
                 let mut found = found.into_iter();
                 for &key in &part.keys {
                     let key = &mut self.keys[key];
+                    key.is_confirmed |= key.uses > 0;
                     match (key.uses > 0).then(|| found.next()).flatten() {
                         Some(Found::Value(value)) => key.seen = Some(value),
                         Some(Found::Nothing) => key.seen = None,
@@ -173,84 +180,25 @@ impl Group {
                 part.redirection = Some((routes.server_at(to), asking));
             }
             Outcome::NotSent => part.progress = Progress::NotSent,
-            Outcome::InDoubt => part.progress = Progress::InDoubt,
-        }
-    }
-
-    /// Lets go of the members that have failed or are abandoned and, once a slot is committed
-    /// without them, of those that were refused.
-    fn dismiss(&mut self, snapshot: &RouteSnapshot, aftermath: &mut Aftermath) {
-        let (routes, now) = (&snapshot.routes, snapshot.now);
-        let has_committed = self.has_committed();
-        let patience = routes.context.settings.timeout * MOST_TIMEOUTS;
-        let leaves = |group: &Self, work: &Work| {
-            let is_done = group.progress_of(work).all(|progress| progress == Progress::Committed);
-            let is_overdue = now > work.since + patience;
-            work.has_panicked
-                || has_committed && work.is_refused()
-                || !is_done && (is_overdue || work.is_abandoned() || group.has_failed(work))
-        };
-        if !self.members.iter().any(|work| leaves(self, work)) {
-            return;
-        }
-        for work in std::mem::take(&mut self.members) {
-            if !leaves(self, &work) {
-                self.members.push(work);
-            } else if has_committed && work.is_refused() && !self.has_failed(&work) {
-                aftermath.undos.extend(self.leave(work).answer());
-            } else {
-                self.give_up(work, routes, aftermath);
+            Outcome::InDoubt => {
+                part.progress = Progress::InDoubt;
+                self.doubt(index);
             }
         }
     }
 
-    /// Fails a member, and has whatever it may hold freed.
-    fn give_up(&mut self, work: Box<Work>, routes: &Routes, aftermath: &mut Aftermath) {
-        let Context { settings, monitor, .. } = &*routes.context;
-        if !work.is_abandoned() && !self.has_failed(&work) {
-            monitor.warn("requests wait too long for their turn at Redis");
-        }
-        let is_in_doubt = self.progress_of(&work).any(|progress| progress == Progress::InDoubt);
-        let may_hold =
-            work.op.action() == Action::Release || work.is_undo || work.has_taken() && is_in_doubt;
-        if may_hold && !self.is_hopeless(&work) {
-            let release = Op::clone(&work.op).into_release();
-            aftermath.releases.extend(release.map(|op| Work::new(op.into(), &settings.prefix)));
-        }
-        aftermath.undos.extend(self.leave(work).undo());
-    }
-
-    fn progress_of(&self, work: &Work) -> impl Iterator<Item = Progress> {
-        work.charges.iter().map(|charge| self.parts[self.keys[charge.key].part].progress)
-    }
-
-    /// Whether it would fail again, however well Redis answers.
-    fn is_hopeless(&self, work: &Work) -> bool {
-        work.has_panicked || work.charges.iter().any(|charge| self.keys[charge.key].is_unreadable)
-    }
-
-    fn has_failed(&self, work: &Work) -> bool {
-        self.is_hopeless(work)
-            || self.progress_of(work).any(|p| matches!(p, Progress::NotSent | Progress::InDoubt))
-    }
-
-    /// Leaves a member with a record of only what was committed for it.
-    fn leave(&mut self, mut work: Box<Work>) -> Box<Work> {
-        for charge in &mut work.charges {
-            let key = &mut self.keys[charge.key];
-            key.uses -= 1;
-            if !self.parts[key.part].is_committed() {
-                charge.taken = None;
+    /// Notes what a part's commit may have written, to look for it when Redis answers again.
+    fn doubt(&mut self, part: usize) {
+        for work in &self.members {
+            for charge in &work.charges {
+                let key = &mut self.keys[charge.key];
+                if let Some(write) = key.new.take_if(|_| key.part == part) {
+                    let first =
+                        || Arrears::new(key.seen.clone(), &work.op, charge.within(&work.op).0);
+                    key.arrears.get_or_insert_with(first).doubt(write);
+                    key.is_confirmed = false;
+                }
             }
         }
-        work
-    }
-
-    /// Each key, and the best guess at its value now.
-    pub(super) fn guesses(&self) -> impl Iterator<Item = (&KeyName, Option<&Stored>)> {
-        self.keys.iter().map(|key| {
-            let written = key.new.as_ref().filter(|_| self.parts[key.part].is_committed());
-            (&key.name, written.or(key.seen.as_ref()).filter(|_| !key.is_unreadable))
-        })
     }
 }

@@ -1,31 +1,43 @@
 //! The store's thread: it takes work from the queue in groups, and sees each through its commits.
 
+mod arrears;
+mod arrears_table;
 mod cache;
 mod calls;
 mod decide;
 mod group;
+mod leaving;
+mod local;
 mod numbering;
 mod queue;
+mod releases;
 mod route_snapshot;
 mod slot;
 mod work;
 
-use std::{collections::VecDeque, sync::Arc, time::Duration};
+use std::{
+    sync::Arc,
+    time::{Duration, Instant},
+};
 
 use futures_util::{FutureExt, StreamExt, future::LocalBoxFuture, stream::FuturesUnordered};
 use slab::Slab;
+use tokenweir_core::{Policy, driver::Operation};
 use tokio::{
-    sync::mpsc,
-    time::{MissedTickBehavior, interval, sleep, timeout},
+    sync::{mpsc, oneshot},
+    time::{MissedTickBehavior, interval, sleep},
 };
-pub(crate) use work::Work;
+pub(crate) use work::{Reply as WorkReply, Work};
 
 use self::{
+    arrears_table::ArrearsTable,
     cache::Cache,
     calls::{Calls, Origin, Reply},
     decide::Decider,
-    group::{Aftermath, Group},
+    group::Group,
+    leaving::Aftermath,
     queue::Queue,
+    releases::DeferredReleases,
     route_snapshot::RouteSnapshot,
 };
 use crate::{commit::Outcome, link::Routes};
@@ -34,10 +46,17 @@ use crate::{commit::Outcome, link::Routes};
 const MAX_GROUPS: usize = 2048;
 
 const MIGRATION_PAUSE: Duration = Duration::from_millis(5);
-
-/// Releases that failed are tried again this often. The oldest beyond the limit are left to expire.
+const CATCH_UP_PAUSE: Duration = Duration::from_millis(50);
 const RELEASE_PAUSE: Duration = Duration::from_millis(500);
-const MAX_UNCONFIRMED_RELEASES: usize = 16_384;
+
+/// A store that is dropped goes on trying for this long to tell Redis what it owes.
+const LAST_CATCH_UP: Duration = Duration::from_secs(5);
+
+pub(crate) enum Message {
+    Work(Box<Work>),
+    /// Asks to be told once Redis is owed nothing.
+    AwaitCatchUp(oneshot::Sender<()>),
+}
 
 type GroupId = usize;
 
@@ -60,7 +79,11 @@ pub(crate) struct Driver {
     running: Slab<Running>,
     calls: Calls,
     events: FuturesUnordered<LocalBoxFuture<'static, Event>>,
-    unconfirmed_releases: VecDeque<Box<Work>>,
+    arrears: ArrearsTable,
+    releases: DeferredReleases,
+    awaiting_catch_up: Vec<oneshot::Sender<()>>,
+    /// The policy of the latest request, and the time on this node that it came with.
+    latest: (Option<Policy>, u64),
 }
 
 impl Driver {
@@ -73,34 +96,82 @@ impl Driver {
             running: Slab::new(),
             calls: Calls::default(),
             events: FuturesUnordered::new(),
-            unconfirmed_releases: VecDeque::new(),
+            arrears: ArrearsTable::new(),
+            releases: DeferredReleases::new(),
+            awaiting_catch_up: Vec::new(),
+            latest: (None, 0),
         }
     }
 
     /// Runs until the store is dropped and its work is done.
-    pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Box<Work>>) {
-        _ = timeout(self.routes.context.settings.timeout, self.routes.found()).await;
-        let mut release_times = interval(RELEASE_PAUSE);
-        release_times.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        let mut is_open = true;
-        while is_open || !self.running.is_empty() || !self.queue.is_empty() {
+    pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Message>) {
+        let [mut catch_up_times, mut release_times] =
+            [CATCH_UP_PAUSE, RELEASE_PAUSE].map(|pause| {
+                let mut times = interval(pause);
+                times.set_missed_tick_behavior(MissedTickBehavior::Delay);
+                times
+            });
+        let mut closed_at: Option<Instant> = None;
+        while self.is_busy()
+            || closed_at.is_none_or(|then| self.is_behind() && then.elapsed() < LAST_CATCH_UP)
+        {
+            let may_begin = closed_at.is_none_or(|then| then.elapsed() < LAST_CATCH_UP);
             tokio::select! {
                 Some(event) = self.events.next() => self.handle(event),
-                work = inbox.recv(), if is_open => match work {
-                    Some(work) => self.enqueue(work),
-                    None => is_open = false,
+                message = inbox.recv(), if closed_at.is_none() => match message {
+                    Some(message) => self.receive(message),
+                    None => closed_at = Some(Instant::now()),
                 },
-                _ = release_times.tick(), if !self.unconfirmed_releases.is_empty() => {
-                    self.unconfirmed_releases.drain(..).for_each(|work| self.queue.push(work));
+                _ = catch_up_times.tick(), if may_begin && !self.arrears.is_empty() => self.catch_up(),
+                _ = release_times.tick(), if may_begin && !self.releases.is_empty() => {
+                    self.releases.take_all().for_each(|work| self.queue.push(work));
                 }
+                else => break,
             }
-            while let Ok(work) = inbox.try_recv() {
-                self.enqueue(work);
+            while let Ok(message) = inbox.try_recv() {
+                self.receive(message);
             }
             self.start_groups();
             while let Some(call) = self.calls.next_call() {
                 self.events.push(call.map(Event::Replied).boxed_local());
             }
+            self.routes.context.monitor.stats().keys_owed = self.arrears.len() as u64;
+            if !self.is_behind() && !self.is_busy() {
+                self.awaiting_catch_up.drain(..).for_each(|waiter| _ = waiter.send(()));
+            }
+        }
+    }
+
+    fn is_busy(&self) -> bool {
+        !self.running.is_empty() || !self.queue.is_empty()
+    }
+
+    fn is_behind(&self) -> bool {
+        !self.arrears.is_empty() || !self.releases.is_empty()
+    }
+
+    fn receive(&mut self, message: Message) {
+        match message {
+            Message::Work(work) => {
+                let ((policy, own_ms), own) = (&mut self.latest, work.op.policy());
+                if policy.as_ref().is_none_or(|known| known.instance() != own.instance()) {
+                    *policy = Some(own.clone());
+                }
+                *own_ms = work.fallback.map_or(*own_ms, |fallback| fallback.now_ms);
+                self.enqueue(work);
+            }
+            Message::AwaitCatchUp(waiter) => {
+                self.awaiting_catch_up.retain(|waiter| !waiter.is_closed());
+                self.awaiting_catch_up.push(waiter);
+            }
+        }
+    }
+
+    fn catch_up(&mut self) {
+        let ((policy, own_ms), snapshot) =
+            (&self.latest, &mut RouteSnapshot::new(self.routes.clone()));
+        for visit in self.arrears.step(policy.as_ref(), *own_ms, snapshot) {
+            self.queue.push(visit);
         }
     }
 
@@ -119,7 +190,7 @@ impl Driver {
             }
             let mut snapshot = RouteSnapshot::new(self.routes.clone());
             for members in groups {
-                let group = Group::new(members, &self.cache, &self.routes);
+                let group = Group::new(members, &self.cache, &self.arrears, &self.routes);
                 let id = self.running.insert(Running { group, awaited: 0 });
                 self.advance(id, &mut snapshot);
             }
@@ -129,27 +200,31 @@ impl Driver {
     fn advance(&mut self, id: GroupId, snapshot: &mut RouteSnapshot) {
         let (Running { group, awaited }, mut aftermath) =
             (&mut self.running[id], Aftermath::default());
-        for part in group.advance(&mut self.decider, snapshot, &mut aftermath) {
-            if let Some((server, commit)) = group.commit(part) {
-                self.calls.push(server, Origin { group: id, part }, commit);
-                *awaited += 1;
+        if group.is_local {
+            group.run_locally(&self.arrears, &mut self.decider, snapshot, &mut aftermath);
+        } else {
+            for part in group.advance(&mut self.decider, snapshot, &mut aftermath) {
+                if let Some((server, commit)) = group.commit(part) {
+                    self.calls.push(server, Origin { group: id, part }, commit);
+                    *awaited += 1;
+                }
             }
         }
         if *awaited == 0 {
-            for (name, value) in group.guesses() {
-                self.queue.free(name);
-                self.cache.set(name, value.cloned());
+            let Group { keys, parts, .. } = self.running.remove(id).group;
+            for key in keys {
+                let now = parts[key.part].now_ms().unwrap_or(0);
+                let (name, guess, arrears) = key.into_parts();
+                self.queue.free(&name);
+                self.cache.set(&name, guess, now);
+                self.arrears.set(&name, arrears);
             }
-            self.running.remove(id);
         }
 
+        // Each goes to the front of the queue, so the last to be pushed runs first.
+        aftermath.local.into_iter().rev().for_each(|work| self.queue.push(work));
         aftermath.undos.into_iter().for_each(|undo| self.enqueue(undo));
-        for release in aftermath.releases {
-            if self.unconfirmed_releases.len() == MAX_UNCONFIRMED_RELEASES {
-                self.unconfirmed_releases.pop_front();
-            }
-            self.unconfirmed_releases.push_back(release);
-        }
+        aftermath.releases.into_iter().for_each(|release| self.releases.push(release));
     }
 
     fn handle(&mut self, event: Event) {

@@ -28,9 +28,10 @@ impl Queue {
         self.waiting.is_empty() && self.unseen.is_empty()
     }
 
-    /// An undo goes first, so that this node's later requests never see what it takes back.
+    /// An undo goes first, so that this node's later requests never see what it takes back. Work
+    /// that Redis has failed goes first too, since it has had its turn.
     pub(super) fn push(&mut self, work: Box<Work>) {
-        if work.is_undo {
+        if work.is_undo || work.is_local {
             self.look_again();
             self.unseen.push_front(work);
         } else {
@@ -54,7 +55,7 @@ impl Queue {
         self.wanted.clear();
     }
 
-    /// Takes work that can start, all under one policy, and holds its keys until they are freed.
+    /// Takes work that can start, all of one sort, and holds its keys until they are freed.
     pub(super) fn next_groups(&mut self) -> Vec<Works> {
         let mut batch = Works::with_capacity(self.unseen.len().min(MAX_BATCH));
         while batch.len() < MAX_BATCH
@@ -63,10 +64,7 @@ impl Queue {
             if work.keys().any(|key| self.held.contains(&key) || self.wanted.contains(&key)) {
                 self.wanted.extend(work.keys());
                 self.waiting.push_back(work);
-            } else if batch
-                .first()
-                .is_none_or(|b| b.op.policy().instance() == work.op.policy().instance())
-            {
+            } else if batch.first().is_none_or(|first| sort_of(first) == sort_of(&work)) {
                 batch.push(work);
             } else {
                 self.unseen.push_front(work);
@@ -76,6 +74,11 @@ impl Queue {
         self.held.extend(batch.iter().flat_map(|work| work.keys()));
         split_by_shared_keys(batch)
     }
+}
+
+/// Work can share a group if it has one policy, and all or none of it is local.
+fn sort_of(work: &Work) -> (usize, bool) {
+    (work.op.policy().instance(), work.is_local)
 }
 
 /// Parts a batch into the most groups that share no key, each in the batch's order.

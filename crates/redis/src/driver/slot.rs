@@ -4,7 +4,10 @@ use std::sync::Arc;
 
 use smallvec::SmallVec;
 
-use super::route_snapshot::{Route, RouteSnapshot};
+use super::{
+    arrears::Arrears,
+    route_snapshot::{Route, RouteSnapshot},
+};
 use crate::{key_name::KeyName, link::Server, stats::Monitor, value::Stored};
 
 pub(super) struct Key {
@@ -13,6 +16,11 @@ pub(super) struct Key {
     /// What the group is decided on. It stays after a commit, for deciding again.
     pub(super) seen: Option<Stored>,
     pub(super) new: Option<Stored>,
+    /// What this node has done to it that `seen` lacks.
+    pub(super) arrears: Option<Box<Arrears>>,
+    /// Whether Redis has confirmed `seen`, and has had no commit without an answer since.
+    pub(super) is_confirmed: bool,
+    pub(super) is_written: bool,
     pub(super) is_unreadable: bool,
     /// How many charges of the remaining members fall on it.
     pub(super) uses: usize,
@@ -73,8 +81,39 @@ impl SlotCommit {
 }
 
 impl Key {
-    pub(super) fn new(name: KeyName, part: usize, seen: Option<Stored>) -> Self {
-        Self { name, part, seen, new: None, is_unreadable: false, uses: 0 }
+    pub(super) fn new(
+        name: KeyName,
+        part: usize,
+        cached: Option<Stored>,
+        arrears: Option<Box<Arrears>>,
+    ) -> Self {
+        Self {
+            name,
+            part,
+            seen: cached.or_else(|| arrears.as_ref()?.base().cloned()),
+            new: None,
+            arrears,
+            is_confirmed: false,
+            is_written: false,
+            is_unreadable: false,
+            uses: 0,
+        }
+    }
+
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.arrears.as_ref().is_some_and(|arrears| arrears.is_in_doubt())
+    }
+
+    /// Its name, the best guess at its value now, and what is left of its arrears.
+    pub(super) fn into_parts(self) -> (KeyName, Option<Stored>, Option<Box<Arrears>>) {
+        if self.is_written {
+            return (self.name, self.new, None);
+        }
+        let is_settled = |arrears: &Arrears| {
+            self.is_confirmed && !arrears.has_changes() && arrears.rests_on(self.seen.as_ref())
+        };
+        let arrears = self.arrears.filter(|arrears| !is_settled(arrears));
+        (self.name, self.seen.filter(|_| !self.is_unreadable), arrears)
     }
 
     pub(super) fn report_unreadable(&mut self, monitor: &Monitor) {

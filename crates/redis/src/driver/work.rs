@@ -3,6 +3,7 @@
 use std::time::Instant;
 
 use smallvec::SmallVec;
+use tokenweir::driver::{Fallback, StoreFailure};
 use tokenweir_core::driver::{Action, Charge, Key, Op, Operation, Receipt};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
@@ -14,6 +15,8 @@ use crate::{
 /// Most lists have one. Work is boxed, since it is large and changes hands often.
 pub(super) type Works = SmallVec<[Box<Work>; 1]>;
 
+pub(crate) type Reply = Result<Box<Work>, StoreFailure>;
+
 pub(crate) struct Work {
     pub(crate) op: Box<Op>,
     pub(super) charges: SmallVec<[KeyCharge; 1]>,
@@ -21,10 +24,16 @@ pub(crate) struct Work {
     pub(super) is_undo: bool,
     /// Whether a kind of rule panicked on it.
     pub(super) has_panicked: bool,
+    pub(super) fallback: Option<Fallback>,
+    /// Whether Redis has failed it, so that it runs on the values last seen.
+    pub(super) is_local: bool,
+    /// For a release, how often it is sent again if it finds no lease.
+    pub(super) repeats: u8,
     pub(super) since: Instant,
-    /// Dropping it tells the caller of a failure.
-    caller: Option<oneshot::Sender<Box<Self>>>,
-    place_in_queue: Option<OwnedSemaphorePermit>,
+    /// Dropping it tells the caller that Redis is unavailable.
+    caller: Option<oneshot::Sender<Reply>>,
+    /// What it holds of some bound, for as long as it lives.
+    pub(crate) place: Option<OwnedSemaphorePermit>,
 }
 
 /// One of an operation's charges, and the key that it falls on.
@@ -71,8 +80,8 @@ impl KeyCharge {
 }
 
 impl Work {
-    pub(crate) fn new(op: Box<Op>, prefix: &str) -> Box<Self> {
-        let mut work = Self::without_charges(op);
+    pub(crate) fn new(op: Box<Op>, fallback: Option<Fallback>, prefix: &str) -> Box<Self> {
+        let mut work = Self::without_charges(op, fallback);
         let Self { op, charges, .. } = &mut *work;
         charges.extend(op.charges().iter().enumerate().map(|(index, charge)| {
             let rule = &op.policy().rules()[charge.rule as usize];
@@ -82,23 +91,32 @@ impl Work {
         work
     }
 
-    fn without_charges(op: Box<Op>) -> Box<Self> {
+    fn without_charges(op: Box<Op>, fallback: Option<Fallback>) -> Box<Self> {
         Box::new(Self {
             op,
             charges: SmallVec::new(),
             is_undo: false,
             has_panicked: false,
+            fallback,
+            is_local: false,
+            repeats: 0,
             since: Instant::now(),
             caller: None,
-            place_in_queue: None,
+            place: None,
         })
     }
 
-    /// Returns where the work comes back once it is done. It holds `place` for as long as it lives.
-    pub(crate) fn await_in(&mut self, place: OwnedSemaphorePermit) -> oneshot::Receiver<Box<Self>> {
-        let (caller, answer) = oneshot::channel();
-        (self.caller, self.place_in_queue) = (Some(caller), Some(place));
-        answer
+    /// Returns where the work comes back once it is done.
+    pub(crate) fn reply(&mut self) -> oneshot::Receiver<Reply> {
+        let (caller, reply) = oneshot::channel();
+        self.caller = Some(caller);
+        reply
+    }
+
+    /// The same work, to be sent to Redis as if it had just come.
+    pub(super) fn restarted(mut self: Box<Self>) -> Box<Self> {
+        (self.is_local, self.since) = (false, Instant::now());
+        self
     }
 
     pub(super) fn keys(&self) -> impl Iterator<Item = Fingerprint> {
@@ -115,6 +133,12 @@ impl Work {
         !self.is_undo && self.op.is_refused()
     }
 
+    /// Once run: whether it is a release that did not find its lease in some key.
+    pub(super) fn has_missed_a_lease(&self) -> bool {
+        self.op.action() == Action::Release
+            && self.charges.iter().any(|charge| !self.op.answers()[charge.index].has_changed)
+    }
+
     pub(super) fn has_taken(&self) -> bool {
         self.charges.iter().any(|charge| charge.taken.is_some())
     }
@@ -122,7 +146,7 @@ impl Work {
     /// The work that takes back what this took, if it took anything.
     pub(crate) fn undo(&self) -> Option<Box<Self>> {
         (self.has_taken() && !self.is_undo).then(|| {
-            let mut undo = Self::without_charges(self.op.clone());
+            let mut undo = Self::without_charges(self.op.clone(), self.fallback);
             undo.charges
                 .extend(self.charges.iter().filter(|charge| charge.taken.is_some()).cloned());
             undo.is_undo = true;
@@ -136,9 +160,15 @@ impl Work {
         if self.is_refused() && self.has_taken() {
             let undo = self.undo();
             self.charges.clear();
-            _ = caller.send(self);
+            _ = caller.send(Ok(self));
             return undo;
         }
-        caller.send(self).err()?.undo()
+        caller.send(Ok(self)).err()?.ok()?.undo()
+    }
+
+    pub(super) fn fail(&mut self, failure: StoreFailure) {
+        if let Some(caller) = self.caller.take() {
+            _ = caller.send(Err(failure));
+        }
     }
 }

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, ops::RangeInclusive};
 use redis::{Value, aio::MultiplexedConnection, from_redis_value_ref};
 use tokio::time::timeout;
 
-use super::Context;
+use super::{Context, fitness::classify};
 use crate::{
     Error,
     url::{Address, Topology},
@@ -34,9 +34,9 @@ impl<'a> Discovery<'a> {
         self.connection = None;
     }
 
-    /// The first answer that any informant gives, or the last one's failure.
+    /// The first answer that any informant gives, or else a refusal, or the last failure.
     pub(super) async fn masters(&mut self) -> Result<Masters, Error> {
-        let mut untried = self.informants.len();
+        let (mut untried, mut refusal) = (self.informants.len(), None);
         loop {
             let asked = self.informants[0].clone();
             let answer = timeout(self.context.settings.connect_timeout(), self.ask(&asked)).await;
@@ -47,9 +47,11 @@ impl<'a> Discovery<'a> {
             };
             self.distrust();
             untried -= 1;
+            let error = cause.prefixed(format_args!("cannot find Redis through {asked}"));
             if untried == 0 {
-                return Err(Error::new(format!("cannot find Redis through {asked}: {cause}")));
+                return Err(refusal.unwrap_or(error));
             }
+            refusal = refusal.or(error.is_refusal.then_some(error));
         }
     }
 
@@ -62,19 +64,19 @@ impl<'a> Discovery<'a> {
         };
         let connection = match &mut self.connection {
             Some(connection) => connection,
-            none => none.insert(connector.open(asked, login).await.map_err(Error::new)?),
+            none => none.insert(connector.open(asked, login).await.map_err(classify)?),
         };
         if let Topology::Sentinel { master } = &url.topology {
             let mut question = redis::cmd("SENTINEL");
             question.arg("GET-MASTER-ADDR-BY-NAME").arg(master);
-            let answer: Option<_> = question.query_async(connection).await.map_err(Error::new)?;
-            let unknown = || Error::new(format!("it knows no master named `{master}`"));
+            let answer: Option<_> = question.query_async(connection).await.map_err(classify)?;
+            let unknown = || Error::refusal(format!("it knows no master named `{master}`"));
             let (host, port) = answer.ok_or_else(unknown)?;
             return Ok(vec![(ALL_SLOTS, Address { host, port })]);
         }
 
         let ranges: Vec<Vec<Value>> =
-            redis::cmd("CLUSTER").arg("SLOTS").query_async(connection).await.map_err(Error::new)?;
+            redis::cmd("CLUSTER").arg("SLOTS").query_async(connection).await.map_err(classify)?;
         let masters: Masters = ranges.iter().filter_map(|range| read_range(range, asked)).collect();
         if masters.is_empty() {
             return Err(Error::new("no slots are assigned"));

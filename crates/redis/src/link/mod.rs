@@ -7,13 +7,17 @@ mod call;
 mod clock;
 mod connector;
 mod discovery;
+mod fitness;
 mod routes;
 mod server;
+
+use std::sync::Mutex;
 
 pub(crate) use connector::Connector;
 pub(crate) use routes::Routes;
 pub(crate) use server::Server;
 
+use self::clock::ServerClock;
 use crate::{settings::Settings, stats::Monitor, url::StoreUrl};
 
 /// What all of a store's connections share.
@@ -22,6 +26,8 @@ pub(crate) struct Context {
     pub(crate) monitor: Monitor,
     url: StoreUrl,
     connector: Connector,
+    /// The clock of the server that was heard from last, for the gap in a failover.
+    last_clock: Mutex<ServerClock>,
     /// Asks for an early look at the topology.
     refresh_topology: tokio::sync::Notify,
 }

@@ -7,6 +7,7 @@ use std::{
     time::Duration,
 };
 
+use futures_util::{StreamExt, stream::FuturesUnordered};
 use tokio::{
     sync::{Notify, watch},
     time::{sleep, timeout},
@@ -41,7 +42,9 @@ pub(crate) struct Routes {
 impl Routes {
     pub(crate) fn new(url: StoreUrl, connector: Connector, settings: Settings) -> Self {
         let (monitor, refresh_topology) = (Monitor::default(), Notify::new());
-        let context = Arc::new(Context { settings, monitor, url, connector, refresh_topology });
+        let last_clock = Mutex::default();
+        let context =
+            Arc::new(Context { settings, monitor, url, connector, last_clock, refresh_topology });
         Self { context, shards: watch::Sender::new(None), servers: Mutex::default() }
     }
 
@@ -63,9 +66,10 @@ impl Routes {
     }
 
     pub(crate) fn now_ms(&self) -> Option<u64> {
-        let shards = self.shards.borrow();
-        let of_shard = || shards.as_ref()?.as_ref().ok()?.iter().find_map(|(_, s)| s.now_ms());
-        self.context.settings.test_clock.as_ref().map(|clock| clock.wall_ms()).or_else(of_shard)
+        match &self.context.settings.test_clock {
+            Some(clock) => Some(clock.wall_ms()),
+            None => lock(&self.context.last_clock).now_ms(),
+        }
     }
 
     pub(crate) async fn ready(&self) -> Result<(), Error> {
@@ -75,8 +79,25 @@ impl Routes {
         Ok(())
     }
 
+    /// Why the store must not start, if the first attempt to reach some server has shown it.
+    pub(crate) async fn refusal(&self) -> Option<Error> {
+        let shards = match self.found().await {
+            Ok(shards) => shards,
+            Err(error) => return error.is_refusal.then_some(error),
+        };
+        // A shard that is silent must not hide another's refusal.
+        let mut verdicts: FuturesUnordered<_> =
+            shards.iter().map(|(_, server)| server.refusal()).collect();
+        while let Some(verdict) = verdicts.next().await {
+            if verdict.is_some() {
+                return verdict;
+            }
+        }
+        None
+    }
+
     /// Waits until the first attempt to find the masters has ended.
-    pub(crate) async fn found(&self) -> Result<Shards, Error> {
+    async fn found(&self) -> Result<Shards, Error> {
         let mut changes = self.shards.subscribe();
         loop {
             if let Some(shards) = &*changes.borrow_and_update() {
@@ -87,7 +108,7 @@ impl Routes {
     }
 
     /// Reports that the masters cannot be found. Any that were found before stay in use.
-    pub(crate) fn fail(&self, error: Error) {
+    fn fail(&self, error: Error) {
         self.context.monitor.warn(&error);
         if !matches!(*self.shards.borrow(), Some(Ok(_))) {
             self.shards.send_replace(Some(Err(error)));

@@ -1,7 +1,6 @@
 //! One Redis server: its connection, which a task of its own keeps alive, and its clock.
 
 use std::{
-    fmt,
     sync::{Arc, Mutex, Weak},
     time::{Duration, Instant},
 };
@@ -12,7 +11,11 @@ use tokio::{
     time::timeout,
 };
 
-use super::{Context, clock::ServerClock};
+use super::{
+    Context,
+    clock::ServerClock,
+    fitness::{check_key_rights, classify, eviction_policy},
+};
 use crate::{
     Error,
     script::{Terms, invocation, read_reply},
@@ -24,8 +27,9 @@ use crate::{
 const HEARTBEAT: Duration = Duration::from_secs(1);
 const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 
-/// A timer may fire first when it is this process that was stalled, with the reply already here.
-const LAST_CHANCE: Duration = Duration::from_millis(5);
+/// A timeout is waited out in this many parts. A stall of this thread, by its own backlog or by a
+/// busy machine, uses up only one of them however long it lasts.
+const TIMEOUT_PARTS: u32 = 10;
 
 pub(super) type Connection = Arc<MultiplexedConnection>;
 
@@ -44,6 +48,8 @@ pub(super) struct Learned {
     pub(super) clock: ServerClock,
     pub(super) round_trip: Duration,
     pub(super) lacks_script: bool,
+    /// The complaint, if it evicts keys and the URL does not accept that.
+    evicts: Option<Error>,
 }
 
 pub(crate) struct Server {
@@ -93,6 +99,13 @@ impl Server {
         }
     }
 
+    pub(super) async fn refusal(&self) -> Option<Error> {
+        match self.connection().await {
+            Ok(_) => lock(&self.learned).evicts.clone(),
+            Err(error) => error.is_refusal.then_some(error),
+        }
+    }
+
     /// Has a connection that was closed replaced, while calls wait.
     pub(super) fn replace(&self, connection: &Connection) {
         if matches!(&*self.link.borrow(), Link::Up(own) if Arc::ptr_eq(own, connection)) {
@@ -103,21 +116,29 @@ impl Server {
 
     /// Waits for `work` until the timeout, and counts the server as down if that passes.
     pub(super) async fn in_time<T>(&self, work: impl Future<Output = T>) -> Option<T> {
-        let (limit, mut work) = (self.context.settings.timeout, std::pin::pin!(work));
-        for wait in [limit, LAST_CHANCE] {
-            if let Ok(result) = timeout(wait, &mut work).await {
-                return Some(result);
-            }
-        }
-        if !self.is_down() {
-            self.go_down(format_args!("no answer within {} ms", limit.as_millis()));
+        let result = self.within_timeout(work).await;
+        if let Err(cause) = &result
+            && !self.is_down()
+        {
+            self.go_down(cause);
             self.broken.notify_one();
         }
-        None
+        result.ok()
     }
 
-    fn go_down(&self, cause: impl fmt::Display) {
-        let error = Error::new(format!("Redis at {} is unavailable: {cause}", self.address));
+    async fn within_timeout<T>(&self, work: impl Future<Output = T>) -> Result<T, Error> {
+        let (limit, mut work) = (self.context.settings.timeout, std::pin::pin!(work));
+        for _ in 0..TIMEOUT_PARTS {
+            if let Ok(result) = timeout(limit / TIMEOUT_PARTS, &mut work).await {
+                return Ok(result);
+            }
+        }
+        Err(Error::new(format_args!("no answer within {} ms", limit.as_millis())))
+    }
+
+    fn go_down(&self, cause: &Error) {
+        let state = if cause.is_refusal { "refuses the login" } else { "is unavailable" };
+        let error = cause.prefixed(format_args!("Redis at {} {state}", self.address));
         if !matches!(&*self.link.borrow(), Link::Down(known) if *known == error) {
             tracing::warn!("{error}");
             self.context.refresh_topology.notify_one();
@@ -141,7 +162,7 @@ impl Server {
                 HEARTBEAT
             }
             Err(cause) => {
-                self.go_down(cause);
+                self.go_down(&cause);
                 RECONNECT_PAUSE
             }
         }
@@ -149,12 +170,27 @@ impl Server {
 
     async fn connect(&self) -> Result<Connection, Error> {
         let Context { connector, url, settings, .. } = &*self.context;
-        let connection = connector.open(&self.address, &url.login).await.map_err(Error::new)?;
-        let connection = Arc::new(connection);
-        let too_slow = format!("no answer within {} ms", settings.timeout.as_millis());
-        let probed = timeout(settings.timeout + LAST_CHANCE, self.probe(&connection)).await;
-        probed.map_err(|_| Error::new(too_slow))?.map_err(Error::new)?;
+        let mut plain = connector.open(&self.address, &url.login).await.map_err(classify)?;
+        let connection = Arc::new(plain.clone());
+        self.within_timeout(self.probe(&connection)).await?.map_err(classify)?;
+        self.within_timeout(check_key_rights(&mut plain, &settings.prefix)).await??;
+        if !url.accepts_eviction {
+            let policy = self.within_timeout(eviction_policy(&mut plain)).await?;
+            lock(&self.learned).evicts = policy.map(|policy| self.complain_of_eviction(&policy));
+        }
         Ok(connection)
+    }
+
+    /// It stops a start. A node that runs already goes on, since limits would be looser without it.
+    fn complain_of_eviction(&self, policy: &str) -> Error {
+        let error = Error::refusal(format_args!(
+            "Redis at {} has a maxmemory and evicts keys by {policy}, and an evicted limit starts \
+             afresh: set its maxmemory-policy to noeviction, or add `eviction=accept` to the query \
+             of the store's URL",
+            self.address
+        ));
+        tracing::error!("{error}");
+        error
     }
 
     /// Runs the script on no keys, which loads it, proves the right to, and tells the time.
@@ -170,7 +206,9 @@ impl Server {
         let sent = Instant::now();
         let reply = invocation(&[], &terms).query_async(&mut connection).await?;
         let (us, _) = read_reply(&reply, &[]).ok_or_else(|| odd("it does not tell the time"))?;
-        lock(&self.learned).clock.observe(us, sent, Instant::now());
+        let mut learned = lock(&self.learned);
+        learned.clock.observe(us, sent, Instant::now());
+        *lock(&self.context.last_clock) = learned.clock;
         Ok(())
     }
 }

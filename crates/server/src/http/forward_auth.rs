@@ -108,7 +108,7 @@ fn status(reason: Reason, dialect: Dialect, head: &Parts) -> StatusCode {
         // nginx takes any other denial for an error, and Envoy takes a 503 for one.
         (_, Dialect::IngressNginx) => StatusCode::FORBIDDEN,
         (Reason::StoreUnavailable, Dialect::ExtAuthz) => StatusCode::TOO_MANY_REQUESTS,
-        (Reason::RateLimited, Dialect::Forwarded) if asks_for_403(head) => StatusCode::FORBIDDEN,
+        (_, Dialect::Forwarded) if asks_for_403(head) => StatusCode::FORBIDDEN,
         _ => StatusCode::from_u16(reason.http_status()).unwrap_or(StatusCode::FORBIDDEN),
     }
 }

@@ -1,0 +1,143 @@
+//! What a node has done to one key that Redis may not know of.
+//!
+//! It is kept as two values and not as a list of requests, so it does not grow with an outage. The
+//! difference between them goes to Redis with the key's next commit, whoever asks for that.
+
+use std::time::Instant;
+
+use tokenweir_core::{
+    Policy,
+    driver::{Charge, DamagedState, Key, Op, Operation, States},
+};
+
+use crate::value::Stored;
+
+#[derive(Clone)]
+pub(super) struct Arrears {
+    /// The value that Redis was last seen to have.
+    base: Option<Stored>,
+    /// That value with this node's changes, if it has made any.
+    changed: Option<Stored>,
+    /// What a commit was to replace `base` with, if no answer to it came.
+    in_doubt: Option<Stored>,
+    /// Whether the changes go by this node's clock, since it did not know Redis's.
+    is_on_own_clock: bool,
+    policy: Policy,
+    rule: u32,
+    key: Box<[u8]>,
+    pub(super) last_tried: Option<Instant>,
+}
+
+impl Arrears {
+    pub(super) fn new(base: Option<Stored>, op: &Op, charge: &Charge) -> Box<Self> {
+        Box::new(Self {
+            base,
+            changed: None,
+            in_doubt: None,
+            is_on_own_clock: false,
+            policy: op.policy().clone(),
+            rule: charge.rule,
+            key: op.key(charge).with_bytes(|bytes| bytes.into()),
+            last_tried: None,
+        })
+    }
+
+    pub(super) fn base(&self) -> Option<&Stored> {
+        self.base.as_ref()
+    }
+
+    /// The value that this node decides on.
+    pub(super) fn current(&self) -> Option<&Stored> {
+        self.changed.as_ref().or(self.base())
+    }
+
+    pub(super) fn has_changes(&self) -> bool {
+        self.changed.is_some()
+    }
+
+    pub(super) fn change_to(&mut self, value: Stored, is_on_own_clock: bool) {
+        self.changed = Some(value);
+        self.is_on_own_clock |= is_on_own_clock;
+    }
+
+    pub(super) fn is_in_doubt(&self) -> bool {
+        self.in_doubt.is_some()
+    }
+
+    /// Notes a commit that had no answer. It held the changes so far, and those of its requests.
+    pub(super) fn doubt(&mut self, write: Stored) {
+        self.in_doubt = Some(write);
+    }
+
+    pub(super) fn rests_on(&self, seen: Option<&Stored>) -> bool {
+        seen.map(Stored::header) == self.base().map(Stored::header)
+    }
+
+    /// Loads the state to decide on: `seen`, with the changes that it lacks. From then on they
+    /// rest on `seen`.
+    pub(super) fn load(
+        &mut self,
+        seen: Option<&Stored>,
+        states: &mut States,
+        (charge, key): (&Charge, Key<'_>),
+        redis_ms: Option<u64>,
+    ) -> Result<(), DamagedState> {
+        let has_moved = !self.rests_on(seen);
+        let Some(now) = redis_ms.filter(|_| has_moved || self.is_on_own_clock) else {
+            return states.load(charge, key, self.current().map(Stored::state));
+        };
+        states.load(charge, key, seen.map(Stored::state))?;
+
+        // Counting from a commit that landed takes back its requests too. They were failed, so
+        // each is either among the changes by now, or was never admitted.
+        let has_landed = |write: &&Stored| seen.is_some_and(|seen| seen.follows_from(write));
+        let landed = self.in_doubt.as_ref().filter(has_landed);
+        if landed.is_some() || self.has_changes() {
+            let change = [landed.or(self.base()), self.current()];
+            states.merge(charge, key, change.map(|value| value.map(Stored::state)), now)?;
+            let mut bytes = Vec::new();
+            Stored::begin(Default::default(), None, &mut bytes);
+            let fresh_at = states.save(charge, key, &mut bytes);
+            self.changed = fresh_at.map(|fresh_at| Stored::new(&bytes, fresh_at));
+        }
+        if has_moved {
+            (self.base, self.in_doubt) = (seen.cloned(), None);
+        }
+        self.is_on_own_clock = false;
+        Ok(())
+    }
+
+    /// Whether all of it is in the past, as a key in Redis is when it expires.
+    pub(super) fn has_run_out(&self, now: u64) -> bool {
+        self.values().all(|value| value.fresh_at <= now)
+    }
+
+    /// Lets go of an earlier policy, unless `policy` has no rule for the same state.
+    pub(super) fn follow(&mut self, policy: &Policy) {
+        if self.policy.instance() == policy.instance() {
+            return;
+        }
+        let old = &self.policy.rules()[self.rule as usize];
+        let heir = policy.rule_index(&old.name).filter(|&index| {
+            let new = &policy.rules()[index];
+            new.kind() == old.kind() && new.key_names == old.key_names
+        });
+        if let Some(rule) = heir {
+            (self.policy, self.rule) = (policy.clone(), rule as u32);
+        }
+    }
+
+    /// An operation that does nothing but bring the key to a commit.
+    pub(super) fn visit(&self) -> Box<Op> {
+        Box::new(Op::reading(self.policy.clone(), self.rule, &self.key))
+    }
+
+    pub(super) fn bytes(&self) -> usize {
+        let of_values: usize = self.values().map(|value| value.bytes().len()).sum();
+        size_of::<Self>() + self.key.len() + of_values
+    }
+
+    fn values(&self) -> impl Iterator<Item = &Stored> {
+        [&self.base, &self.changed, &self.in_doubt].into_iter().flatten()
+    }
+}

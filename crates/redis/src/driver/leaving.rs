@@ -1,0 +1,137 @@
+//! How work leaves its group: answered, refused, or passed on to run without Redis.
+
+use tokenweir::driver::StoreFailure;
+use tokenweir_core::driver::{Action, Operation};
+
+use super::{
+    group::Group,
+    route_snapshot::RouteSnapshot,
+    slot::Progress,
+    work::{Work, Works},
+};
+use crate::stats::Monitor;
+
+/// Work that waits and retries for this many timeouts in all is refused, though Redis answers.
+const MOST_TIMEOUTS: u32 = 8;
+
+/// A lease from an outage is in Redis only once its own node has caught up. So a release that has
+/// waited through one, and then finds no lease, is sent this many times more.
+const RELEASE_REPEATS: u8 = 4;
+
+/// What a group leaves for the driver to do.
+#[derive(Default)]
+pub(super) struct Aftermath {
+    pub(super) undos: Works,
+    /// Work that Redis has failed, and that runs on the values last seen.
+    pub(super) local: Works,
+    /// Releases to send again. Repeating one is harmless.
+    pub(super) releases: Works,
+}
+
+impl Aftermath {
+    /// Tells the caller of a failure. A release is kept even so.
+    pub(super) fn fail(&mut self, mut work: Box<Work>, failure: StoreFailure) {
+        work.fail(failure);
+        if work.op.action() == Action::Release {
+            work.repeats = RELEASE_REPEATS;
+            self.releases.push(work);
+        }
+    }
+}
+
+impl Group {
+    pub(super) fn answer(&mut self, work: Box<Work>, aftermath: &mut Aftermath) {
+        let mut work = self.leave(work);
+        if work.repeats > 0 && work.has_missed_a_lease() {
+            work.repeats -= 1;
+            aftermath.releases.push(work);
+        } else {
+            aftermath.undos.extend(work.answer());
+        }
+    }
+
+    /// Lets go of the members that have failed or are abandoned and, once a slot is committed
+    /// without them, of those that were refused.
+    pub(super) fn dismiss(&mut self, snapshot: &RouteSnapshot, aftermath: &mut Aftermath) {
+        let (context, now) = (&snapshot.routes.context, snapshot.now);
+        let has_committed = self.has_committed();
+        let patience = context.settings.timeout * MOST_TIMEOUTS;
+        let leaves = |group: &Self, work: &Work| {
+            let is_done = group.progress_of(work).all(|progress| progress == Progress::Committed);
+            let is_overdue = now > work.since + patience;
+            work.has_panicked
+                || has_committed && work.is_refused()
+                || !is_done && (is_overdue || work.is_abandoned() || group.has_failed(work))
+        };
+        if !self.members.iter().any(|work| leaves(self, work)) {
+            return;
+        }
+        for work in std::mem::take(&mut self.members) {
+            if !leaves(self, &work) {
+                self.members.push(work);
+            } else if has_committed && work.is_refused() && !self.has_failed(&work) {
+                self.answer(work, aftermath);
+            } else {
+                self.give_up(work, &context.monitor, aftermath);
+            }
+        }
+    }
+
+    /// Only a failure of Redis lets a request fall back. One that has waited too long is refused,
+    /// or a busy node would admit what the others count too.
+    fn give_up(&mut self, mut work: Box<Work>, monitor: &Monitor, aftermath: &mut Aftermath) {
+        let has_failed = self.has_failed(&work);
+        let is_futile_release = work.repeats > 0 && self.is_hopeless(&work);
+        work.charges.iter().for_each(|charge| self.keys[charge.key].uses -= 1);
+        let is_committed = |key: usize| self.parts[self.keys[key].part].is_committed();
+        if work.op.action() == Action::Decide && !work.is_undo {
+            // A decision begins again, so what it has taken in other slots is undone.
+            for charge in work.charges.iter_mut().filter(|charge| !is_committed(charge.key)) {
+                charge.taken = None;
+            }
+            aftermath.undos.extend(work.undo());
+            work.charges.iter_mut().for_each(|charge| charge.taken = None);
+        } else {
+            work.charges.retain(|charge| !is_committed(charge.key));
+        }
+
+        if work.is_abandoned() || work.has_panicked || is_futile_release {
+            return;
+        }
+        if work.is_undo || has_failed && work.fallback.is_some() {
+            work.is_local = true;
+            aftermath.local.push(work);
+        } else if has_failed {
+            aftermath.fail(work, StoreFailure::Unavailable);
+        } else {
+            monitor.warn("requests wait too long for their turn at Redis, and are refused");
+            aftermath.fail(work, StoreFailure::Overloaded);
+        }
+    }
+
+    fn progress_of(&self, work: &Work) -> impl Iterator<Item = Progress> {
+        work.charges.iter().map(|charge| self.parts[self.keys[charge.key].part].progress)
+    }
+
+    /// Whether it would fail again, however well Redis answers.
+    pub(super) fn is_hopeless(&self, work: &Work) -> bool {
+        work.has_panicked || work.charges.iter().any(|charge| self.keys[charge.key].is_unreadable)
+    }
+
+    fn has_failed(&self, work: &Work) -> bool {
+        self.is_hopeless(work)
+            || self.progress_of(work).any(|p| matches!(p, Progress::NotSent | Progress::InDoubt))
+    }
+
+    /// Leaves a member with a record of only what was committed for it.
+    fn leave(&mut self, mut work: Box<Work>) -> Box<Work> {
+        for charge in &mut work.charges {
+            let key = &mut self.keys[charge.key];
+            key.uses -= 1;
+            if !self.parts[key.part].is_committed() {
+                charge.taken = None;
+            }
+        }
+        work
+    }
+}
