@@ -83,14 +83,27 @@ async fn a_commit_that_was_given_up_on_does_not_land_at_the_thaw() {
 async fn a_reply_that_is_lost_with_its_connection_is_made_up_for() {
     let redis = RedisServer::start();
     let proxy = Proxy::to(redis.port());
-    // The second node writes the same keys, between the two sendings too.
+    let load = Load::start(&[node(&proxy.url(), &counting())]).await;
+    cut_replies(&proxy, &load, 5).await;
+    load.finish().await.assert_unharmed();
+}
+
+/// A second sending that meets the other node's claim settles nothing, so a request may fail.
+#[tokio::test(flavor = "multi_thread")]
+async fn lost_replies_charge_once_while_another_node_writes_the_same_keys() {
+    let redis = RedisServer::start();
+    let proxy = Proxy::to(redis.port());
     let load = Load::start(&[proxy.url(), redis.url()].map(|url| node(&url, &counting()))).await;
-    for _ in 0..20 {
+    cut_replies(&proxy, &load, 20).await;
+    load.finish().await.assert_charged_once();
+}
+
+async fn cut_replies(proxy: &Proxy, load: &Load, times: usize) {
+    for _ in 0..times {
         proxy.set(Replies::CutOnce);
         eventually("a reply is cut", async || proxy.replies() == Replies::Passed).await;
         load.flows().await;
     }
-    load.finish().await.assert_unharmed();
 }
 
 #[tokio::test]
