@@ -96,13 +96,19 @@ impl<T> KeyMap<T> {
     #[inline(never)]
     fn find_long(&self, hash: u64, bytes: &[u8]) -> Option<usize> {
         if bytes.len() > MOST_KEY_BYTES && self.abridges {
-            return self.find_long(hash, Abridged::of(bytes).bytes());
+            return self.find_abridged(hash, bytes);
         }
         let is_match = |&slot: &u32| {
             let words = self.entries[slot as usize].words;
             words[0] == hash && long_key(&self.long_keys, words) == bytes
         };
         self.slots.find(hash, is_match).map(|&slot| slot as usize)
+    }
+
+    /// Only a key that is very likely there pays for the digest.
+    #[cold]
+    fn find_abridged(&self, hash: u64, bytes: &[u8]) -> Option<usize> {
+        self.has_hash(hash).then(|| self.find_long(hash, Abridged::of(bytes).bytes()))?
     }
 
     pub(crate) fn has_hash(&self, hash: u64) -> bool {
