@@ -64,7 +64,8 @@ fn regexes_beyond_the_limits_are_refused() {
         (json!("((a{1000}){1000}){1000}"), 1, "limit of 10 MiB"),
         // Merely to parse these would take gigabytes, and then minutes.
         (json!(Vec::from_iter((0..100).map(words))), 1, "limit of 10 MiB"),
-        (json!(r"(?i)[\s\S]".repeat(3000)), 100, "limit of 10 MiB"),
+        (json!(r"(?i)[\s\S]".repeat(100)), 100, "limit of 10 MiB"),
+        (json!(format!("(?i){}", "[ -\u{ffff}]".repeat(4000))), 100, "limit of 10 MiB"),
         (json!(r"\p{Greek}".repeat(300)), 100, "limit of 64 MiB"),
     ] {
         let config = in_group(json!({}), vec![json!({ "a": { "regex": regexes } }); count]);

@@ -83,7 +83,7 @@ impl Reader<'_> {
             return None;
         }
         let texts: Vec<_> = values.iter().map(|(text, _)| text.clone()).collect();
-        let least = Regexes::least_bytes(&texts).min(MAX_COMPILED_REGEX_BYTES);
+        let least = Regexes::least_bytes(&texts, ignores_case).min(MAX_COMPILED_REGEX_BYTES);
         let search = Search::new(Comparison::Regex, ignores_case, texts);
         let compiled = search.as_ref().map_or_else(RegexError::bytes, Search::regex_bytes);
         self.regex_bytes += compiled.max(least);
@@ -127,7 +127,7 @@ impl Reader<'_> {
 }
 
 const SMALLER_REGEXES: &str =
-    "use smaller counts in `{ }`, and `[0-9a-z_]` where `\\\\w` is not needed";
+    "use smaller counts in `{ }`, `[0-9a-z_]` for `\\\\w`, and `.` for `[\\\\s\\\\S]`";
 
 /// Why a regex probably does not match what was meant, and the fix.
 fn doubt_about_regex(regex: &str, attribute: Attribute) -> Option<(&'static str, String)> {

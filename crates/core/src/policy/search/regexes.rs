@@ -15,8 +15,12 @@ use smol_str::SmolStr;
 
 use crate::limits::MAX_COMPILED_REGEX_BYTES;
 
-/// About what `\w` compiles to. A class of that width takes much memory or time just to be parsed.
+/// About what `\w` compiles to. It takes a good part of that just to be parsed.
 const WIDE_CLASS_BYTES: usize = 32 * 1024;
+
+/// What a class like `[\s\S]` counts for where case is ignored. The parser then looks up the other
+/// case of a million characters, which takes as long as compiling this much.
+const FOLDED_CLASS_BYTES: usize = 512 * 1024;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Regexes(Regex);
@@ -58,7 +62,7 @@ impl RegexError {
 
 impl Regexes {
     pub(super) fn new(regexes: &[SmolStr], ignores_case: bool) -> Result<Self, RegexError> {
-        if Self::least_bytes(regexes) > MAX_COMPILED_REGEX_BYTES {
+        if Self::least_bytes(regexes, ignores_case) > MAX_COMPILED_REGEX_BYTES {
             return Err(RegexError::too_large());
         }
         let config = Regex::config()
@@ -71,8 +75,9 @@ impl Regexes {
     }
 
     /// What some regexes count for at least. The library measures them only once all are parsed.
-    pub(crate) fn least_bytes(regexes: &[SmolStr]) -> usize {
-        regexes.iter().map(|it| wide_classes(it)).sum::<usize>().saturating_mul(WIDE_CLASS_BYTES)
+    pub(crate) fn least_bytes(regexes: &[SmolStr], ignores_case: bool) -> usize {
+        let of_one = |it: &SmolStr| class_bytes(it, ignores_case || sets_case_flag(it));
+        regexes.iter().map(of_one).fold(0, usize::saturating_add)
     }
 
     pub(super) fn any_matches(&self, value: &str) -> bool {
@@ -93,33 +98,38 @@ impl Regexes {
     }
 }
 
-/// Counts the classes that may span much of Unicode: `\w` and `\p`, and in brackets, where each
-/// letter's other case is looked up, also `\S`, an inner negation or a range that ends far out.
-fn wide_classes(regex: &str) -> usize {
-    let (mut signs, mut depth, mut count) = (regex.chars().peekable(), 0_usize, 0);
+fn sets_case_flag(regex: &str) -> bool {
+    let has_flag =
+        |group: &str| group.chars().take_while(char::is_ascii_lowercase).any(|it| it == 'i');
+    regex.split("(?").skip(1).any(has_flag)
+}
+
+/// What the classes of a regex that may span much of Unicode count for.
+fn class_bytes(regex: &str, ignores_case: bool) -> usize {
+    let (mut signs, mut depth, mut bytes) = (regex.chars().peekable(), 0_usize, 0_usize);
+    let mut follows_dash = false;
     while let Some(sign) = signs.next() {
-        let is_wide = match sign {
-            '\\' => match signs.next() {
-                Some('w' | 'W' | 'p' | 'P') => true,
-                Some('S' | 'D' | 'U') => depth > 0,
-                Some('x' | 'u') => depth > 0 && signs.peek() == Some(&'{'),
-                _ => false,
-            },
-            '[' => {
-                depth += 1;
-                let is_negated = signs.next_if_eq(&'^').is_some();
-                // A bracket that comes first stands for itself.
-                signs.next_if_eq(&']');
-                is_negated && depth > 1
-            }
-            ']' => {
-                depth = depth.saturating_sub(1);
-                false
-            }
-            ':' => depth > 1 && signs.peek() == Some(&'^'),
-            _ => depth > 0 && sign > '\u{ffff}',
-        };
-        count += usize::from(is_wide);
+        let escaped = signs.next_if(|_| sign == '\\');
+        let is_folded = ignores_case && depth > 0;
+        let ends_range = is_folded && core::mem::replace(&mut follows_dash, sign == '-');
+        bytes = bytes.saturating_add(match (sign, escaped) {
+            (_, Some('p' | 'P')) if ignores_case => FOLDED_CLASS_BYTES,
+            (_, Some('S' | 'D' | 'W')) if is_folded => FOLDED_CLASS_BYTES,
+            (_, Some('w' | 'W' | 'p' | 'P')) => WIDE_CLASS_BYTES,
+            (_, Some('U')) | ('\u{10000}'.., _) if ends_range => FOLDED_CLASS_BYTES,
+            (_, Some('u' | 'x')) if ends_range && signs.peek() == Some(&'{') => FOLDED_CLASS_BYTES,
+            (_, Some('u')) | ('\u{1000}'.., _) if ends_range => WIDE_CLASS_BYTES,
+            ('[' | ':', _) if is_folded && signs.peek() == Some(&'^') => FOLDED_CLASS_BYTES,
+            _ => 0,
+        });
+        if sign == '[' {
+            depth += 1;
+            // A bracket that comes first stands for itself.
+            signs.next_if_eq(&'^');
+            signs.next_if_eq(&']');
+        } else if sign == ']' {
+            depth = depth.saturating_sub(1);
+        }
     }
-    count
+    bytes
 }
