@@ -138,11 +138,14 @@ pub(super) enum Value<'p> {
     Enforced,
 }
 
+/// An attribute, whether its case is ignored, and the networks that it is keyed by.
+type KeyPart<'p> = (&'p SmolStr, bool, Option<PrefixLengths>);
+
 pub(super) struct RuleMeaning<'p> {
     pub(super) index: usize,
     pub(super) name: &'p str,
     /// What no override replaces: its kind, its key and whether it is a shadow.
-    pub(super) frame: (&'p str, Vec<(&'p SmolStr, bool, Option<PrefixLengths>)>, bool),
+    pub(super) frame: (&'p str, Vec<KeyPart<'p>>, bool),
     /// For each variant.
     pub(super) amounts: Vec<Amounts<'p>>,
     /// For each override.
