@@ -5,13 +5,12 @@ use std::{
     iter,
 };
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::Crc;
 use memchr::{memchr, memchr2, memrchr};
 use tokenweir_core::{ParseError, limits::MAX_LINE_BYTES};
 
 use crate::{
-    LogFormat, ReadOptions,
+    LogFormat, ReadOptions, encoding,
     error::Fault,
     formats,
     gzip::{self, Gunzip},
@@ -42,7 +41,7 @@ fn decode<'a>(mut input: impl Read + 'a) -> io::Result<impl Read + 'a> {
     let is_gzip = magic == gzip::MAGIC;
     let whole = Cursor::new(magic).chain(input);
     let bytes: Box<dyn Read> = if is_gzip { Box::new(Gunzip::new(whole)) } else { Box::new(whole) };
-    Ok(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes))
+    encoding::as_utf8(bytes)
 }
 
 /// Whole lines of a log.

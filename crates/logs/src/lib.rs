@@ -21,6 +21,7 @@ mod batch;
 mod blocks;
 mod chunk;
 mod decimal;
+mod encoding;
 mod error;
 mod fields;
 mod findings;
