@@ -17,6 +17,12 @@ for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 3
     await app.page.getByText("Reading options").click();
     await isAccessibleAndFits(app, "decisions");
 
+    await app.choose("Samples", "Crawlers");
+    await app.button("203.0.113.66").click();
+    await app.button("Explain first denial").click();
+    await app.shows("denied before any rule");
+    await isAccessibleAndFits(app, "a blocked request");
+
     await app.tab("What if");
     await app.button("Pin as baseline").click();
     await app.page.getByRole("slider").first().press("ArrowLeft");

@@ -1,4 +1,4 @@
-//! The three totals, and what the user should know before trusting them.
+//! The totals, and what the user should know before trusting them.
 
 use leptos::prelude::*;
 use tokenweir_web_model::protocol::{Counts, Outcome, Summary};
@@ -15,6 +15,7 @@ pub(crate) fn Totals() -> impl IntoView {
         let stale = results.is_stale() && totals.read().is_some();
         stale.then(|| view! { <span class="badge">"Stale: the last good result"</span> })
     };
+    let has_blocked = move || totals.get().is_some_and(|totals| totals[Outcome::Blocked] > 0);
     view! {
         <div class="card totals">
             <div role="status" aria-busy=move || results.busy.get().to_string()>
@@ -23,6 +24,10 @@ pub(crate) fn Totals() -> impl IntoView {
                 <Total totals outcome=Outcome::RateLimited />
                 <span class="unseen">", "</span>
                 <Total totals outcome=Outcome::Unknown />
+                <Show when=has_blocked>
+                    <span class="unseen">", "</span>
+                    <Total totals outcome=Outcome::Blocked />
+                </Show>
             </div>
             <p class="gist">{badge} <span>{move || results.of_summary(gist)}</span></p>
         </div>

@@ -15,6 +15,8 @@ pub struct Amount {
     pub field: String,
     /// Its value.
     pub value: u64,
+    /// Whether it counts only where a request does not supply the field.
+    pub is_default: bool,
     /// The largest value that this form of config takes.
     pub most: u64,
     /// The bytes of the config that spell it.
@@ -67,6 +69,7 @@ mod tests {
             in_override: None,
             field: field.into(),
             value: digits.parse().unwrap(),
+            is_default: false,
             most: 1_000_000,
             bytes: start..start + digits.len(),
         }

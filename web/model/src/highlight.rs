@@ -176,6 +176,14 @@ mod tests {
     }
 
     #[test]
+    fn a_regex_is_one_text_whatever_it_holds() {
+        assert_eq!(
+            tokens(Syntax::Json, "", r#"{ "regex": "^//*\\d\":\\\\", "v4": 24 }"#),
+            [(r#""regex""#, Key), (r#""^//*\\d\":\\\\""#, Text), (r#""v4""#, Key), ("24", Number)]
+        );
+    }
+
+    #[test]
     fn logs() {
         assert_eq!(
             tokens(Syntax::Log, "", "1000,10.0.0.1,get,/v1"),

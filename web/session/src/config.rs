@@ -44,6 +44,7 @@ fn amounts(policy: &Policy) -> Vec<Amount> {
             in_override: amount.override_index,
             field: amount.field.into(),
             value: amount.value,
+            is_default: amount.is_default,
             most,
             bytes: amount.span,
         })

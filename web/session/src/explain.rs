@@ -2,11 +2,16 @@
 
 use tokenweir_analysis::{Replayer, Secrets};
 use tokenweir_core::driver::Detail;
-use tokenweir_core::{Decision, Gateway, RuleExplanation, RuleVerdict};
-use tokenweir_web_model::protocol::{Explanation, Outcome, Pick, Step};
+use tokenweir_core::{
+    Decision, Gateway, Request, ResourceAction, ResourceExplanation, RuleExplanation, RuleVerdict,
+};
+use tokenweir_web_model::protocol::{Explanation, Outcome, Pick, Resource, Step};
 use tokenweir_web_model::words::{duration, grouped, tokens};
 
 use crate::run::Run;
+
+/// The attributes that a row of the table has already.
+const IN_TABLE: [&str; 3] = ["client", "method", "path"];
 
 pub(crate) fn explain(run: &Run, pick: &Pick) -> Option<Explanation> {
     let row = run.row(find(run, pick)?)?;
@@ -22,16 +27,57 @@ pub(crate) fn explain(run: &Run, pick: &Pick) -> Option<Explanation> {
     replayer.decide(&logged, Detail::Explanation).ok()?.ok()?;
     let decision = replayer.decision(&logged);
     let subject = if row.method.is_empty() { "The request" } else { &row.method };
-    let step = |rule| step(rule, subject, &decision, &run.secrets);
-    let steps = decision.explanation().iter().map(step).collect();
+    let client = table.client(table.client_index(row.index));
+    let step = |rule| step(rule, subject, client, &decision, &run.secrets);
+    let actions = decision.resources().iter().filter_map(action_step);
+    let steps = actions.chain(decision.explanation().iter().map(step)).collect();
+    // A plan file's resources are only its plans again.
+    let got = if run.config.policy.is_plan_file() { &[] } else { decision.resources() };
+    let resources = got.iter().filter(|it| it.action().is_none()).map(resource).collect();
+    let is_decided_by_action = got.iter().any(|it| it.action().is_some() && !it.is_shadow());
     let remark = match row.outcome {
         Outcome::Unknown => {
             "The config does not list this client, so it is denied before any rule."
         }
+        _ if is_decided_by_action => "",
         _ if decision.explanation().is_empty() => "No rule applies to this request, so it passes.",
         _ => "",
     };
-    Some(Explanation { row, remark: remark.into(), steps })
+    let attributes = attributes(run, &logged.request(), client);
+    Some(Explanation { row, remark: remark.into(), resources, steps, attributes })
+}
+
+/// Lists what the config's conditions, keys and costs had to go by.
+fn attributes(run: &Run, request: &Request<'_>, client: &str) -> Vec<String> {
+    let inputs = run.config.policy.inputs();
+    let names = inputs.iter().map(|input| input.name).filter(|name| !IN_TABLE.contains(name));
+    let shown = |name| {
+        let value = request.get(name).filter(|value| !value.is_empty())?;
+        // An id that is a secret stays one under any other name.
+        let secret_as = if value == client && run.has_secret_ids() { "client" } else { name };
+        Some(format!("{name}={}", run.secrets.shown(secret_as, value)))
+    };
+    names.filter_map(shown).collect()
+}
+
+fn resource(got: &ResourceExplanation) -> Resource {
+    let in_group = got.group().map(|group| match got.hid().collect::<Vec<_>>().join(", ") {
+        hidden if hidden.is_empty() => format!("is the only match in group {group}"),
+        hidden => format!("comes first in group {group}, and hides {hidden}"),
+    });
+    Resource { name: got.name().into(), in_group: in_group.unwrap_or_default() }
+}
+
+fn action_step(got: &ResourceExplanation) -> Option<Step> {
+    let (context, verdict, result) = match got.action()? {
+        ResourceAction::Exempt => ("exempt", Outcome::Allowed, "passes and meets no rule"),
+        _ if got.is_shadow() => {
+            ("block, shadow", Outcome::ShadowDenied, "would be blocked if this were enforced")
+        }
+        _ => ("block", Outcome::Blocked, "is denied before any rule, and no retry helps"),
+    };
+    let sentence = format!("The request matches this resource, so it {result}.");
+    Some(Step { rule: got.name().into(), context: context.into(), verdict, sentence })
 }
 
 fn find(run: &Run, pick: &Pick) -> Option<usize> {
@@ -47,23 +93,22 @@ fn find(run: &Run, pick: &Pick) -> Option<usize> {
         }
         Pick::FirstDenial(id) => {
             let rows = run.log.rows_of(run.find_client(id)?);
-            let first = |outcome| {
-                rows.iter()
-                    .map(|&row| row as usize)
-                    .find(|&row| run.verdicts.outcomes[row] == Some(outcome))
+            let first = |is_wanted: fn(Outcome) -> bool| {
+                let mut rows = rows.iter().map(|&row| row as usize);
+                rows.find(|&row| run.verdicts.outcomes[row].is_some_and(is_wanted))
             };
-            [Outcome::RateLimited, Outcome::Unknown, Outcome::ShadowDenied]
-                .into_iter()
-                .find_map(first)
+            first(|it| !it.passed()).or_else(|| first(|it| it == Outcome::ShadowDenied))
         }
     }
 }
 
-/// Names a state: "fixed window, org=acme". A key of the client alone goes without saying.
+/// Names a state: "fixed window, org=acme". The client's own id goes without saying, but not its
+/// network.
 pub(crate) fn describe_state<'a>(
     kind: &str,
     key: impl Iterator<Item = (&'a str, &'a str)>,
     is_shadow: bool,
+    client: &str,
     secrets: &Secrets,
 ) -> String {
     let spaced = |letter: char| {
@@ -75,18 +120,24 @@ pub(crate) fn describe_state<'a>(
     parts.extend(key.is_empty().then(|| "shared by all".into()));
     parts.extend(
         key.iter()
-            .filter(|(name, _)| *name != "client")
+            .filter(|&&part| part != ("client", client))
             .map(|(name, value)| format!("{name}={}", secrets.shown(name, value))),
     );
     parts.join(", ")
 }
 
-fn step(rule: &RuleExplanation, subject: &str, decision: &Decision, secrets: &Secrets) -> Step {
+fn step(
+    rule: &RuleExplanation,
+    subject: &str,
+    client: &str,
+    decision: &Decision,
+    secrets: &Secrets,
+) -> Step {
     let state = rule.state();
     let in_force = state.override_index().map(|index| format!(", override {}", index + 1));
     Step {
         rule: state.rule().into(),
-        context: describe_state(state.kind(), state.key(), state.is_shadow(), secrets)
+        context: describe_state(state.kind(), state.key(), state.is_shadow(), client, secrets)
             + &in_force.unwrap_or_default(),
         verdict: match rule.verdict() {
             RuleVerdict::Deny if state.is_shadow() => Outcome::ShadowDenied,

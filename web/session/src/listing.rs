@@ -2,6 +2,7 @@ use tokenweir_web_model::protocol::{Filter, Outcome, Reason, Rows, RowsQuery};
 use tokenweir_web_model::span::Span;
 
 use crate::run::Run;
+use crate::verdicts::objector_names;
 
 /// The rows that pass the table's filter, kept so that scrolling does not look for them again.
 pub(crate) struct Listing {
@@ -37,17 +38,15 @@ impl Run {
     fn list(&self, query: &RowsQuery, mut rows: Vec<u32>) -> Listing {
         let (table, filter) = (&self.log.table, &query.filter);
         let clients = self.clients_called(filter.client.trim());
-        let rule = filter
-            .rule
-            .as_deref()
-            .map(|name| self.config.policy.rule_names().position(|it| it == name));
+        let is_chosen: Option<Vec<bool>> = (filter.rule.as_deref())
+            .map(|name| objector_names(&self.config.policy).map(|it| it == name).collect());
         let passes = |&row: &usize| {
             self.verdicts.outcomes[row].is_some_and(|outcome| {
                 filter.reason.is_none_or(|reason| self.has_reason(row, outcome, reason))
             }) && clients.as_ref().is_none_or(|clients| clients[table.client_index(row)])
                 && query.times.is_none_or(|times| times.contains(table.timestamp_ms(row) as f64))
-                && rule.is_none_or(|rule| {
-                    rule.is_some_and(|rule| self.verdicts.objectors(row).contains(&rule))
+                && is_chosen.as_ref().is_none_or(|is_chosen| {
+                    self.verdicts.objectors(row).iter().any(|&objector| is_chosen[objector])
                 })
         };
         // In a log that is in time order, only the rows in view need a look.
@@ -78,6 +77,7 @@ impl Run {
             Reason::Allowed => outcome.passed(),
             Reason::RateLimited => outcome == Outcome::RateLimited,
             Reason::Unknown => outcome == Outcome::Unknown,
+            Reason::Blocked => outcome == Outcome::Blocked,
             Reason::ShadowDenied => outcome == Outcome::ShadowDenied,
             Reason::NewlyDenied => !outcome.passed() && passed_before() == Some(true),
             Reason::NewlyAllowed => outcome.passed() && passed_before() == Some(false),

@@ -6,8 +6,8 @@ use tokenweir_analysis::{
     Observer, Replayed, Secrets, add_needs, all_unknown_notice, replay_under,
 };
 use tokenweir_core::{
-    Reason,
-    driver::{self, Input},
+    Policy, Reason,
+    driver::{self, Input, Rule},
 };
 use tokenweir_logs::{LogError, Needs, Reading, Table};
 use tokenweir_web_model::protocol::{Counts, LogSummary, Outcome, Problem, Row, Severity, Summary};
@@ -21,7 +21,7 @@ use crate::listing::Listing;
 use crate::log::Log;
 use crate::problems;
 use crate::timeline::Tallies;
-use crate::verdicts::Verdicts;
+use crate::verdicts::{Verdicts, objector_names};
 
 /// One log decided under one config, and what has been worked out from that since.
 pub(crate) struct Run {
@@ -47,6 +47,7 @@ impl Run {
         let table = &log.table;
         let mut counter = Counter {
             table,
+            policy: &config.policy,
             verdicts: Verdicts::with_capacity(table.len()),
             clients: vec![Counts::default(); table.clients().len()],
             earliest: u64::MAX,
@@ -74,10 +75,7 @@ impl Run {
     }
 
     pub(crate) fn summary(&self) -> Summary {
-        let name = |(rule, count): (usize, u32)| {
-            (self.config.policy.rules()[rule].name.to_string(), count)
-        };
-        let mut rules: Vec<_> = self.verdicts.objections_by_rule().into_iter().map(name).collect();
+        let mut rules = self.verdicts.objections_by_name(&self.config.policy);
         rules.sort_by_key(|&(_, count)| Reverse(count));
         let skipped = Some(self.reading.skipped_rows).filter(|&rows| rows > 0);
         let skipped = skipped.map(|rows| format!("skipped {}", counted(rows, "bad row")));
@@ -106,7 +104,7 @@ impl Run {
             .verdicts
             .objectors(index)
             .iter()
-            .map(|&rule| self.config.policy.rules()[rule].name.as_str());
+            .filter_map(|&objector| objector_names(&self.config.policy).nth(objector));
         let (remaining, wait_ms) = self.figures.borrow_mut().of(&self.log.table, index);
         // A key that has a column is often in the query too, which no rule reads.
         let without_query = row.path().split('?').next().filter(|_| self.has_secret_ids());
@@ -131,7 +129,7 @@ impl Run {
         let is_from_path = |input: &Input<'_>| input.name == "client" && input.is_optional;
         // The addresses of one IPv6 network are one client to a rule.
         let is_apart = !self.log.table.client(client).contains(':')
-            && policy.rules().iter().all(|rule| rule.key_names.iter().any(|name| name == "client"))
+            && policy.rules().iter().all(Rule::tells_clients_apart)
             && !policy.inputs().iter().any(is_from_path)
             && !self.log.table.has_recorded_events();
         match is_apart {
@@ -174,6 +172,7 @@ impl Run {
 #[derive(Clone)]
 struct Counter<'t> {
     table: &'t Table,
+    policy: &'t Policy,
     verdicts: Verdicts,
     clients: Vec<Counts>,
     earliest: u64,
@@ -191,7 +190,7 @@ impl Observer for Counter<'_> {
     #[inline(always)]
     fn decided(&mut self, _config: usize, outcome: &driver::Outcome<'_>) {
         let client = self.table.client_index(self.verdicts.outcomes.len());
-        self.clients[client][self.verdicts.push(outcome)] += 1;
+        self.clients[client][self.verdicts.push(outcome, self.policy)] += 1;
         self.note_time(outcome.now_ms);
     }
 

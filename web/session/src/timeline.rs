@@ -52,7 +52,8 @@ impl Run {
         rows.min_by_key(|&row| {
             let distance = (self.log.table.timestamp_ms(row) as f64 - times.at(0.5)).abs();
             let is = |outcome| self.verdicts.outcomes[row] == Some(outcome);
-            (!is(Outcome::RateLimited), is(Outcome::Allowed), distance.to_bits())
+            let is_stopped = is(Outcome::RateLimited) || is(Outcome::Blocked);
+            (!is_stopped, is(Outcome::Allowed), distance.to_bits())
         })
     }
 
@@ -62,7 +63,12 @@ impl Run {
                 (0..self.clients.len()).filter(|&c| self.clients[c].total() > 0).collect();
             ranking.sort_by_key(|&client| {
                 let counts = self.clients[client];
-                let severe = [Outcome::RateLimited, Outcome::ShadowDenied, Outcome::Unknown];
+                let severe = [
+                    Outcome::RateLimited,
+                    Outcome::Blocked,
+                    Outcome::ShadowDenied,
+                    Outcome::Unknown,
+                ];
                 Reverse((severe.map(|outcome| counts[outcome]), counts.total()))
             });
             Tallies {

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use tokenweir_core::Reason;
-use tokenweir_core::driver;
+use tokenweir_core::{Policy, Reason, driver};
 use tokenweir_web_model::protocol::Outcome;
 
-/// What was decided for each row, and by which rules.
+/// Returns the name of each objector, which is a rule or a resource that may block. They are numbered
+/// in this order, so a rule's number is its index.
+pub(crate) fn objector_names(policy: &Policy) -> impl Iterator<Item = &str> {
+    policy.rule_names().chain(policy.resource_names())
+}
+
+/// What was decided for each row, and who objected.
 #[derive(Clone)]
 pub(crate) struct Verdicts {
     /// `None` for a row that could not be decided, and was skipped.
@@ -27,16 +32,19 @@ impl Verdicts {
 
     /// Adds a row that was decided.
     #[inline(always)]
-    pub(crate) fn push(&mut self, decided: &driver::Outcome<'_>) -> Outcome {
+    pub(crate) fn push(&mut self, decided: &driver::Outcome<'_>, policy: &Policy) -> Outcome {
+        let has_objection = decided.answers.iter().any(|it| !it.verdict.allows())
+            || decided.objecting_resources(policy).next().is_some();
         let outcome = match decided.reason {
-            Reason::Ok if decided.answers.iter().all(|it| it.verdict.allows()) => Outcome::Allowed,
-            Reason::Ok => Outcome::ShadowDenied,
+            Reason::Ok if has_objection => Outcome::ShadowDenied,
+            Reason::Ok => Outcome::Allowed,
+            Reason::Blocked => Outcome::Blocked,
             Reason::UnknownClient => Outcome::Unknown,
             _ => Outcome::RateLimited,
         };
-        let has_objection = matches!(outcome, Outcome::ShadowDenied | Outcome::RateLimited);
+        let objection = if has_objection { self.objections.note(decided, policy) } else { 0 };
         self.outcomes.push(Some(outcome));
-        self.objection_of_row.push(if has_objection { self.objections.note(decided) } else { 0 });
+        self.objection_of_row.push(objection);
         outcome
     }
 
@@ -46,23 +54,28 @@ impl Verdicts {
         self.objection_of_row.push(0);
     }
 
-    /// Returns the rule that denied a row, and then the shadow rules that would have.
+    /// Returns the objector that denied a row, and then the shadow ones that would have.
     #[inline]
     pub(crate) fn objectors(&self, row: usize) -> &[usize] {
         &self.objections.sets[self.objection_of_row[row] as usize].0
     }
 
-    /// Returns how many rows each rule objected to.
-    pub(crate) fn objections_by_rule(&self) -> BTreeMap<usize, u32> {
-        let mut by_rule = BTreeMap::new();
-        for (rules, count) in &self.objections.sets {
-            rules.iter().for_each(|&rule| *by_rule.entry(rule).or_default() += count);
+    /// Returns how many rows were objected to under each name. A rule and a block may share one.
+    pub(crate) fn objections_by_name(&self, policy: &Policy) -> Vec<(String, u32)> {
+        let names: Vec<_> = objector_names(policy).collect();
+        let mut by_name = BTreeMap::new();
+        for (objectors, count) in &self.objections.sets {
+            for (place, &objector) in objectors.iter().enumerate() {
+                if objectors[..place].iter().all(|&earlier| names[earlier] != names[objector]) {
+                    *by_name.entry(names[objector]).or_default() += count;
+                }
+            }
         }
-        by_rule
+        by_name.into_iter().map(|(name, count)| (name.into(), count)).collect()
     }
 }
 
-/// Each set of rules that objected to a request, kept once, with how often. The first is empty.
+/// Each set of objectors to a request, kept once, with how often. The first is empty.
 #[derive(Clone)]
 struct Objections {
     sets: Vec<(Vec<usize>, u32)>,
@@ -77,7 +90,7 @@ impl Default for Objections {
 }
 
 impl Objections {
-    fn note(&mut self, decided: &driver::Outcome<'_>) -> u32 {
+    fn note(&mut self, decided: &driver::Outcome<'_>, policy: &Policy) -> u32 {
         let shadows = decided
             .settled()
             .filter(|(charge, answer)| charge.is_shadow && !answer.verdict.allows());
@@ -88,6 +101,8 @@ impl Objections {
                 self.scratch.push(rule);
             }
         }
+        let blocks = decided.objecting_resources(policy);
+        self.scratch.extend(blocks.map(|resource| policy.rules().len() + resource));
         let index = self.indices.get(&self.scratch).copied().unwrap_or_else(|| {
             self.indices.insert(self.scratch.clone(), self.sets.len() as u32);
             self.sets.push((self.scratch.clone(), 0));

@@ -41,6 +41,9 @@ pub(super) fn LevelCharts() -> impl IntoView {
             (0, _) if levels.totals[Outcome::Unknown] > 0 => {
                 "The config does not list this client, so it has no tokens.".into()
             }
+            (0, _) if levels.totals[Outcome::Blocked] > 0 => {
+                "Blocked requests meet no rule, so this client has no tokens.".into()
+            }
             (0, _) => "No rule applies to this client's requests.".into(),
             (_, 0) => return None,
             (_, more) => {

@@ -79,10 +79,9 @@ pub(crate) fn Charts() -> impl IntoView {
 #[component]
 fn Toolbar() -> impl IntoView {
     let App { viewing, results, .. } = App::get();
-    let has_shadows =
-        Memo::new(move |_| results.of_summary(|s| s.totals[Outcome::ShadowDenied] > 0));
     let key = move |outcome: Outcome| {
-        let is_unused = move || outcome == Outcome::ShadowDenied && !has_shadows.get();
+        let is_rare = matches!(outcome, Outcome::ShadowDenied | Outcome::Blocked);
+        let is_unused = move || is_rare && !results.of_summary(|s| s.totals[outcome] > 0);
         view! { <li class:gone=is_unused><Mark outcome /> {outcome.name()}</li> }
     };
     let zoom = move |factor| move |_| viewing.move_to(|visible| visible.zoomed(factor, 0.5));

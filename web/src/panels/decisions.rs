@@ -122,7 +122,7 @@ fn DecisionRow(place: usize) -> impl IntoView {
 fn wait(row: &Row) -> String {
     match (row.outcome, row.wait_ms) {
         (Outcome::RateLimited, Some(ms)) => duration(ms),
-        (Outcome::RateLimited, None) => "never".into(),
+        (Outcome::RateLimited | Outcome::Blocked, None) => "never".into(),
         (_, Some(ms @ 1..)) => format!("held {}", duration(ms)),
         _ => String::new(),
     }

@@ -1,5 +1,5 @@
 use leptos::prelude::*;
-use tokenweir_web_model::protocol::{self, Step};
+use tokenweir_web_model::protocol::{self, Resource, Step};
 
 use crate::state::App;
 use crate::widgets::Mark;
@@ -21,12 +21,18 @@ pub(super) fn Explanation() -> impl IntoView {
             </li>
         }
     };
+    let resource = |Resource { name, in_group }| {
+        view! { <p>"Resource " <strong>{name}</strong> " " {in_group}</p> }
+    };
     let content = move || {
-        let Some(protocol::Explanation { row, remark, steps }) = app.chosen_decision() else {
+        let Some(protocol::Explanation { row, remark, resources, steps, attributes }) =
+            app.chosen_decision()
+        else {
             let hint = "Choose a decision, in the table or on a chart, to see why it was made.";
             return view! { <p class="nothing quiet">{hint}</p> }.into_any();
         };
         let time = app.viewing.clock.get().date_and_time(row.time as f64);
+        let request = format!("{} {}\n{}", row.method, row.path, attributes.join("\n"));
         view! {
             <h3>
                 <span class=format!("verdict {}", row.outcome.name())>{row.outcome.name()}</span>
@@ -34,9 +40,10 @@ pub(super) fn Explanation() -> impl IntoView {
                 {row.client}
             </h3>
             <p class="quiet">{time}</p>
+            {resources.into_iter().map(resource).collect_view()}
             <ol class="steps">{steps.into_iter().map(step).collect_view()}</ol>
             <p>{remark}</p>
-            <code>{format!("{} {}", row.method, row.path)}</code>
+            <code>{request}</code>
         }
         .into_any()
     };

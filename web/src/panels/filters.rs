@@ -4,10 +4,11 @@ use tokenweir_web_model::words::{counted, grouped};
 
 use crate::state::App;
 
-const REASONS: [(Reason, &str); 6] = [
+const REASONS: [(Reason, &str); 7] = [
     (Reason::Allowed, "Allowed"),
     (Reason::RateLimited, "Rate-limited"),
     (Reason::Unknown, "Unknown client"),
+    (Reason::Blocked, "Blocked"),
     (Reason::ShadowDenied, "Shadow-denied"),
     (Reason::NewlyDenied, "Newly denied"),
     (Reason::NewlyAllowed, "Newly allowed"),

@@ -33,9 +33,10 @@ pub(super) fn Sliders() -> impl IntoView {
 }
 
 fn field_of(amount: &Amount) -> String {
+    let field = format!("{}{}", if amount.is_default { "default " } else { "" }, amount.field);
     match amount.in_override {
-        Some(index) => format!("{} in override {}", amount.field, index + 1),
-        None => amount.field.clone(),
+        Some(index) => format!("{field} in override {}", index + 1),
+        None => field,
     }
 }
 

@@ -20,6 +20,7 @@ pub(crate) fn Mark(outcome: Outcome) -> impl IntoView {
         Outcome::ShadowDenied => "M8 4l4.5 8h-9z",
         Outcome::RateLimited => "M4 4l8 8M12 4l-8 8",
         Outcome::Unknown => "M8 3.5L12.5 8L8 12.5L3.5 8z",
+        Outcome::Blocked => "M4.5 4.5h7v7h-7z",
     };
     view! { <Icon path class=outcome.name() /> }
 }

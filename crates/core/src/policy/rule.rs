@@ -55,6 +55,8 @@ pub struct Amount {
     pub override_index: Option<usize>,
     /// Its value.
     pub value: u64,
+    /// Whether it is the `default` of a field that comes from an attribute.
+    pub is_default: bool,
     /// The bytes of the config's text that spell it.
     pub span: Range<usize>,
 }
@@ -86,6 +88,11 @@ impl Rule {
             tells_apart(Attribute::CLIENT) && !attributes.is_read_from_path(Attribute::CLIENT);
         key_gives_profile && attributes.is_set_by_profiles(attribute)
             || tells_apart(attribute) && !predicate.is_finer_than_keys()
+    }
+
+    /// Whether its key has the client as it is, and not by network or in any case.
+    pub fn tells_clients_apart(&self) -> bool {
+        self.key.contains(&KeyPart::plain(Attribute::CLIENT))
     }
 
     /// Whether its key is the client and nothing else.
@@ -162,7 +169,8 @@ impl Rule {
                 let span =
                     setting.span.clone().filter(|_| setting.field.overridable && !is_inherited)?;
                 let override_index = variant.checked_sub(1);
-                Some(Amount { field: setting.field.name, override_index, value, span })
+                let is_default = setting.source.is_some();
+                Some(Amount { field: setting.field.name, override_index, value, is_default, span })
             })
         })
     }

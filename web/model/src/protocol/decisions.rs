@@ -13,7 +13,9 @@ pub enum Reason {
     RateLimited,
     /// The config does not list its client.
     Unknown,
-    /// It passed, but a shadow rule would have denied it.
+    /// A resource blocked it.
+    Blocked,
+    /// It passed, but a shadow rule or block would have denied it.
     ShadowDenied,
     /// It is denied, and passes under the pinned config.
     NewlyDenied,
@@ -29,7 +31,7 @@ pub struct Filter {
     pub client: String,
     /// The reason.
     pub reason: Option<Reason>,
-    /// The rule that denied the request, or would have.
+    /// The rule or block that denied the request, or would have.
     pub rule: Option<String>,
 }
 
@@ -76,7 +78,7 @@ pub struct Row {
     pub path: String,
     /// What was decided.
     pub outcome: Outcome,
-    /// The rules that denied it or would have, or empty.
+    /// The rules and blocks that denied it or would have, or empty.
     pub rule: String,
     /// The whole tokens left in the tightest rule.
     pub remaining: Option<u64>,
@@ -109,14 +111,27 @@ pub struct Explanation {
     pub row: Row,
     /// What there is to say beside the rules, or empty.
     pub remark: String,
-    /// What each rule said.
+    /// The resources that it got, other than those that exempt or block.
+    pub resources: Vec<Resource>,
+    /// What each resource that exempts or blocks said, and then each rule.
     pub steps: Vec<Step>,
+    /// The attributes that the config reads and `row` does not have, each as `name=value`.
+    pub attributes: Vec<String>,
 }
 
-/// What one rule said of a request.
+/// A resource that a request got.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Resource {
+    /// Its name.
+    pub name: String,
+    /// Its part in a group, such as "is the first match in group site, and hides other", or empty.
+    pub in_group: String,
+}
+
+/// What one rule, or one resource with an action, said of a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
-    /// The rule, or the plan.
+    /// The rule, the plan or the resource.
     pub rule: String,
     /// Its kind, its key and the override in force.
     pub context: String,

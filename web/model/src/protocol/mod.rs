@@ -12,7 +12,9 @@ mod results;
 use serde::{Deserialize, Serialize};
 
 pub use charts::{Lane, LevelColumn, Levels, LevelsQuery, Timeline, TimelineQuery, Track};
-pub use decisions::{Explanation, ExportFormat, Filter, Pick, Reason, Row, Rows, RowsQuery, Step};
+pub use decisions::{
+    Explanation, ExportFormat, Filter, Pick, Reason, Resource, Row, Rows, RowsQuery, Step,
+};
 pub use inputs::{Check, LogSummary, Place, Problem, Progress, Severity};
 pub use packed::Packed;
 pub use results::{Change, Comparison, Counts, Curve, Outcome, Scope, Summary, TunePoint};

@@ -13,18 +13,20 @@ use crate::span::Span;
 pub enum Outcome {
     /// It passed.
     Allowed,
-    /// It passed, but a shadow rule would have denied it.
+    /// It passed, but a shadow rule or block would have denied it.
     ShadowDenied,
     /// A rule denied it.
     RateLimited,
     /// The config does not list its client.
     Unknown,
+    /// A resource blocked it.
+    Blocked,
 }
 
 impl Outcome {
     /// Every outcome, from the mildest to the most severe.
-    pub const ALL: [Self; 4] =
-        [Self::Allowed, Self::ShadowDenied, Self::RateLimited, Self::Unknown];
+    pub const ALL: [Self; 5] =
+        [Self::Allowed, Self::ShadowDenied, Self::RateLimited, Self::Unknown, Self::Blocked];
 
     /// Returns whether the request passed.
     pub fn passed(self) -> bool {
@@ -38,6 +40,7 @@ impl Outcome {
             Self::ShadowDenied => "shadow-denied",
             Self::RateLimited => "rate-limited",
             Self::Unknown => "unknown",
+            Self::Blocked => "blocked",
         }
     }
 }
@@ -45,7 +48,7 @@ impl Outcome {
 /// How many decisions had each [`Outcome`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Pod, Zeroable, Serialize, Deserialize)]
 #[repr(transparent)]
-pub struct Counts([u32; 4]);
+pub struct Counts([u32; Outcome::ALL.len()]);
 
 impl Counts {
     /// Returns the number of decisions.
@@ -112,7 +115,7 @@ pub struct Summary {
     pub throttled_clients: usize,
     /// With times in whole seconds, how many are rate-limited if each client's are spread evenly.
     pub rate_limited_if_spread: Option<u64>,
-    /// The rules that denied something or would have, with how often, the busiest first.
+    /// The rules and blocks that denied something or would have, with how often, the busiest first.
     pub rules: Vec<(String, u32)>,
     /// How the log was read.
     pub log: LogSummary,

@@ -62,6 +62,12 @@ pub const SAMPLES: &[Sample] = &[
         config: include_str!("shadow.jsonc"),
         log: shadow,
     },
+    Sample {
+        title: "Crawlers, an allow list and a block list",
+        lesson: "The office is exempt, one network is blocked, and crawlers share a bucket.",
+        config: include_str!("crawlers.jsonc"),
+        log: crawlers,
+    },
 ];
 
 const READ: Call = Call::new("GET", "/v1/items");
@@ -128,5 +134,21 @@ fn shadow() -> String {
     traffic.steady("bulk-sync", &[STOCK], 30 * SECOND..50 * SECOND, 220);
     traffic.steady("nordic-toys", &[READ], 0..2 * MINUTE, 2000);
     traffic.steady("nordic-toys", &[READ], 85 * SECOND..89 * SECOND, 150);
+    traffic.into_log()
+}
+
+fn crawlers() -> String {
+    let page = Call::new("GET", "/products").by("Firefox/140.0");
+    let style = Call::new("GET", "/site.css").by("Firefox/140.0");
+    let crawl = page.by("ExampleBot/2.1");
+    let guess = Call::new("POST", "/login").by("curl/8.14");
+    let mut traffic = Traffic::starting_at(MONDAY + 10 * HOUR);
+    traffic.steady("198.51.100.21", &[crawl], 0..MINUTE, 2400);
+    traffic.steady("198.51.100.22", &[crawl], 14 * SECOND..42 * SECOND, 500);
+    traffic.steady("198.51.100.23", &[crawl], 22 * SECOND..36 * SECOND, 700);
+    traffic.steady("203.0.113.66", &[guess], 34 * SECOND..54 * SECOND, 600);
+    traffic.steady("192.0.2.10", &[page], 4 * SECOND..14 * SECOND, 90);
+    traffic.steady("198.18.4.7", &[page, style, style], 0..MINUTE, 900);
+    traffic.steady("198.19.80.3", &[page, style], 8 * SECOND..MINUTE, 1900);
     traffic.into_log()
 }

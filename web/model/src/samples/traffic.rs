@@ -10,15 +10,21 @@ pub(super) struct Call {
     method: &'static str,
     path: &'static str,
     duration_ms: Option<u64>,
+    user_agent: Option<&'static str>,
 }
 
 impl Call {
     pub(super) const fn new(method: &'static str, path: &'static str) -> Self {
-        Self { method, path, duration_ms: None }
+        Self { method, path, duration_ms: None, user_agent: None }
     }
 
     pub(super) fn lasting(self, ms: u64) -> Self {
         Self { duration_ms: Some(ms), ..self }
+    }
+
+    /// Makes it a line of a web site's log, whose clients are addresses.
+    pub(super) fn by(self, user_agent: &'static str) -> Self {
+        Self { user_agent: Some(user_agent), ..self }
     }
 }
 
@@ -58,11 +64,15 @@ impl Traffic {
     pub(super) fn into_log(mut self) -> String {
         self.requests.sort_by_key(|&(time, ..)| time);
         let has_durations = self.requests.iter().any(|(.., call)| call.duration_ms.is_some());
-        let last_column = if has_durations { ",durationMs" } else { "" };
+        let has_agents = self.requests.iter().any(|(.., call)| call.user_agent.is_some());
+        let durations = if has_durations { ",durationMs" } else { "" };
+        let (who, agents) = if has_agents { ("ip", ",userAgent") } else { ("clientId", "") };
         let rows = self.requests.iter().map(|(time, client, call)| {
             let duration = call.duration_ms.map(|ms| format!(",{ms}")).unwrap_or_default();
-            format!("{},{client},{},{}{duration}\n", self.start + time, call.method, call.path)
+            let agent = call.user_agent.map(|agent| format!(",{agent}")).unwrap_or_default();
+            let time = self.start + time;
+            format!("{time},{client},{},{}{duration}{agent}\n", call.method, call.path)
         });
-        format!("timestampMs,clientId,method,path{last_column}\n{}", rows.collect::<String>())
+        format!("timestampMs,{who},method,path{durations}{agents}\n{}", rows.collect::<String>())
     }
 }

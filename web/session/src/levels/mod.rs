@@ -67,7 +67,7 @@ impl Run {
             }
             let request = row.request();
             for watch in watches.iter_mut().filter(|watch| watch.state.is_among(&met)) {
-                watch.approach(&mut replayer.gateway, &request, row.timestamp_ms());
+                watch.approach(&mut replayer.gateway, table, &request);
             }
             let Ok(Ok(outcome)) = replayer.decide(&row, Detail::Levels) else { continue };
             let answers: [_; MAX_TRACKS] =
@@ -108,7 +108,8 @@ impl Run {
 
         let whole = self.times.map(|times| times.padded());
         let watch = |(state, (.., row)): (StateId, (u32, u32, usize))| {
-            Watch::new(state, policy, &self.secrets, &table.row(row).request(), whole?)
+            let row = table.row(row);
+            Watch::new(state, policy, &self.secrets, table.client(client), &row.request(), whole?)
         };
         (states.into_iter().filter_map(watch).collect(), omitted)
     }

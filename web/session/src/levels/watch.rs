@@ -79,11 +79,12 @@ pub(super) struct Watch {
 }
 
 impl Watch {
-    /// Watches a state that `request` meets, over the times `whole`.
+    /// Watches a state that a `request` of `client` meets, over the times `whole`.
     pub(super) fn new(
         state: StateId,
         policy: &Policy,
         secrets: &Secrets,
+        client: &str,
         request: &Request<'_>,
         whole: Span,
     ) -> Option<Self> {
@@ -93,7 +94,7 @@ impl Watch {
         let key = rule.key_names.iter().zip(&values).map(|(name, value)| (&**name, &**value));
         Some(Self {
             state,
-            about: describe_state(rule.kind(), key, rule.is_shadow, secrets),
+            about: describe_state(rule.kind(), key, rule.is_shadow, client, secrets),
             reader,
             whole,
             ramps: matches!(rule.kind(), "tokenBucket" | "leakyBucket"),
@@ -105,7 +106,18 @@ impl Watch {
     }
 
     /// Draws the path up to a request that meets the state, and is about to be decided.
-    pub(super) fn approach(&mut self, gateway: &mut Gateway, request: &Request<'_>, time: u64) {
+    pub(super) fn approach(&mut self, gateway: &mut Gateway, table: &Table, request: &Request<'_>) {
+        let time = request.timestamp_ms();
+        // A bucket fills at the rate of the request that finds it. A limit that a request brings, on
+        // the other hand, is drawn from that request on.
+        match self.last.filter(|_| !self.ramps) {
+            Some((row, _)) => self.draw_until(gateway, &table.row(row).request(), time),
+            None => self.draw_until(gateway, request, time),
+        }
+    }
+
+    /// Extends the path to `time`, under the amounts that `request` gets.
+    fn draw_until(&mut self, gateway: &mut Gateway, request: &Request<'_>, time: u64) {
         let (state, reader) = (self.state, &mut self.reader);
         if !state.aim(reader, request, request.timestamp_ms()) {
             return;
@@ -164,7 +176,7 @@ impl Watch {
     pub(super) fn finish(&mut self, gateway: &mut Gateway, table: &Table) {
         self.denials.sort_unstable();
         if let Some((row, _)) = self.last {
-            self.approach(gateway, &table.row(row).request(), self.whole.to.ceil() as u64);
+            self.draw_until(gateway, &table.row(row).request(), self.whole.to.ceil() as u64);
         }
     }
 

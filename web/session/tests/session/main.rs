@@ -2,6 +2,8 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod matching;
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tokenweir_core::{Gateway, Policy, RequestLog};

@@ -21,8 +21,9 @@ pub(crate) fn overview(pen: &Pen, app: App) {
     if let Some(timeline) = &*app.results.timeline.read() {
         let columns = Columns::new(pen, timeline.overview.len(), timeline.query.whole, whole);
         histogram(pen, &timeline.overview, columns, MARK_ROOM);
-        let denials = points(&timeline.overview, Outcome::RateLimited, columns, MARK_ROOM / 2.0);
-        pen.marks(Outcome::RateLimited, denials);
+        for outcome in [Outcome::Blocked, Outcome::RateLimited] {
+            pen.marks(outcome, points(&timeline.overview, outcome, columns, MARK_ROOM / 2.0));
+        }
     }
     chosen_line(pen, app, whole);
 }
@@ -76,8 +77,13 @@ fn histogram(pen: &Pen, counts: &[Counts], columns: Columns, headroom: f64) {
     let tallest = bars.iter().map(|bar| bar.total()).max().unwrap_or(0).max(3);
     let scale = (pen.height - headroom) / f64::from(tallest);
     let mut tops = vec![pen.height; bars.len()];
-    for outcome in [Outcome::RateLimited, Outcome::ShadowDenied, Outcome::Unknown, Outcome::Allowed]
-    {
+    for outcome in [
+        Outcome::RateLimited,
+        Outcome::Blocked,
+        Outcome::ShadowDenied,
+        Outcome::Unknown,
+        Outcome::Allowed,
+    ] {
         pen.fill(Ink::Of(outcome));
         pen.opacity(if outcome == Outcome::Allowed { 0.55 } else { 1.0 });
         for (index, count) in occurring(&bars, outcome) {
@@ -98,7 +104,7 @@ fn lane(pen: &Pen, counts: &[Counts], columns: Columns, busiest: u32) {
     pen.fill(Ink::Grid);
     pen.rect(0.0, 0.0, pen.width, 1.0);
     let bars = bars(counts);
-    for outcome in [Outcome::ShadowDenied, Outcome::RateLimited] {
+    for outcome in [Outcome::ShadowDenied, Outcome::Blocked, Outcome::RateLimited] {
         pen.fill(Ink::Of(outcome));
         for (index, count) in occurring(&bars, outcome) {
             pen.opacity(0.06 + 0.24 * f64::from(count) / f64::from(bars[index].total()));
@@ -112,7 +118,8 @@ fn lane(pen: &Pen, counts: &[Counts], columns: Columns, busiest: u32) {
         let y = height_in_lane(Outcome::Allowed);
         pen.marks(Outcome::Allowed, points(counts, Outcome::Allowed, columns, y));
     }
-    for outcome in [Outcome::ShadowDenied, Outcome::Unknown, Outcome::RateLimited] {
+    for outcome in [Outcome::ShadowDenied, Outcome::Unknown, Outcome::Blocked, Outcome::RateLimited]
+    {
         pen.marks(outcome, points(counts, outcome, columns, height_in_lane(outcome)));
     }
 }
@@ -137,7 +144,7 @@ fn height_in_lane(outcome: Outcome) -> f64 {
     match outcome {
         Outcome::Allowed => 8.0,
         Outcome::Unknown => 12.5,
-        Outcome::ShadowDenied | Outcome::RateLimited => 17.0,
+        Outcome::ShadowDenied | Outcome::RateLimited | Outcome::Blocked => 17.0,
     }
 }
 

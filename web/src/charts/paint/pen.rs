@@ -140,6 +140,7 @@ impl Pen {
             Outcome::ShadowDenied => &[&[(0.0, -3.0), (3.0, 2.5), (-3.0, 2.5)]],
             Outcome::RateLimited => &[&[(-2.8, -2.8), (2.8, 2.8)], &[(2.8, -2.8), (-2.8, 2.8)]],
             Outcome::Unknown => &[&[(0.0, -3.3), (3.3, 0.0), (0.0, 3.3), (-3.3, 0.0)]],
+            Outcome::Blocked => return self.rect(x - 2.5, y - 2.5, 5.0, 5.0),
         };
         self.context.begin_path();
         if strokes.is_empty() {
