@@ -56,7 +56,7 @@ pageTest("an explanation says what exempted, blocked or hid, and by which networ
   const expected = {
     "0.000 s": /staff exempt.*passes and meets no rule.*ip=192\.0\.2\.1/s,
     "0.100 s": /greek block.*denied before any rule.*agent=Ωμέγα/s,
-    "0.200 s": /Resource static comes first in group site, and hides other/,
+    "0.200 s": /Resource static of group site, which hides other/,
     "0.300 s": /trial block, shadow.*would be blocked.*burst token bucket, ip=198\.51\.100\.0\/24/s,
     "0.400 s": /daily calendar window.*the window had 7 of 7 left/s,
   };

@@ -61,11 +61,8 @@ fn attributes(run: &Run, request: &Request<'_>, client: &str) -> Vec<String> {
 }
 
 fn resource(got: &ResourceExplanation) -> Resource {
-    let in_group = got.group().map(|group| match got.hid().collect::<Vec<_>>().join(", ") {
-        hidden if hidden.is_empty() => format!("is the only match in group {group}"),
-        hidden => format!("comes first in group {group}, and hides {hidden}"),
-    });
-    Resource { name: got.name().into(), in_group: in_group.unwrap_or_default() }
+    let hid = got.hid().map(Into::into).collect();
+    Resource { name: got.name().into(), group: got.group().map(Into::into), hid }
 }
 
 fn action_step(got: &ResourceExplanation) -> Option<Step> {

@@ -34,7 +34,8 @@ impl Verdicts {
     #[inline(always)]
     pub(crate) fn push(&mut self, decided: &driver::Outcome<'_>, policy: &Policy) -> Outcome {
         let has_objection = decided.answers.iter().any(|it| !it.verdict.allows())
-            || decided.objecting_resources(policy).next().is_some();
+            || decided.reason == Reason::Blocked
+            || decided.shadow_blockers(policy).next().is_some();
         let outcome = match decided.reason {
             Reason::Ok if has_objection => Outcome::ShadowDenied,
             Reason::Ok => Outcome::Allowed,
@@ -101,8 +102,9 @@ impl Objections {
                 self.scratch.push(rule);
             }
         }
-        let blocks = decided.objecting_resources(policy);
-        self.scratch.extend(blocks.map(|resource| policy.rules().len() + resource));
+        let blocks =
+            decided.blocker_index(policy).into_iter().chain(decided.shadow_blockers(policy));
+        self.scratch.extend(blocks.map(|resource| policy.rules().len() + resource as usize));
         let index = self.indices.get(&self.scratch).copied().unwrap_or_else(|| {
             self.indices.insert(self.scratch.clone(), self.sets.len() as u32);
             self.sets.push((self.scratch.clone(), 0));

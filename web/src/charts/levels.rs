@@ -82,6 +82,7 @@ fn LevelChart(index: usize, count: Memo<usize>) -> impl IntoView {
         part(levels.read().as_ref()?.tracks.get(index)?)
     };
     let rule = move || of_track(&|track| Some(track.rule.clone())).unwrap_or_default();
+    let about = move || of_track(&|track| Some(track.about.clone()));
     let reading = move || {
         of_track(&|track| {
             let column =
@@ -97,7 +98,7 @@ fn LevelChart(index: usize, count: Memo<usize>) -> impl IntoView {
         <div class="chart-row track">
             <div class="gutter">
                 <strong class="name">{rule}</strong>
-                <span class="name quiet">{move || of_track(&|track| Some(track.about.clone()))}</span>
+                <span class="about quiet" title=about>{about}</span>
                 <span class="reading">{reading}</span>
             </div>
             <Surface role=Role::Plot on_pick=pick>

@@ -21,8 +21,11 @@ pub(super) fn Explanation() -> impl IntoView {
             </li>
         }
     };
-    let resource = |Resource { name, in_group }| {
-        view! { <p>"Resource " <strong>{name}</strong> " " {in_group}</p> }
+    let resource = |Resource { name, group, hid }| {
+        let group = group.map(|group| format!(" of group {group}"));
+        let hid =
+            (!hid.is_empty()).then(|| view! { ", which hides " <strong>{hid.join(", ")}</strong> });
+        view! { <p>"Resource " <strong>{name}</strong> {group} {hid}</p> }
     };
     let content = move || {
         let Some(protocol::Explanation { row, remark, resources, steps, attributes }) =

@@ -62,16 +62,6 @@ impl<'a> Outcome<'a> {
         got.iter().copied().filter(|&index| policy.resources()[index as usize].is_shadow)
     }
 
-    /// The indices of the resources that object to the request: its [`Self::blocker`], and then those
-    /// whose block is only reported.
-    #[inline(always)]
-    pub fn objecting_resources(&self, policy: &Policy) -> impl Iterator<Item = usize> {
-        let got = if policy.has_actions() { self.bill.resources } else { &[] };
-        let got = got.iter().map(|&index| index as usize);
-        let blocker = got.clone().find(|&index| policy.resources()[index].blocks());
-        blocker.into_iter().chain(got.filter(|&index| policy.resources()[index].is_shadow))
-    }
-
     /// The charge that denied the request: the longest wait, and the first among equals.
     #[inline(always)]
     pub fn denial(&self) -> Option<(&'a Charge, &'a Answer)> {

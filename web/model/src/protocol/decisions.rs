@@ -124,8 +124,10 @@ pub struct Explanation {
 pub struct Resource {
     /// Its name.
     pub name: String,
-    /// Its part in a group, such as "is the first match in group site, and hides other", or empty.
-    pub in_group: String,
+    /// The group that it is in.
+    pub group: Option<String>,
+    /// The later resources of that group, which the request matches too but did not get.
+    pub hid: Vec<String>,
 }
 
 /// What one rule, or one resource with an action, said of a request.

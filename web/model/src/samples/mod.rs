@@ -146,7 +146,7 @@ fn crawlers() -> String {
     traffic.steady("198.51.100.21", &[crawl], 0..MINUTE, 2400);
     traffic.steady("198.51.100.22", &[crawl], 14 * SECOND..42 * SECOND, 500);
     traffic.steady("198.51.100.23", &[crawl], 22 * SECOND..36 * SECOND, 700);
-    traffic.steady("203.0.113.66", &[guess], 34 * SECOND..54 * SECOND, 600);
+    traffic.steady("203.0.113.66", &[guess], 44 * SECOND..58 * SECOND, 600);
     traffic.steady("192.0.2.10", &[page], 4 * SECOND..14 * SECOND, 90);
     traffic.steady("198.18.4.7", &[page, style, style], 0..MINUTE, 900);
     traffic.steady("198.19.80.3", &[page, style], 8 * SECOND..MINUTE, 1900);

@@ -72,7 +72,10 @@ fn an_explanation_has_the_actions_and_the_groups() {
     let mut session = site().0;
     let said = [0, 1, 2, 3].map(|row| {
         let it = explanation(&mut session, row);
-        let resources = it.resources.iter().map(|it| format!("{} {}", it.name, it.in_group));
+        let resources = it
+            .resources
+            .iter()
+            .map(|it| format!("{} in {:?} hides {:?}", it.name, it.group, it.hid));
         let steps = it.steps.iter().map(|it| format!("{}: {}", it.rule, it.context));
         let remark = Some(it.remark).filter(|it| !it.is_empty());
         resources.chain(steps).chain(remark).chain(it.attributes).collect::<Vec<_>>().join(" | ")
@@ -80,8 +83,8 @@ fn an_explanation_has_the_actions_and_the_groups() {
     let expected = [
         "staff: exempt | agent=curl",
         "scan: block | agent=firefox",
-        "static comes first in group site, and hides other | No rule applies to this request, so it passes. | agent=firefox",
-        "other is the only match in group site | trial: block, shadow | scan: fixed window | agent=curl",
+        r#"static in Some("site") hides ["other"] | No rule applies to this request, so it passes. | agent=firefox"#,
+        r#"other in Some("site") hides [] | trial: block, shadow | scan: fixed window | agent=curl"#,
     ];
     assert_eq!(said, expected);
 }
