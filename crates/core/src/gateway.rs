@@ -6,13 +6,15 @@ use core::{borrow::Borrow, ops::Range};
 use crate::{
     ClientStats, Decision, LeaseId, Policy, Request, RequestError, RuleLevel, Totals,
     engine::{
-        AsDecision, Batch, DecideOptions, Detail, Driver, InPlace, Op, Operation, Outcome, Query,
-        Readout, Task, Time,
+        AsDecision, Batch, DecideOptions, Detail, Driver, Ending, InPlace, Leasing, Op, Operation,
+        Outcome, Query, Readout, Task, Time,
     },
-    kind::LeaseToken,
     state::States,
     stats::StatsTable,
 };
+
+/// More than a task can add, so that the tickets of finished requests never pile up.
+const TICKETS_SWEPT_FOR_EACH_TASK: usize = 3;
 
 /// Decides requests under a policy, at the times that they carry.
 ///
@@ -42,14 +44,14 @@ pub struct Gateway {
 struct Store {
     states: States,
     stats: StatsTable,
-    leases_named: u64,
+    leasing: Leasing,
 }
 
 impl Gateway {
     /// A gateway that has seen no request.
     pub fn new(policy: Policy) -> Self {
         let (states, stats) = (States::new(policy.clone(), 1), StatsTable::new(1));
-        Self { store: Store { states, stats, leases_named: 0 }, op: Op::new(policy) }
+        Self { store: Store { states, stats, leasing: Leasing::default() }, op: Op::new(policy) }
     }
 
     /// The policy in force.
@@ -63,6 +65,7 @@ impl Gateway {
     /// stats.
     pub fn set_policy(&mut self, policy: Policy) {
         self.store.states.adopt(policy.clone());
+        self.store.leasing.adopt(self.op.policy(), &policy);
         self.store.stats.keep_listed(&policy);
         self.op = Op::new(policy);
     }
@@ -73,16 +76,18 @@ impl Gateway {
     /// resource, or lacks a number that its cost needs.
     #[inline]
     pub fn handle(&mut self, request: &Request<'_>) -> Result<Decision, RequestError> {
-        self.decide(request, Detail::Levels)
+        self.decide(request, Detail::Levels, Ending::Timed)
     }
 
     /// Like [`Self::handle`], and the decision has its [`explanation`](Decision::explanation).
     pub fn handle_explained(&mut self, request: &Request<'_>) -> Result<Decision, RequestError> {
-        self.decide(request, Detail::Explanation)
+        self.decide(request, Detail::Explanation, Ending::Timed)
     }
 
     /// Handles requests in order, and counts the decisions. State carries on from call to call.
     /// After an error, the requests before it stay charged.
+    ///
+    /// Each request is its own outcome. It is finished after its `durationMs`, or at once without one.
     ///
     /// ```
     /// use tokenweir_core::{Gateway, Policy, RequestLog};
@@ -98,7 +103,9 @@ impl Gateway {
     ) -> Result<Totals, RequestError> {
         let mut totals = Totals::default();
         for request in log {
-            totals.count(self.decide(request.borrow(), Detail::Verdicts)?.reason());
+            totals.count(
+                self.decide(request.borrow(), Detail::Verdicts, Ending::OwnOutcome)?.reason(),
+            );
         }
         Ok(totals)
     }
@@ -111,7 +118,7 @@ impl Gateway {
     ) -> Result<Totals, RequestError> {
         let mut totals = Totals::default();
         for request in log {
-            let decision = self.handle(request.borrow())?;
+            let decision = self.decide(request.borrow(), Detail::Levels, Ending::OwnOutcome)?;
             totals.count(decision.reason());
             decisions.push(decision);
         }
@@ -128,6 +135,28 @@ impl Gateway {
     pub fn release(&mut self, lease: &LeaseId) {
         // Only a request can be at fault.
         _ = self.perform(Task::Release(lease), Time::default(), InPlace);
+    }
+
+    /// Releases a lease, and corrects the cost of each resource that has `countIf` or `finalCost`.
+    /// `outcome` has the time, and attributes such as `status`. Returns whether there was anything
+    /// to do, which a second finish never has.
+    ///
+    /// ```
+    /// use tokenweir_core::{Gateway, Policy, Request};
+    ///
+    /// let mut gateway = Gateway::new(Policy::parse(r#"{
+    ///     "rules": { "failures": { "kind": "fixedWindow", "limit": 1, "window": "15m" } },
+    ///     "resources": { "login": { "countIf": { "status": 401 }, "rules": ["failures"] } }
+    /// }"#)?);
+    /// let login = gateway.handle(&Request::at(0).client("kim"))?;
+    /// let lease = login.lease_id().expect("it is yet to be finished");
+    /// assert!(gateway.finish(lease, &Request::at(40).attributes(&[("status", "200")])));
+    /// assert!(gateway.handle(&Request::at(50).client("kim"))?.allowed());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn finish(&mut self, lease: &LeaseId, outcome: &Request<'_>) -> bool {
+        let (task, time) = (Task::Finish(lease, outcome), Time::at(outcome.timestamp_ms));
+        self.perform(task, time, InPlace).is_ok_and(|()| self.op.has_changed_a_state())
     }
 
     /// Lowers usage in each rule that the request would be charged to, by the request's own `cost`
@@ -162,8 +191,13 @@ impl Gateway {
     }
 
     #[inline(always)]
-    fn decide(&mut self, request: &Request<'_>, detail: Detail) -> Result<Decision, RequestError> {
-        let options = DecideOptions { ends_after_duration: true, ..DecideOptions::default() };
+    fn decide(
+        &mut self,
+        request: &Request<'_>,
+        detail: Detail,
+        ending: Ending,
+    ) -> Result<Decision, RequestError> {
+        let options = DecideOptions { ending, ..DecideOptions::default() };
         let task = Task::Decide(&[Query { request, options }], detail);
         self.perform(task, Time::at(request.timestamp_ms), AsDecision)
     }
@@ -206,8 +240,8 @@ impl Gateway {
         chosen: Range<usize>,
         visit: impl FnMut(&Outcome<'_>),
     ) {
-        let Store { states, leases_named, .. } = &mut self.store;
-        batch.run(self.op.policy(), chosen, states, || next_lease(leases_named), visit);
+        let Store { states, leasing, .. } = &mut self.store;
+        batch.run(self.op.policy(), chosen, states, leasing, visit);
     }
 
     /// Decides a batch that another gateway has run, in another order and a little later. Both
@@ -219,8 +253,23 @@ impl Gateway {
         chosen: &[(u32, u16)],
         visit: impl FnMut(&Outcome<'_>),
     ) {
-        let Store { states, leases_named, .. } = &mut self.store;
-        batch.rerun(self.op.policy(), chosen, states, || next_lease(leases_named), visit);
+        let Store { states, leasing, .. } = &mut self.store;
+        batch.rerun(self.op.policy(), chosen, states, leasing, visit);
+    }
+
+    /// When the next request that was its own outcome finishes, if any is yet to.
+    pub fn next_finish_ms(&self) -> Option<u64> {
+        self.store.leasing.next_finish_ms()
+    }
+
+    /// Makes such finishes up to and including a time, as any task at that time first would.
+    pub fn finish_until(&mut self, now_ms: u64) {
+        self.store.leasing.finish_until(now_ms, &mut self.store.states);
+    }
+
+    /// Numbers its leases from a random `start`, so that it takes no other gateway's id for its own.
+    pub fn count_leases_from(&mut self, start: u128) {
+        self.store.leasing.count_tokens_from(start);
     }
 
     /// Like [`Self::forget_idle`], where the wall clock may have been stepped.
@@ -234,8 +283,13 @@ impl Gateway {
 impl Store {
     #[inline(always)]
     fn run(&mut self, op: &mut impl Operation, time: Time) {
-        op.name_lease(|| next_lease(&mut self.leases_named));
+        op.name_lease(|| self.leasing.next_token());
+        self.leasing.finish_until(time.now_ms, &mut self.states);
         op.run(&mut self.states, time);
+        if op.policy().ticket_rule().is_some() {
+            self.leasing.follow(op.to_op(), &mut self.states);
+            self.states.forget_tickets(time, TICKETS_SWEPT_FOR_EACH_TASK);
+        }
         for client in op.counted_clients() {
             self.stats.count(client, !op.is_refused(), time.now_ms);
         }
@@ -255,9 +309,4 @@ impl Driver for StoreAt<'_> {
         self.0.run(op, time);
         true
     }
-}
-
-fn next_lease(leases_named: &mut u64) -> LeaseToken {
-    *leases_named += 1;
-    LeaseToken::from_bytes(u128::from(*leases_named).to_le_bytes())
 }

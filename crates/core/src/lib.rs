@@ -84,8 +84,9 @@ pub mod driver {
     pub use crate::{
         config::json,
         engine::{
-            Action, Answer, AsDecision, Batch, Bill, Charge, DecideOptions, Detail, Driver,
-            Figures, InPlace, Op, Operation, Outcome, Query, Readout, Receipt, Shards, Task, Time,
+            Action, Answer, AsDecision, Batch, Bill, Charge, DecideOptions, Detail, Driver, Ending,
+            Figures, InPlace, Op, Operation, Outcome, Penalty, Query, Readout, Receipt, Shards,
+            Task, Time,
         },
         forwarded::{Picked, Proxies},
         kinds::{Spent, TokenBucketRule},

@@ -58,6 +58,7 @@ impl<'a> Record<'a> {
     pub const VERSION: u64 = 1;
 
     pub const RELEASE: &'static str = "release";
+    pub const FINISH: &'static str = "finish";
     pub const GIVE_BACK: &'static str = "giveBack";
     pub const GAP: &'static str = "gap";
     pub const RELOAD: &'static str = "reload";

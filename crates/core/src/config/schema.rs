@@ -61,7 +61,7 @@ fn described(mut schema: Value, description: &str) -> Value {
 fn of_field(field: &Field) -> Value {
     let mut schema = match field.shape {
         Shape::Amount => json!({ "type": "integer", "minimum": 1, "maximum": MAX_AMOUNT }),
-        Shape::Duration { .. } => json!({ "type": "string", "pattern": "^[0-9]+(ms|s|m|h|d)$" }),
+        Shape::Duration { .. } => of_type(Type::Duration, None),
         Shape::Choice(words) => json!({ "enum": words }),
         Shape::Text => json!({ "anyOf": [{ "type": "string" }, { "type": "integer" }] }),
         Shape::Json => json!({}),
@@ -115,7 +115,7 @@ fn resource() -> Value {
     let is_enforced = json!({ "properties": { "shadow": { "const": false } } });
     schema["dependencies"]["shadow"] = json!({ "anyOf": [blocks, is_enforced] });
     schema["if"] = json!({ "required": ["action"] });
-    schema["then"] = json!({ "required": ["match"], "not": has_any(&["rules", "cost", "group"]) });
+    schema["then"] = json!({ "required": ["match"], "not": has_any(&words::NOT_WITH_AN_ACTION) });
     schema["else"] = json!({ "required": ["rules"] });
     schema
 }
@@ -133,6 +133,7 @@ fn of_type(of: Type, kind: Option<&KindEntry>) -> Value {
             let number = of_type(words::COST_NUMBER, None);
             json!({ "anyOf": [number, plain(words::METHOD_COST), plain(words::SUM_COST)] })
         }
+        Type::Duration => json!({ "type": "string", "pattern": "^[0-9]+(ms|s|m|h|d)$" }),
         Type::TimeOfDay => {
             json!({ "type": "string", "pattern": "^(([01]?[0-9]|2[0-3]):[0-5][0-9]|24:00)$" })
         }

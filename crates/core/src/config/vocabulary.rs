@@ -14,6 +14,7 @@ pub(super) enum Type {
     Choice(&'static [&'static str]),
     Names,
     Cost,
+    Duration,
     TimeOfDay,
     /// An attribute's value: text, a number or a boolean.
     Scalar,
@@ -56,6 +57,7 @@ const fn required(name: &'static str, of: Type, description: &'static str) -> Pr
 pub(super) const COST_NUMBER: Type = Type::UpTo(MAX_AMOUNT);
 
 pub(super) const ACTIONS: &[&str] = &["exempt", "block"];
+pub(super) const NOT_WITH_AN_ACTION: [&str; 5] = ["rules", "cost", "group", "countIf", "finalCost"];
 pub(super) const LINKED: &str = "linked";
 pub(super) const UNKNOWN_CLIENTS: &[&str] = &["allow", "deny"];
 
@@ -101,7 +103,26 @@ pub(super) const RULE: &[Property] = &[
         Type::Flag,
         "For a rule that holds leases: let a proxy's calls go past it. They are denied otherwise.",
     ),
+    optional("ban", Type::Object(BAN), "Ban a key for a while once the rule has no room for it."),
+    optional(
+        "countDenied",
+        Type::Flag,
+        "For a fixed or calendar window: charge denied requests too.",
+    ),
     optional("overrides", Type::Overrides, "Other amounts. The first whose `when` holds is used."),
+];
+
+pub(super) const BAN: &[Property] = &[
+    required(
+        "for",
+        Type::AnyOf(&[Type::Duration, Type::ListOf(&Type::Duration)]),
+        "How long a ban lasts, or each in turn. The last repeats.",
+    ),
+    optional(
+        "forgetAfter",
+        Type::Duration,
+        "How long after a ban the count starts again: 1d by default.",
+    ),
 ];
 
 pub(super) const KEY_PART: &[Property] = &[
@@ -149,6 +170,22 @@ pub(super) const RESOURCE: &[Property] = &[
         "Of the resources in a group, a request gets the first that matches.",
     ),
     optional("action", Type::Choice(ACTIONS), "Allow or deny every match, in place of any rules."),
+    optional(
+        "countIf",
+        Type::Match,
+        "A condition on the outcome. If it fails, the cost is refunded.",
+    ),
+    optional("finalCost", Type::Cost, "What a request costs once its outcome is known."),
+    optional(
+        "finishWithin",
+        Type::Duration,
+        "After this long, the first charge stands: 10m by default.",
+    ),
+    optional(
+        "skipBehindProxy",
+        Type::Flag,
+        "With `countIf` or `finalCost`: let a proxy's calls go past it. They are denied otherwise.",
+    ),
     optional("shadow", Type::Flag, "Only report what a `block` would have denied."),
 ];
 

@@ -78,7 +78,7 @@ pub struct RuleExplanation {
     pub(crate) cost: u64,
     /// The capacity or limit in force.
     pub(crate) limit: Option<u64>,
-    /// The tokens left before the request, with any fraction.
+    /// The tokens left before the request, with any fraction. Debt is below zero.
     pub(crate) before: Option<f64>,
     /// The tokens left after it.
     pub(crate) after: Option<f64>,
@@ -88,6 +88,9 @@ pub struct RuleExplanation {
     pub(crate) retry_after_ms: Option<u64>,
     /// How long it asked for the request to be held.
     pub(crate) delay_ms: u64,
+    /// For how much longer the key is banned. It is left out if it is not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) banned_for_ms: Option<u64>,
 }
 
 impl RuleExplanation {
@@ -130,6 +133,11 @@ impl RuleExplanation {
     pub fn delay_ms(&self) -> u64 {
         self.delay_ms
     }
+
+    /// For how much longer the key is banned, if it is.
+    pub fn banned_for_ms(&self) -> Option<u64> {
+        self.banned_for_ms
+    }
 }
 
 /// What one rule has left for one key.
@@ -142,12 +150,15 @@ pub struct RuleLevel {
     pub(crate) state: StateName,
     /// The whole tokens left.
     pub(crate) remaining: u64,
-    /// The tokens left, with any fraction.
+    /// The tokens left, with any fraction. Debt is below zero.
     pub(crate) tokens: f64,
     /// The capacity or limit in force.
     pub(crate) limit: u64,
     /// The time until the rule is unused again.
     pub(crate) reset_after_ms: u64,
+    /// For how much longer the key is banned. It is left out if it is not.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) banned_for_ms: Option<u64>,
 }
 
 impl RuleLevel {
@@ -161,7 +172,7 @@ impl RuleLevel {
         self.remaining
     }
 
-    /// The tokens left, with any fraction.
+    /// The tokens left, with any fraction. Debt is below zero.
     pub fn tokens(&self) -> f64 {
         self.tokens
     }
@@ -174,5 +185,10 @@ impl RuleLevel {
     /// The time until the rule is unused again.
     pub fn reset_after_ms(&self) -> u64 {
         self.reset_after_ms
+    }
+
+    /// For how much longer the key is banned, if it is.
+    pub fn banned_for_ms(&self) -> Option<u64> {
+        self.banned_for_ms
     }
 }

@@ -32,7 +32,10 @@ pub(super) struct Decision<'a> {
     shadow_denied: &'a [SmolStr],
     /// Whether it was decided without the store.
     degraded: bool,
-    /// What to release when the request ends, if it holds something.
+    /// `true` if an enforced rule has its key banned. Otherwise it is left out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    banned: Option<bool>,
+    /// What to release or finish when the request ends, if there is anything.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[cfg_attr(feature = "schemas", schemars(with = "Option<SmolStr>"))]
     lease_id: Option<&'a LeaseId>,
@@ -57,6 +60,7 @@ impl<'a> From<&'a super::Decision> for Decision<'a> {
             delay_ms: decision.delay_ms(),
             shadow_denied: decision.shadow_names(),
             degraded: decision.degraded(),
+            banned: decision.banned().then_some(true),
             lease_id: decision.lease_id(),
             explanation: decision.explained().map(|it| &*it.rules),
             resources: decision.explained().map(|it| &*it.resources),

@@ -22,6 +22,7 @@ use crate::{LeaseId, kind::Level};
 pub struct Decision {
     pub(crate) reason: Reason,
     pub(crate) degraded: bool,
+    pub(crate) banned: bool,
     pub(crate) remaining: Reported,
     pub(crate) limit: Reported,
     pub(crate) reset_after_ms: Reported,
@@ -139,7 +140,12 @@ impl Decision {
         self.degraded
     }
 
-    /// What to release when the request ends, if it holds something.
+    /// Whether an enforced rule has the request's key banned, whichever [`Self::rule`] names.
+    pub fn banned(&self) -> bool {
+        self.banned
+    }
+
+    /// What to release or finish when the request ends, if there is anything.
     #[inline]
     pub fn lease_id(&self) -> Option<&LeaseId> {
         self.extras.as_ref()?.lease_id.as_ref()
@@ -173,6 +179,7 @@ impl Decision {
         Self {
             reason,
             degraded,
+            banned: false,
             remaining: none,
             limit: none,
             reset_after_ms: none,

@@ -3,9 +3,12 @@
 use alloc::vec::Vec;
 use core::ops::Range;
 
-use super::Charge;
+use super::{
+    Charge, Ending,
+    leasing::{Corrections, Unfinished},
+};
 use crate::{
-    Reason,
+    Policy, Reason, Request, RequestError,
     policy::Standing,
     state::{Key, StoredKey},
 };
@@ -45,6 +48,7 @@ pub(super) struct Entry {
     pub(super) resources: Span,
     pub(super) charges: Span,
     pub(super) lifted: Span,
+    pub(super) unfinished: Span,
 }
 
 impl Entry {
@@ -57,6 +61,7 @@ impl Entry {
             resources: none,
             charges: none,
             lifted: none,
+            unfinished: none,
         }
     };
 }
@@ -89,6 +94,9 @@ pub(super) struct Ledger {
     pub(super) lifted: Vec<Charge>,
     /// For explanations: a place in `resources`, and a later resource of that one's group that it hid.
     pub(super) hidden: Vec<(usize, u32)>,
+    pub(super) unfinished: Unfinished,
+    /// For a finish.
+    pub(super) corrections: Corrections,
     /// The bytes of long keys.
     pub(super) keys: Vec<u8>,
 }
@@ -100,7 +108,27 @@ impl Ledger {
         self.charges.clear();
         self.lifted.clear();
         self.hidden.clear();
+        self.unfinished.clear();
+        self.corrections.clear();
         self.keys.clear();
+    }
+
+    /// After how long the lease of a bill ends by itself, if it has one that does.
+    pub(super) fn lease_duration_ms(
+        &self,
+        policy: &Policy,
+        entry: &Entry,
+        request: &Request<'_>,
+        ending: Ending,
+    ) -> Result<Option<u64>, RequestError> {
+        let holds_lease = || self.bill(entry).charges.iter().any(|it| it.holds_lease(policy));
+        match ending {
+            Ending::OwnOutcome if !entry.unfinished.range().is_empty() => {
+                Ok(request.whole_duration_ms()?.or(Some(0)))
+            }
+            Ending::OwnOutcome | Ending::Timed if holds_lease() => request.whole_duration_ms(),
+            _ => Ok(None),
+        }
     }
 
     /// Adds a bill with nothing lifted to an empty ledger.
@@ -114,7 +142,7 @@ impl Ledger {
             admission: bill.admission,
             resources: Span::since(0, &self.resources),
             charges: Span::since(0, &self.charges),
-            lifted: Span::default(),
+            ..Entry::EMPTY
         }
     }
 

@@ -3,7 +3,7 @@
 use alloc::{format, vec::Vec};
 
 use super::{
-    Charge,
+    Charge, Ending,
     bill::{Ledger, Merger},
     prepare::Purpose,
 };
@@ -80,22 +80,40 @@ impl Biller<'_> {
         context: &Context<'_>,
         merges: bool,
     ) -> Result<(), RequestError> {
+        let finishing = match (&resource.finishing, self.purpose) {
+            (Some(finishing), Purpose::Decide(ending) | Purpose::Explain(ending)) => match ending {
+                Ending::Untold | Ending::WasUntold if finishing.skips_behind_proxy => return Ok(()),
+                Ending::Untold => return Err(RequestError::never_finished(&resource.name)),
+                _ => Some((finishing, ending)),
+            },
+            _ => None,
+        };
         self.ledger.resources.push(resource.index);
         let cost = match self.purpose {
-            Purpose::Decide | Purpose::Explain => resource.cost.of(context)?,
+            Purpose::Decide(_) | Purpose::Explain(_) => resource.cost.of(context)?,
             Purpose::GiveBack => {
                 context.own_cost()?.map_or_else(|| resource.cost.of(context), Ok)?
             }
             Purpose::Levels | Purpose::ClientLevels => 0,
         };
-        for &Mention { rule: index, times } in &resource.mentions {
-            let (rule, cost) = (&self.policy.rules()[index], cost.saturating_mul(times));
+        let mut judged = cost;
+        if let Some((finishing, ending)) = finishing {
+            self.ledger.unfinished.open((resource.index, finishing), cost, context, ending);
+            // A request whose whole cost comes later must still find something left.
+            judged = cost.max(finishing.final_cost.is_some().into());
+        }
+        for &mention @ Mention { rule: index, times } in &resource.mentions {
+            let rule = &self.policy.rules()[index];
+            let [cost, spend] = [judged, cost].map(|it| it.saturating_mul(times));
             let variant = rule.variant_in_force(context, self.overrides);
             let supplied = rule.supplied(variant as usize, context)?;
             let (key, is_shadow) = (self.key(rule, context), rule.is_shadow);
             let charge =
-                Charge { key, cost, spend: cost, supplied, rule: index as u32, variant, is_shadow };
-            let Ledger { charges, lifted, keys, .. } = self.ledger;
+                Charge { key, cost, spend, supplied, rule: index as u32, variant, is_shadow };
+            let Ledger { charges, lifted, keys, unfinished, .. } = self.ledger;
+            if finishing.is_some() && !rule.is_lifted(variant as usize) && !rule.holds_leases() {
+                unfinished.add_share(charge, mention);
+            }
             if rule.is_lifted(variant as usize) {
                 lifted.push(charge);
             } else if merges {

@@ -13,7 +13,8 @@ pub struct Charge {
     pub(crate) key: StoredKey,
     /// What the rule must hold, with every mention counted.
     pub cost: u64,
-    /// What is taken if the request passes. Less than `cost` only where a caller just checks.
+    /// What is taken if the request passes. It is less than `cost` where a caller just checks, or
+    /// where all of the cost comes with the finish.
     pub(crate) spend: u64,
     /// What the request gives those of the rule's fields that come from attributes.
     pub(crate) supplied: Supplied,
@@ -48,7 +49,7 @@ impl Charge {
     /// Whether its rule holds leases.
     #[inline]
     pub fn holds_lease(&self, policy: &Policy) -> bool {
-        policy.rules()[self.rule as usize].holds_leases()
+        policy.rule(self.rule).holds_leases()
     }
 }
 
@@ -63,12 +64,35 @@ pub struct Answer {
     pub level: Level,
     /// The time until more than that is left.
     pub(crate) more_after_ms: u64,
+    /// What a ban or `countDenied` has made of it.
+    pub penalty: Penalty,
     /// The state's number among its rule's, for good where nothing is forgotten.
     pub slot: u32,
     /// Whether the cost was taken.
     pub is_taken: bool,
     /// Whether the state differs by more than the passing of time, so that a store must write it.
     pub has_changed: bool,
+}
+
+/// What a denial has done to a state. Each has milliseconds from the state's clock.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Penalty {
+    /// Nothing.
+    None,
+    /// The key is banned for this much longer.
+    Banned(u64),
+    /// This request has begun a ban of this length.
+    BanBegins(u64),
+    /// The rule had room, but was charged for the denied request, and now has none for this long.
+    Filled(u64),
+}
+
+impl Penalty {
+    /// What is left of a ban, if the key has one.
+    #[inline(always)]
+    pub fn ban_ms(self) -> Option<u64> {
+        if let Self::Banned(ms) | Self::BanBegins(ms) = self { Some(ms) } else { None }
+    }
 }
 
 impl Answer {
@@ -80,6 +104,7 @@ impl Answer {
         clock: 0,
         level: Level { remaining: 0, limit: 0, reset_after_ms: 0 },
         more_after_ms: 0,
+        penalty: Penalty::None,
         slot: Self::NO_SLOT,
         is_taken: false,
         has_changed: false,
@@ -97,7 +122,10 @@ impl Answer {
         match self.verdict {
             Verdict::Wait(wait) => Some(self.counted_from(now, wait)),
             Verdict::Never => None,
-            Verdict::Allow | Verdict::Delay(_) => Some(0),
+            Verdict::Allow | Verdict::Delay(_) => match self.penalty {
+                Penalty::Filled(wait) => Some(self.counted_from(now, wait)),
+                _ => Some(0),
+            },
         }
     }
 
@@ -105,6 +133,11 @@ impl Answer {
     #[inline]
     pub(super) fn counted_from(&self, now: u64, wait: u64) -> u64 {
         if wait == 0 { 0 } else { wait.saturating_add(self.clock - now) }
+    }
+
+    /// For how long from the time `now` the key is banned, if it is.
+    pub(super) fn banned_for_ms(&self, now: u64) -> Option<u64> {
+        self.penalty.ban_ms().map(|left| self.counted_from(now, left))
     }
 
     #[inline]

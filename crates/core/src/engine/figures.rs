@@ -16,6 +16,8 @@ pub struct Figures<'a> {
     pub retry_after_ms: Option<u64>,
     /// How long an allowed request should be held.
     pub delay_ms: u64,
+    /// Whether an enforced rule has its key banned.
+    pub is_banned: bool,
     /// The charge that denied the request.
     pub denial: Option<(&'a Charge, &'a Answer)>,
     pub(super) tightest: Option<(&'a Charge, &'a Answer)>,
@@ -42,13 +44,24 @@ impl<'a> Outcome<'a> {
             remaining: of_tightest(|answer, _| answer.level.remaining).or(of_refused),
             limit: of_tightest(|answer, _| answer.level.limit),
             reset_after_ms: of_tightest(|it, now| it.counted_from(now, it.level.reset_after_ms)),
-            retry_after_ms: denial
-                .and_then(|(_, answer)| answer.wait_ms(self.now_ms))
-                .map(reported),
+            retry_after_ms: denial.and_then(|_| self.retry_after_ms()).map(reported),
+            is_banned: denial.is_some() && self.enforced().any(|it| it.penalty.ban_ms().is_some()),
             delay_ms: if denial.is_none() { reported(delay_ms) } else { 0 },
             denial,
             tightest,
         }
+    }
+
+    #[inline(always)]
+    fn enforced(&self) -> impl Iterator<Item = &'a Answer> {
+        self.settled().filter(|(charge, _)| !charge.is_shadow).map(|(_, answer)| answer)
+    }
+
+    /// The longest wait of any rule. One that counts denied requests may have one without denying.
+    #[inline(always)]
+    fn retry_after_ms(&self) -> Option<u64> {
+        self.enforced()
+            .try_fold(0, |longest, answer| Some(answer.wait_ms(self.now_ms)?.max(longest)))
     }
 }
 

@@ -52,6 +52,8 @@ pub(crate) struct Moment {
     pub(crate) lease: LeaseToken,
     /// That lease ends by itself after this long.
     pub(crate) duration_ms: Option<u64>,
+    /// Whether a denial is no more than a wait, which has no penalty.
+    pub(crate) is_waiting: bool,
 }
 
 impl Moment {

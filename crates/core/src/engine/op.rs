@@ -3,14 +3,14 @@
 use alloc::vec::Vec;
 
 use super::{
-    Action, Answer, Bill, Charge, Detail, Driver, Moment, Operation, Query, Readout, Receipt, Task,
-    Time,
-    bill::{Entry, Ledger, Span},
+    Action, Answer, Bill, Charge, Detail, Driver, Ending, Moment, Operation, Query, Readout,
+    Receipt, Task, Time,
+    bill::{Entry, Span},
     prepare::{Preparer, Purpose},
     settle::Answers,
     sole::{Sole, SoleBill},
 };
-use crate::{LeaseId, Policy, Reason, Request, RequestError, policy::Standing};
+use crate::{Policy, Reason, Request, RequestError};
 
 /// A [`Task`] that is ready to run on some states, and then holds what came of it.
 ///
@@ -26,6 +26,8 @@ pub struct Op {
     /// Charges that have no part in it, each with the index of its bill.
     passed_over: Vec<(usize, Charge)>,
     pub(super) moment: Moment,
+    /// That of its last request.
+    pub(super) ending: Ending,
 
     pub(super) answers: Answers,
     pub(super) passed: bool,
@@ -44,6 +46,7 @@ impl Op {
             entries: Vec::new(),
             passed_over: Vec::new(),
             moment: Moment::default(),
+            ending: Ending::Told,
             answers: Answers::default(),
             passed: false,
             undecided: None,
@@ -93,9 +96,13 @@ impl Op {
         self.clear();
         let Task::Decide(queries, detail) = task else { return self.prepare_other(task, wall_ms) };
         (self.action, self.moment.detail) = (Action::Decide, detail);
-        let purpose =
-            if detail == Detail::Explanation { Purpose::Explain } else { Purpose::Decide };
         for query in queries {
+            (self.ending, self.moment.is_waiting) =
+                (query.options.ending, query.options.is_waiting);
+            let purpose = match detail {
+                Detail::Explanation => Purpose::Explain(self.ending),
+                _ => Purpose::Decide(self.ending),
+            };
             self.add_bill(purpose, query.request, wall_ms)?;
             if query.options.checks_only || self.policy.has_leases() {
                 self.follow_options(query)?;
@@ -131,7 +138,11 @@ impl Op {
                 (Action::Read, Purpose::ClientLevels, &client)
             }
             Task::Release(lease) => {
-                self.prepare_release(lease);
+                self.prepare_lease(lease, None);
+                return Ok(());
+            }
+            Task::Finish(lease, outcome) => {
+                self.prepare_lease(lease, Some(outcome));
                 return Ok(());
             }
             Task::Decide(..) => return self.prepare(task, wall_ms),
@@ -156,12 +167,13 @@ impl Op {
         &mut self,
         &Query { request, options }: &Query<'_>,
     ) -> Result<(), RequestError> {
-        let (policy, last) = (self.policy.clone(), self.entries.len() - 1);
+        let last = self.entries.len() - 1;
         if options.checks_only {
             let charges = &mut self.preparer.ledger.charges[self.entries[last].charges.range()];
             charges.iter_mut().for_each(|charge| charge.spend = 0);
         }
-        if options.passes_over_leases {
+        if options.ending == Ending::Untold {
+            let policy = self.policy.clone();
             let charges = &self.preparer.ledger.charges[self.entries[last].charges.range()];
             let mut rules = charges.iter().map(|charge| &policy.rules()[charge.rule as usize]);
             if let Some(rule) = rules.find(|rule| rule.refuses_proxies()) {
@@ -169,33 +181,19 @@ impl Op {
             }
             self.pass_over(|bill, charge| bill == last && charge.holds_lease(&policy));
         }
-        if options.ends_after_duration && self.may_hold_lease() {
-            self.moment.duration_ms = request.whole_duration_ms()?;
-        }
+        self.moment.duration_ms = self.preparer.ledger.lease_duration_ms(
+            &self.policy,
+            &self.entries[last],
+            request,
+            options.ending,
+        )?;
         Ok(())
-    }
-
-    fn prepare_release(&mut self, lease: &LeaseId) {
-        (self.action, self.moment.lease) = (Action::Release, lease.token());
-        let Preparer { ledger: Ledger { charges, keys, .. }, scratch, .. } = &mut self.preparer;
-        for (name, key) in lease.holdings() {
-            let Some(rule) = self.policy.rule_index(name) else { continue };
-            let key = self.policy.hasher().key(key).store_in(keys);
-            let charge = Charge::of_nothing(rule as u32, key);
-            if charge.holds_lease(&self.policy) {
-                scratch.merger.add(charge, charges, 0, keys);
-            }
-        }
-        self.entries.push(Entry {
-            charges: Span::since(0, charges),
-            standing: Standing::Unlisted,
-            ..Entry::EMPTY
-        });
     }
 
     /// Takes out the charges that `choose` picks by the index of their bill.
     pub fn pass_over(&mut self, mut choose: impl FnMut(usize, &Charge) -> bool) {
         let (charges, mut kept) = (&mut self.preparer.ledger.charges, 0);
+        let billed = self.entries.last().map_or(0, |entry| entry.charges.range().end);
         for (bill, entry) in self.entries.iter_mut().enumerate() {
             let start = kept;
             for index in entry.charges.range() {
@@ -208,7 +206,7 @@ impl Op {
             }
             entry.charges = Span::since(start, &charges[..kept]);
         }
-        charges.truncate(kept);
+        charges.drain(kept..billed);
     }
 
     /// Whether none of its requests is refused before any rule is asked.
@@ -247,7 +245,7 @@ impl Op {
     /// Whether it is refused whatever the states hold, so that waiting cannot help.
     pub fn can_never_pass(&self) -> bool {
         let is_hopeless = |charge: &Charge| {
-            let parameters = &self.policy.rules()[charge.rule as usize].parameters;
+            let parameters = &self.policy.rule(charge.rule).parameters;
             !charge.is_shadow
                 && parameters.never_allows(charge.variant as usize, &charge.supplied, charge.cost)
         };
@@ -270,6 +268,12 @@ impl Op {
     pub fn receipt(&self, index: usize) -> Option<Receipt> {
         let (charge, Answer { is_taken, clock, .. }) =
             (self.charges()[index], self.answers()[index]);
-        is_taken.then(|| Receipt { charge, grant: self.moment.grant(&charge, clock), at: clock })
+        // Where denied requests count, a charge stands whatever becomes of its request.
+        let stands = self.policy.rule(charge.rule).penalties.counts_denied;
+        (is_taken && !stands).then(|| Receipt {
+            charge,
+            grant: self.moment.grant(&charge, clock),
+            at: clock,
+        })
     }
 }

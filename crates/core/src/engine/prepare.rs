@@ -3,24 +3,23 @@
 use alloc::vec::Vec;
 
 use super::{
+    Ending,
     bill::{Entry, Ledger, Merger, Span},
     biller::Biller,
     select::Selection,
 };
 use crate::{
     Policy, Reason, Request, RequestError, ResourceAction,
-    policy::{
-        AddressSpellings, Attribute, Facts, Identity, Readings, Resource, Spellings, Standing,
-    },
+    policy::{AddressSpellings, Facts, Identity, Path, Resource, Standing, View},
     state::StoredKey,
 };
 
 /// What a bill is for, which decides its rules and its costs.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Purpose {
-    Decide,
+    Decide(Ending),
     /// A decision that also notes which resources their groups hide.
-    Explain,
+    Explain(Ending),
     GiveBack,
     /// The rules that the request meets, whatever it costs.
     Levels,
@@ -40,8 +39,7 @@ pub(super) struct Preparer {
 pub(super) struct Scratch {
     pub(super) merger: Merger,
     pub(super) selection: Selection,
-    spellings: Spellings,
-    readings: Readings,
+    pub(super) view: View,
     overrides: Vec<u32>,
 }
 
@@ -70,7 +68,8 @@ impl Preparer {
     ) -> Result<(), RequestError> {
         let Self { ledger, scratch, address } = self;
         let (first_resource, first_charge) = (ledger.resources.len(), ledger.charges.len());
-        let first_lifted = ledger.lifted.len();
+        let (first_lifted, first_unfinished) =
+            (ledger.lifted.len(), ledger.unfinished.resources.len());
         let identity = policy.identify(request.asker(), address);
         let client = identity.id.store_in(&mut ledger.keys);
         let client_key = match identity.network {
@@ -80,7 +79,7 @@ impl Preparer {
         let profile = policy.clients().profile_of(identity.standing);
         let is_done = match profile {
             Some(profile) => {
-                purpose == Purpose::Decide
+                matches!(purpose, Purpose::Decide(_))
                     && policy.standard_bills().copy(profile, request, client_key, ledger)
             }
             None => !policy.has_actions(),
@@ -101,6 +100,7 @@ impl Preparer {
             resources: Span::since(first_resource, &ledger.resources),
             charges: Span::since(first_charge, &ledger.charges),
             lifted: Span::since(first_lifted, &ledger.lifted),
+            unfinished: Span::since(first_unfinished, &ledger.unfinished.resources),
         };
         Ok(())
     }
@@ -116,61 +116,69 @@ impl Scratch {
         subject: &Subject<'_>,
         ledger: &mut Ledger,
     ) -> Result<Option<ResourceAction>, RequestError> {
-        let Self { merger, selection, spellings, readings, overrides } = self;
-        let attributes = policy.attributes();
+        let Self { merger, selection, view, overrides } = self;
+        let Subject {
+            request, identity: Identity { name, network, .. }, client_key, wall_ms, ..
+        } = *subject;
         let profile = &policy.clients().profiles()[subject.profile.unwrap_or(0)];
-        let overlaid;
-        let request = if attributes.profiles_set_well_known() {
-            overlaid = attributes.overlay(subject.request, profile);
-            &overlaid
-        } else {
-            subject.request
-        };
-        let target = if attributes.is_read(Attribute::PATH) { request.path } else { "" };
-        readings.fill(target, policy.ignores_path_case());
-        let mut room = Default::default();
-        let readings = readings.of(target, &mut room);
-        spellings.fill(attributes, request);
-        let Subject { identity: Identity { name: client, network, .. }, wall_ms, .. } = *subject;
-        let client_key = network.unwrap_or(client);
-        let facts = &Facts { attributes, request, client, client_key, profile, spellings, wall_ms };
-
-        let named = Some(request.resource).filter(|it| !it.is_empty() && !policy.is_plan_file());
-        selection.clear();
-        selection.finds_hidden = purpose == Purpose::Explain && named.is_none();
-        if purpose != Purpose::ClientLevels && (named.is_none() || policy.has_actions()) {
-            selection.fill(policy, facts, readings);
-        }
-        let first_resource = ledger.resources.len();
-        if policy.has_actions() {
-            let action = take_actions(policy, selection, &mut ledger.resources);
-            if action.is_some() || subject.profile.is_none() {
-                return Ok(action);
-            }
-        }
-
-        let (client_key, first_charge) = (subject.client_key, ledger.charges.len());
-        let mut biller =
+        let first_charge = ledger.charges.len();
+        let biller =
             Biller { policy, purpose, client_key, first_charge, ledger, merger, overrides };
-        match (purpose, named) {
-            (Purpose::ClientLevels, _) => biller.charge_reachable(facts)?,
-            (_, Some(name)) => biller.charge_named(name, facts, readings)?,
-            _ => {
-                for matched in &selection.matched {
-                    let (resource, context) = matched.context(policy, facts, readings);
-                    biller.charge(resource, &context, selection.matched.len() > 1)?;
-                }
+        view.with_facts(
+            policy,
+            request,
+            profile,
+            (name, network.unwrap_or(name)),
+            wall_ms,
+            #[inline(always)]
+            |facts, readings| {
+                select_and_charge(biller, selection, subject.profile.is_some(), facts, readings)
+            },
+        )
+    }
+}
+
+#[inline(always)]
+fn select_and_charge(
+    mut biller: Biller<'_>,
+    selection: &mut Selection,
+    is_let_in: bool,
+    facts: &Facts<'_>,
+    readings: &[Path<'_>],
+) -> Result<Option<ResourceAction>, RequestError> {
+    let Biller { policy, purpose, .. } = biller;
+    let named = Some(facts.request.resource).filter(|it| !it.is_empty() && !policy.is_plan_file());
+    selection.clear();
+    selection.finds_hidden = matches!(purpose, Purpose::Explain(_)) && named.is_none();
+    if purpose != Purpose::ClientLevels && (named.is_none() || policy.has_actions()) {
+        selection.fill(policy, facts, readings);
+    }
+    let first_resource = biller.ledger.resources.len();
+    if policy.has_actions() {
+        let action = take_actions(policy, selection, &mut biller.ledger.resources);
+        if action.is_some() || !is_let_in {
+            return Ok(action);
+        }
+    }
+    match (purpose, named) {
+        (Purpose::ClientLevels, _) => biller.charge_reachable(facts)?,
+        (_, Some(name)) => biller.charge_named(name, facts, readings)?,
+        _ => {
+            for matched in &selection.matched {
+                let (resource, context) = matched.context(policy, facts, readings);
+                biller.charge(resource, &context, selection.matched.len() > 1)?;
             }
         }
-        if policy.has_actions() {
-            ledger.resources[first_resource..].sort_unstable();
-        }
-        for &(hider, hidden) in &selection.hidden {
-            let place = ledger.resources[first_resource..].partition_point(|&it| it < hider);
-            ledger.hidden.push((first_resource + place, hidden));
-        }
-        Ok(None)
     }
+    let Ledger { resources, hidden, .. } = biller.ledger;
+    if policy.has_actions() {
+        resources[first_resource..].sort_unstable();
+    }
+    for &(hider, index) in &selection.hidden {
+        let place = resources[first_resource..].binary_search(&hider);
+        hidden.extend(place.map(|place| (first_resource + place, index)));
+    }
+    Ok(None)
 }
 
 /// Moves the resources whose actions count from `selection` to `got`. Returns the action that

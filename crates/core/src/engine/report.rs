@@ -4,8 +4,8 @@ use alloc::{boxed::Box, string::ToString, sync::Arc, vec::Vec};
 
 use super::{Answer, Charge, Detail, Op, Operation, Outcome, figures::reported};
 use crate::{
-    Decision, LeaseId, Policy, Reason, ResourceExplanation, RuleExplanation, RuleLevel,
-    RuleVerdict, StateName,
+    Decision, Policy, Reason, ResourceExplanation, RuleExplanation, RuleLevel, RuleVerdict,
+    StateName,
     decision::{Denial, Explanation, Extras, Quota, Reported},
     policy::{Resource, Rule},
 };
@@ -21,6 +21,7 @@ impl Outcome<'_> {
         Decision {
             reason: self.reason,
             degraded: is_degraded,
+            banned: figures.is_banned,
             remaining: Reported::new(figures.remaining),
             limit: Reported::new(figures.limit),
             reset_after_ms: Reported::new(figures.reset_after_ms),
@@ -75,7 +76,7 @@ impl Op {
                 .filter(|it| it.is_shadow)
                 .map(|it| it.name.clone())
                 .collect(),
-            lease_id: self.lease_id(&outcome),
+            lease_id: self.lease_id(index, &outcome),
             explanation: is_explained.then(|| Explanation {
                 resources: self.explained_resources(index),
                 rules: self.explained_rules(index),
@@ -93,14 +94,6 @@ impl Op {
             }
         }
         Some(Arc::new(extras))
-    }
-
-    fn lease_id(&self, outcome: &Outcome<'_>) -> Option<LeaseId> {
-        let holdings: Vec<_> = (outcome.settled())
-            .filter(|(charge, answer)| answer.is_taken && charge.holds_lease(&self.policy))
-            .map(|(it, _)| (self.rule(it).name.clone(), self.key(it).with_bytes(<[u8]>::to_vec)))
-            .collect();
-        (!holdings.is_empty()).then(|| LeaseId::new(self.moment.lease, holdings))
     }
 
     #[cold]
@@ -136,6 +129,7 @@ impl Op {
                 verdict: if allows { RuleVerdict::Allow } else { RuleVerdict::Deny },
                 retry_after_ms: answer.wait_ms(outcome.now_ms).filter(|_| !allows).map(reported),
                 delay_ms: reported(answer.delay_ms()),
+                banned_for_ms: answer.banned_for_ms(outcome.now_ms),
             }
         });
         let lifted = outcome.bill.lifted.iter().map(|charge| RuleExplanation {
@@ -147,6 +141,7 @@ impl Op {
             verdict: RuleVerdict::Unlimited,
             retry_after_ms: None,
             delay_ms: 0,
+            banned_for_ms: None,
         });
         charged.chain(lifted).collect()
     }
@@ -164,13 +159,15 @@ impl Op {
     /// Once a reading has run: the level of each of its states.
     pub fn levels(&self) -> Vec<RuleLevel> {
         let read = self.charges().iter().zip(self.answers()).zip(self.tokens());
-        let level = |((charge, Answer { level, .. }), tokens): ((_, &Answer), _)| RuleLevel {
-            state: self.state_name(charge),
-            remaining: reported(level.remaining),
-            limit: reported(level.limit),
-            reset_after_ms: reported(level.reset_after_ms),
-            tokens,
-        };
+        let level =
+            |((charge, answer @ Answer { level, .. }), tokens): ((_, &Answer), _)| RuleLevel {
+                state: self.state_name(charge),
+                remaining: reported(level.remaining),
+                limit: reported(level.limit),
+                reset_after_ms: reported(level.reset_after_ms),
+                tokens,
+                banned_for_ms: answer.banned_for_ms(self.time().now_ms),
+            };
         read.map(level).collect()
     }
 

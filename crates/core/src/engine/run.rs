@@ -54,9 +54,9 @@ impl Operation for Op {
         if self.policy.has_leases()
             && self.action == Action::Decide
             && self.moment.lease == LeaseToken::default()
-            && self.may_hold_lease()
+            && (self.is_unfinished() || self.may_hold_lease())
         {
-            self.moment.lease = token();
+            self.set_lease(token());
         }
     }
 
@@ -71,6 +71,7 @@ impl Operation for Op {
                 self.passed = settlement.run(shards, may_pass, &mut self.answers);
             }
             (Action::Decide, _) => self.decide_together(shards),
+            (Action::Finish, _) => self.run_finish(shards, time),
             _ => self.visit_states(shards),
         }
     }

@@ -84,7 +84,7 @@ impl Settlement<'_> {
         with_column!(states.column(charge.rule), |column| {
             let mut answer = Answer::NONE;
             column.check(slot, charge, self.moment.time, &mut answer);
-            column.finish(charge, &mut answer, self.moment, may_pass);
+            column.conclude(charge, &mut answer, self.moment, may_pass);
             answer
         })
     }
@@ -110,7 +110,7 @@ impl Settlement<'_> {
             let slot = answer.slot as usize;
             let before =
                 (moment.detail == Detail::Explanation).then(|| column.tokens(slot, charge));
-            with_column!(&mut *column, |column| column.finish(charge, answer, moment, passes));
+            with_column!(&mut *column, |column| column.conclude(charge, answer, moment, passes));
             if let Some(before) = before {
                 tokens.push([before, column.tokens(slot, charge)]);
             }

@@ -36,7 +36,7 @@ impl<'a> SoleBill<'a> {
             return None;
         };
         let (bills, request) = (policy.standard_bills(), query.request);
-        if !bills.have_sole_charges() || query.options.checks_only {
+        if !bills.have_sole_charges() || query.options.checks_only || query.options.is_waiting {
             return None;
         }
         let asker = request.asker();

@@ -6,7 +6,7 @@
 use alloc::{boxed::Box, vec::Vec};
 
 use super::{
-    Charge,
+    Charge, Ending,
     bill::Ledger,
     prepare::{Purpose, Scratch, Subject},
 };
@@ -65,7 +65,9 @@ impl StandardBills {
                 let subject =
                     Subject { request, identity, profile: Some(profile), client_key, wall_ms: 0 };
                 let mut ledger = Ledger::default();
-                scratch.work_out(policy, Purpose::Decide, &subject, &mut ledger).ok()?;
+                scratch
+                    .work_out(policy, Purpose::Decide(Ending::Told), &subject, &mut ledger)
+                    .ok()?;
                 entries +=
                     1 + scratch.selection.tried() + ledger.lifted.len() + ledger.charges.len();
                 let is_whole = ledger.lifted.is_empty() && ledger.keys.is_empty();
@@ -172,6 +174,7 @@ fn follows_from_profile_and_method(policy: &Policy) -> bool {
             && rule.supplies.iter().flatten().all(|supply| is_fixed(supply.attribute))
     };
     !policy.has_actions()
+        && policy.ticket_rule().is_none()
         && policy.rules().iter().all(is_fixed_rule)
         && policy.resources().iter().all(|resource| {
             !matches!(resource.cost, Cost::Sum(_)) && is_fixed_condition(&resource.condition)

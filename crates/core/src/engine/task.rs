@@ -12,6 +12,8 @@ pub enum Task<'a> {
     GiveBack(&'a Request<'a>),
     /// Free what a lease holds.
     Release(&'a LeaseId),
+    /// Release a lease, and correct its costs by the attributes of an outcome.
+    Finish(&'a LeaseId, &'a Request<'a>),
     /// Read the levels of the rules that a request meets.
     Read(&'a Request<'a>),
     /// Read the levels of the rules that are keyed only by a client or its profile. Rules keyed by
@@ -33,11 +35,28 @@ pub struct Query<'a> {
 pub struct DecideOptions {
     /// Decide it at its cost, and take nothing.
     pub checks_only: bool,
-    /// Pass over the rules that hold leases, for a caller that never says when a request ends.
-    /// It is an error to meet one that [refuses proxies](crate::driver::Rule::refuses_proxies).
-    pub passes_over_leases: bool,
-    /// End its lease after its `durationMs`, as in a replay.
-    pub ends_after_duration: bool,
+    /// The caller will ask again after a denial, which so begins no ban and is not counted.
+    pub is_waiting: bool,
+    /// How the engine learns that the request has ended.
+    pub ending: Ending,
+}
+
+/// How the engine learns that a request has ended, and with what outcome.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Ending {
+    /// Its caller releases or finishes its lease.
+    #[default]
+    Told,
+    /// The same, and its lease also ends after its `durationMs`.
+    Timed,
+    /// It is a row of a log, which has its own outcome and ends after its `durationMs`.
+    OwnOutcome,
+    /// Never, as behind a proxy. Rules that hold leases and resources that are to be finished are
+    /// passed over. It is an error to meet one that has no `skipBehindProxy`.
+    Untold,
+    /// It is the record of such a request. Resources with `skipBehindProxy` are passed over, and the
+    /// record names the rules that were.
+    WasUntold,
 }
 
 /// What a prepared [`Op`](super::Op) does to its states.
@@ -49,6 +68,8 @@ pub enum Action {
     GiveBack,
     /// Frees a lease in them.
     Release,
+    /// Frees a lease in some, and corrects the others.
+    Finish,
     /// Nothing.
     Read,
 }

@@ -24,8 +24,8 @@ const STEPS: u64 = 3000;
 #[error("{0}")]
 pub struct Violation(String);
 
-/// Takes one rule, written as in a policy, through a fixed sequence of requests, waits, releases
-/// and give-backs, and checks every law at each step. Its overrides take turns.
+/// Takes one rule, written as in a policy, through a fixed sequence of requests, waits, releases,
+/// give-backs and corrections, and checks every law at each step. Its overrides take turns.
 ///
 /// Call it for a few rules of a kind: a tight one, a generous one, and one with overrides.
 pub fn verify(registry: &Registry, rule_json: &str) -> Result<(), Violation> {
@@ -60,11 +60,19 @@ pub(super) fn verify_kind<K: RuleKind>(variants: &[Fields]) -> Result<(), Violat
         let laws = at.time_laws(dice.below(span.min(1 << 36))).and(at.byte_laws());
         laws.and(at.verdict_laws(cost))
             .and(at.taking_laws(&grant))
+            .and(at.correcting_laws(&grant))
             .map_err(|law| Violation(format!("`{}`: {law} (step {step}, cost {cost})", K::NAME)))?;
 
-        match dice.below(10) {
+        match dice.below(14) {
             0 => at.kind.give_back(&mut at.state, at.now, cost),
             1 | 2 => _ = at.kind.release(&mut at.state, lease(step - dice.below(step.min(8)))),
+            // Debt that outlasts the range of the clock would leave no law to check.
+            3 if !K::HOLDS_LEASES && span < 1 << 62 => {
+                at.kind.overdraw(&mut at.state, at.now, &grant)
+            }
+            4 if !K::HOLDS_LEASES => {
+                at.kind.refund(&mut at.state, at.now, cost, at.now - dice.below(span.min(1 << 36)));
+            }
             _ if at.verdict(cost).allows() => at = at.taking(&grant),
             _ => {}
         }
@@ -190,6 +198,29 @@ impl<K: RuleKind> Probe<'_, K> {
                 law(!sooner.allows(), "a cost does not pass a millisecond before its wait is over")
             }
         }
+    }
+
+    fn correcting_laws(&self, grant: &Grant) -> Laws {
+        if K::HOLDS_LEASES {
+            return Ok(());
+        }
+        let (kind, now) = (self.kind, self.now);
+        let overdrawn = self.changed(|state| kind.overdraw(state, now, grant));
+        law(overdrawn.remaining() < self.remaining().max(1), "overdrawing lowers what is left")?;
+        let utmost = Grant { cost: u64::MAX, ..*grant };
+        let saturated =
+            self.changed(|state| (0..2).for_each(|_| kind.overdraw(state, now, &utmost)));
+        law(!saturated.verdict(1).allows(), "overdrawing by any cost saturates")?;
+        let refunded = self.changed(|state| kind.refund(state, now, u64::MAX, now));
+        let bounds = self.remaining()..=self.fresh().remaining();
+        law(bounds.contains(&refunded.remaining()), "a refund lowers usage, and never below zero")?;
+        if grant.cost > self.remaining() || !self.verdict(grant.cost).allows() {
+            return Ok(());
+        }
+        let taken = self.taking(grant);
+        law(overdrawn.remaining() == taken.remaining(), "overdrawing what fits equals taking it")?;
+        let refunded = taken.changed(|state| kind.refund(state, now, grant.cost, now));
+        law(refunded.remaining() <= self.remaining(), "a refund returns no more than was taken")
     }
 
     fn taking_laws(&self, grant: &Grant) -> Laws {

@@ -7,6 +7,7 @@ mod registry;
 mod stored_fields;
 
 use alloc::{string::String, vec::Vec};
+use core::cmp::Ordering;
 
 pub use fields::{Field, FieldError, Fields};
 pub(crate) use fields::{Setting, SettingValue, Shape, supplied_amount};
@@ -31,6 +32,10 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
     /// Whether [`Self::release`] gives anything back. Such a kind also frees a grant by itself,
     /// at [`Grant::ends_at`].
     const HOLDS_LEASES: bool = false;
+
+    /// Whether a rule may have `countDenied`. The state that [`Self::overdraw`] leaves must then be
+    /// fresh within a bounded time, however often it is overdrawn.
+    const CAN_COUNT_DENIED: bool = false;
 
     /// The version of the bytes that [`Self::encode`] writes.
     const STATE_VERSION: u8 = 1;
@@ -75,6 +80,23 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
     /// Lowers usage by `cost`, and never below zero.
     fn give_back(&self, state: &mut Self::State, now: u64, cost: u64);
 
+    /// Adds a cost that can no longer be refused, as when a request turns out to cost more than it
+    /// was charged. Usage may pass the limit, and saturates.
+    ///
+    /// By default it takes as much as there is room for. It is not called on a kind that holds leases.
+    fn overdraw(&self, state: &mut Self::State, now: u64, grant: &Grant) {
+        take_what_fits(self, state, now, grant);
+    }
+
+    /// Lowers a charge that was taken at `charged_at` by `cost`, as when a request turns out to cost
+    /// less. Usage that came after that charge had run out should stay.
+    ///
+    /// By default it gives the cost back. It is not called on a kind that holds leases.
+    fn refund(&self, state: &mut Self::State, now: u64, cost: u64, charged_at: u64) {
+        let _ = charged_at;
+        self.give_back(state, now, cost);
+    }
+
     /// Frees what `lease` holds, and says whether it held anything.
     fn release(&self, state: &mut Self::State, lease: LeaseToken) -> bool {
         let _ = (state, lease);
@@ -102,7 +124,7 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
     /// Reports what is left.
     fn level(&self, state: &Self::State, now: u64) -> Level;
 
-    /// What is left, with any fraction of a token. It is shown, and never decides.
+    /// What is left, with any fraction of a token, and below zero for debt. It is shown, and never decides.
     fn tokens(&self, state: &Self::State, now: u64) -> f64 {
         self.level(state, now).remaining as f64
     }
@@ -141,12 +163,17 @@ pub(crate) fn merge_levels<K: RuleKind>(
     before: Level,
     after: Level,
 ) {
-    let room = kind.level(state, now).remaining;
-    let cost = before.remaining.saturating_sub(after.remaining).min(room);
-    if after.remaining > before.remaining {
-        kind.give_back(state, now, after.remaining - before.remaining);
-    } else if cost > 0 && kind.check(state, now, cost).allows() {
-        kind.take(state, now, &Grant::plain(cost, now));
+    match before.remaining.cmp(&after.remaining) {
+        Ordering::Less => kind.give_back(state, now, after.remaining - before.remaining),
+        Ordering::Equal => {}
+        Ordering::Greater => take_what_fits(kind, state, now, &Grant::plain(before.remaining - after.remaining, now)),
+    }
+}
+
+pub(crate) fn take_what_fits<K: RuleKind>(kind: &K, state: &mut K::State, now: u64, grant: &Grant) {
+    let cost = grant.cost.min(kind.level(state, now).remaining);
+    if cost > 0 && kind.check(state, now, cost).allows() {
+        kind.take(state, now, &Grant { cost, ..*grant });
     }
 }
 

@@ -9,11 +9,12 @@ use crate::{
         CalendarWindow, Concurrency, FixedWindow, LeakyBucket, SlidingWindow, TokenBucketRule,
     },
     policy::ConfigId,
-    state::{Parameters, parse_parameters},
+    state::{Parameters, Penalties, parse_parameters},
 };
 
 /// [`parse_parameters`], for one kind.
-type Parse = fn(&[Fields], ConfigId, bool) -> Result<Arc<dyn Parameters>, (usize, FieldError)>;
+type Parse =
+    fn(&[Fields], ConfigId, bool, &Penalties) -> Result<Arc<dyn Parameters>, (usize, FieldError)>;
 
 /// A kind with its type erased.
 #[derive(Clone, Copy, Debug)]
@@ -21,8 +22,22 @@ pub(crate) struct KindEntry {
     pub(crate) name: &'static str,
     pub(crate) fields: &'static [Field],
     pub(crate) holds_leases: bool,
+    pub(crate) can_count_denied: bool,
     pub(crate) parse: Parse,
     pub(super) verify: fn(&[Fields]) -> Result<(), Violation>,
+}
+
+impl KindEntry {
+    pub(crate) fn of<K: RuleKind>() -> Self {
+        Self {
+            name: K::NAME,
+            fields: K::FIELDS,
+            holds_leases: K::HOLDS_LEASES,
+            can_count_denied: K::CAN_COUNT_DENIED,
+            parse: parse_parameters::<K>,
+            verify: verify_kind::<K>,
+        }
+    }
 }
 
 /// The kinds that a policy may name. The default holds the built-in ones.
@@ -56,13 +71,7 @@ impl Registry {
     /// Adds a kind, in place of any other of its name.
     pub fn with<K: RuleKind>(mut self) -> Self {
         self.kinds.retain(|kind| kind.name != K::NAME);
-        self.kinds.push(KindEntry {
-            name: K::NAME,
-            fields: K::FIELDS,
-            holds_leases: K::HOLDS_LEASES,
-            parse: parse_parameters::<K>,
-            verify: verify_kind::<K>,
-        });
+        self.kinds.push(KindEntry::of::<K>());
         self
     }
 

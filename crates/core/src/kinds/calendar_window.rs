@@ -34,6 +34,8 @@ enum Period {
 pub(crate) struct Window {
     /// 0 while none is open.
     ends_at: u64,
+    /// When it was first charged.
+    opened_at: u64,
     used: u64,
     /// The least that the wall clock has been ahead since it opened.
     wall_ahead_ms: i64,
@@ -100,6 +102,8 @@ impl RuleKind for CalendarWindow {
         .suppliable(),
     ];
 
+    const CAN_COUNT_DENIED: bool = true;
+
     type State = Window;
 
     fn parse(fields: &Fields) -> Result<Self, FieldError> {
@@ -165,9 +169,20 @@ impl RuleKind for CalendarWindow {
         if window.ends_at == 0 {
             let length_ms = self.zone.until_day(grant.wall_ms(), |date| self.next_start(date));
             window.ends_at = now.saturating_add(length_ms.unwrap_or(self.period.ms()));
+            window.opened_at = now;
             window.wall_ahead_ms = grant.wall_ms().wrapping_sub(now).cast_signed();
         }
-        window.used += grant.cost();
+        window.used = window.used.saturating_add(grant.cost());
+    }
+
+    fn overdraw(&self, window: &mut Window, now: u64, grant: &Grant) {
+        self.take(window, now, grant);
+    }
+
+    fn refund(&self, window: &mut Window, now: u64, cost: u64, charged_at: u64) {
+        if window.opened_at <= charged_at {
+            self.give_back(window, now, cost);
+        }
     }
 
     fn give_back(&self, window: &mut Window, _now: u64, cost: u64) {
@@ -212,11 +227,11 @@ impl RuleKind for CalendarWindow {
     }
 
     fn encode(&self, window: &Window, bytes: &mut Vec<u8>) {
-        write(&(window.ends_at, window.used, window.wall_ahead_ms), bytes);
+        write(&(window.ends_at, window.opened_at, window.used, window.wall_ahead_ms), bytes);
     }
 
     fn decode(&self, version: u8, bytes: &[u8]) -> Option<Window> {
-        let (ends_at, used, wall_ahead_ms) = read_v1(version, bytes)?;
-        Some(Window { ends_at, used, wall_ahead_ms })
+        let (ends_at, opened_at, used, wall_ahead_ms) = read_v1(version, bytes)?;
+        Some(Window { ends_at, opened_at, used, wall_ahead_ms })
     }
 }

@@ -53,6 +53,7 @@ impl RuleKind for FixedWindow {
         )
         .or(r#""firstRequest""#),
     ];
+    const CAN_COUNT_DENIED: bool = true;
     const STATE_VERSION: u8 = 2;
 
     type State = Window;
@@ -101,7 +102,17 @@ impl RuleKind for FixedWindow {
             window.opened_at = now.saturating_sub(into_window);
             window.wall_ahead_ms = grant.wall_ms().wrapping_sub(now).cast_signed();
         }
-        window.used += grant.cost();
+        window.used = window.used.saturating_add(grant.cost());
+    }
+
+    fn overdraw(&self, window: &mut Window, now: u64, grant: &Grant) {
+        self.take(window, now, grant);
+    }
+
+    fn refund(&self, window: &mut Window, now: u64, cost: u64, charged_at: u64) {
+        if window.opened_at <= charged_at {
+            self.give_back(window, now, cost);
+        }
     }
 
     fn give_back(&self, window: &mut Window, _now: u64, cost: u64) {

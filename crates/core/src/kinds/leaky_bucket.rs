@@ -64,6 +64,11 @@ impl RuleKind for LeakyBucket {
         backlog.0 += self.units(grant.cost());
     }
 
+    fn overdraw(&self, backlog: &mut Backlog, _now: u64, grant: &Grant) {
+        // Half of the range leaves room for anything that is taken afterwards.
+        backlog.0 = backlog.0.saturating_add(self.units(grant.cost())).min(u128::MAX / 2);
+    }
+
     fn give_back(&self, backlog: &mut Backlog, _now: u64, cost: u64) {
         backlog.0 = backlog.0.saturating_sub(self.units(cost));
     }

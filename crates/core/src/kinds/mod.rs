@@ -6,6 +6,7 @@ mod fixed_window;
 mod leaky_bucket;
 mod leases;
 mod sliding_window;
+mod ticket;
 mod token_bucket;
 
 use alloc::vec::Vec;
@@ -16,6 +17,7 @@ pub(crate) use fixed_window::FixedWindow;
 pub(crate) use leaky_bucket::LeakyBucket;
 use serde::{Serialize, de::DeserializeOwned};
 pub(crate) use sliding_window::SlidingWindow;
+pub(crate) use ticket::Ticket;
 pub use token_bucket::{Spent, TokenBucketRule};
 
 /// Appends numbers, or lists of them, in postcard's stable format.

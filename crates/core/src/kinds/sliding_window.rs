@@ -59,8 +59,16 @@ impl History {
     fn lower(&mut self, index: usize, cost: u64) -> u64 {
         let held = self.cost_of(index);
         let lowered = cost.min(held);
-        for entry in self.entries.range_mut(index..) {
-            entry.total = entry.total.wrapping_sub(lowered);
+        // Raising all totals before it comes to the same, so the shorter side is changed.
+        if index < self.entries.len() / 2 {
+            self.expired = self.expired.wrapping_add(lowered);
+            self.entries
+                .range_mut(..index)
+                .for_each(|it| it.total = it.total.wrapping_add(lowered));
+        } else {
+            self.entries
+                .range_mut(index..)
+                .for_each(|it| it.total = it.total.wrapping_sub(lowered));
         }
         if lowered == held {
             self.entries.remove(index);
@@ -122,9 +130,10 @@ impl RuleKind for SlidingWindow {
         }
     }
 
-    fn undo(&self, history: &mut History, _now: u64, taken: &Taken<'_, History>) {
-        if let Ok(index) = history.entries.binary_search_by_key(&taken.at(), |entry| entry.at) {
-            history.lower(index, taken.grant().cost());
+    fn overdraw(&self, history: &mut History, now: u64, grant: &Grant) {
+        let cost = grant.cost().min(u64::MAX - history.used());
+        if cost > 0 {
+            history.add(now, cost);
         }
     }
 
@@ -140,6 +149,16 @@ impl RuleKind for SlidingWindow {
         for (at, cost) in costs.into_iter().filter(|&(_, cost)| cost > 0) {
             history.add(at, saturate(cost.unsigned_abs()).min(u64::MAX - history.used()));
         }
+    }
+
+    fn refund(&self, history: &mut History, _now: u64, cost: u64, charged_at: u64) {
+        if let Ok(index) = history.entries.binary_search_by_key(&charged_at, |entry| entry.at) {
+            history.lower(index, cost);
+        }
+    }
+
+    fn undo(&self, history: &mut History, now: u64, taken: &Taken<'_, History>) {
+        self.refund(history, now, taken.grant().cost(), taken.at());
     }
 
     fn level(&self, history: &History, now: u64) -> Level {

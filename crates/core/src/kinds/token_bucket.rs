@@ -1,6 +1,6 @@
 use alloc::vec::Vec;
 
-use super::{read_v1, rescale, saturate, write};
+use super::{read, rescale, saturate, write};
 use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict};
 
 /// `tokenBucket`: holds up to `capacity` tokens, and gains `refill` each `per`, continuously.
@@ -17,7 +17,24 @@ pub struct TokenBucketRule {
 
 /// What is spent, in units of which `per` in milliseconds make a token.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Spent(u64);
+pub struct Spent {
+    used: u64,
+    /// What was overdrawn beyond the capacity. Refill pays it first, and no ceiling cuts it.
+    debt: u64,
+}
+
+impl Spent {
+    #[inline(always)]
+    fn total(self) -> u64 {
+        self.used.saturating_add(self.debt)
+    }
+
+    #[inline(always)]
+    fn lower(&mut self, units: u64) {
+        self.used = self.used.saturating_sub(units.saturating_sub(self.debt));
+        self.debt = self.debt.saturating_sub(units);
+    }
+}
 
 impl TokenBucketRule {
     /// `None` if a number is zero, or the capacity in units is not below 2^63.
@@ -46,12 +63,12 @@ impl TokenBucketRule {
 
     /// The tokens that `spent` stands for, rounded up.
     pub fn tokens_spent(&self, spent: Spent) -> u64 {
-        spent.0.div_ceil(self.per_ms)
+        spent.total().div_ceil(self.per_ms)
     }
 
     #[inline]
     fn units_left(&self, spent: Spent) -> u64 {
-        self.capacity_units.saturating_sub(spent.0)
+        self.capacity_units.saturating_sub(spent.total())
     }
 }
 
@@ -62,6 +79,8 @@ impl RuleKind for TokenBucketRule {
         Field::amount("refill", "The tokens that it gains each `per`.").overridable(),
         Field::duration("per", "The time in which it gains `refill` tokens.").or(r#""1s""#),
     ];
+
+    const STATE_VERSION: u8 = 2;
 
     type State = Spent;
 
@@ -82,10 +101,11 @@ impl RuleKind for TokenBucketRule {
         let refilled = match (u32::try_from(now - from), u32::try_from(self.refill)) {
             // In wasm, a product that may overflow takes a library call.
             (Ok(elapsed), Ok(refill)) => u64::from(elapsed) * u64::from(refill),
-            // One that saturates is more than any bucket can have spent, so this is exact too.
+            // One that saturates is no less than any bucket can have spent, so this is exact too.
             _ => (now - from).saturating_mul(self.refill),
         };
-        spent.0 = spent.0.min(self.ceiling_units).saturating_sub(refilled);
+        spent.used = spent.used.min(self.ceiling_units);
+        spent.lower(refilled);
     }
 
     #[inline(always)]
@@ -93,7 +113,7 @@ impl RuleKind for TokenBucketRule {
         if cost > self.capacity {
             return Verdict::Never;
         }
-        match spent.0.saturating_sub(self.capacity_units - cost * self.per_ms) {
+        match spent.total().saturating_sub(self.capacity_units - cost * self.per_ms) {
             0 => Verdict::Allow,
             lacking => Verdict::Wait(lacking.div_ceil(self.refill)),
         }
@@ -101,19 +121,26 @@ impl RuleKind for TokenBucketRule {
 
     #[inline(always)]
     fn take(&self, spent: &mut Spent, _now: u64, grant: &Grant) {
-        spent.0 += grant.cost() * self.per_ms;
+        spent.used += grant.cost() * self.per_ms;
     }
 
     fn give_back(&self, spent: &mut Spent, _now: u64, cost: u64) {
-        spent.0 = spent.0.saturating_sub(cost.saturating_mul(self.per_ms));
+        spent.lower(cost.saturating_mul(self.per_ms));
+    }
+
+    fn overdraw(&self, spent: &mut Spent, _now: u64, grant: &Grant) {
+        let units = grant.cost().saturating_mul(self.per_ms);
+        let fitting = units.min(self.units_left(*spent));
+        spent.used += fitting;
+        spent.debt = spent.debt.saturating_add(units - fitting).min(u64::MAX - spent.used);
     }
 
     fn undo(&self, spent: &mut Spent, now: u64, taken: &Taken<'_, Spent>) {
         // Whatever the refill may have covered since then must not come back twice.
         let mut uncovered = *taken.state();
         self.advance(&mut uncovered, taken.at(), now);
-        let owed = taken.grant().cost().saturating_mul(self.per_ms).min(uncovered.0);
-        spent.0 = spent.0.saturating_sub(owed);
+        let owed = taken.grant().cost().saturating_mul(self.per_ms).min(uncovered.total());
+        spent.lower(owed);
     }
 
     fn merge(&self, spent: &mut Spent, _now: u64, before: &Spent, after: &Spent) {
@@ -122,12 +149,15 @@ impl RuleKind for TokenBucketRule {
 
     #[inline(always)]
     fn level(&self, spent: &Spent, _now: u64) -> Level {
-        let reset_after_ms = spent.0.min(self.ceiling_units).div_ceil(self.refill);
+        let counted = Spent { used: spent.used.min(self.ceiling_units), ..*spent };
+        let reset_after_ms = counted.total().div_ceil(self.refill);
         Level::new(self.units_left(*spent) / self.per_ms, self.capacity, reset_after_ms)
     }
 
     fn tokens(&self, spent: &Spent, _now: u64) -> f64 {
-        self.units_left(*spent) as f64 / self.per_ms as f64
+        let left =
+            i128::from(self.capacity_units.saturating_sub(spent.used)) - i128::from(spent.debt);
+        left as f64 / self.per_ms as f64
     }
 
     fn window_ms(&self) -> Option<u64> {
@@ -139,11 +169,18 @@ impl RuleKind for TokenBucketRule {
     }
 
     fn encode(&self, spent: &Spent, bytes: &mut Vec<u8>) {
-        write(&(spent.0, self.per_ms), bytes);
+        write(&(spent.used, self.per_ms, spent.debt), bytes);
     }
 
     fn decode(&self, version: u8, bytes: &[u8]) -> Option<Spent> {
-        let (units, per_ms): (u64, u64) = read_v1(version, bytes)?;
-        Some(Spent(saturate(rescale(units.into(), per_ms, self.per_ms)?)))
+        let (used, per_ms, debt): (u64, u64, u64) = match version {
+            1 => read(bytes).map(|(used, per_ms)| (used, per_ms, 0))?,
+            2 => read(bytes)?,
+            _ => return None,
+        };
+        let own = |units: u128| rescale(units, per_ms, self.per_ms).map(saturate);
+        // Rounding each up by itself could add up to more than rounding their sum does.
+        let (total, debt) = (own(u128::from(used) + u128::from(debt))?, own(debt.into())?);
+        Some(Spent { used: total - debt, debt })
     }
 }

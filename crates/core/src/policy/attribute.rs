@@ -35,6 +35,8 @@ struct Entry {
     is_read: bool,
     /// Whether it is read by something that has no default for it.
     is_needed: bool,
+    /// Whether anything but a `countIf` or a `finalCost` reads it.
+    is_read_at_arrival: bool,
     is_captured: bool,
     is_set_by_profiles: bool,
 }
@@ -50,6 +52,8 @@ pub(crate) struct AttributeTable {
     pub(crate) tests_addresses: bool,
     /// Whether anything reads all of it as text, so that an IPv6 address must be spelt out.
     pub(crate) tests_address_text: bool,
+    /// Set while a `countIf` or a `finalCost` is being compiled.
+    pub(crate) is_reading_outcomes: bool,
 }
 
 impl Default for AttributeTable {
@@ -61,6 +65,7 @@ impl Default for AttributeTable {
             well_known_set_by_profiles: 0,
             tests_addresses: false,
             tests_address_text: false,
+            is_reading_outcomes: false,
         };
         Request::WELL_KNOWN.iter().for_each(|name| _ = table.add(name));
         table
@@ -88,10 +93,16 @@ impl AttributeTable {
 
     /// Notes that a rule's field reads the attribute, and can do without it.
     pub(crate) fn read_with_default(&mut self, name: &str) -> Attribute {
+        let is_at_arrival = !self.is_reading_outcomes;
         let (attribute, entry) = self.add(name);
         entry.is_read = true;
+        entry.is_read_at_arrival |= is_at_arrival;
         self.well_known_read |= attribute.bit();
         attribute
+    }
+
+    pub(super) fn is_read_at_arrival(&self, attribute: Attribute) -> bool {
+        self.entries[attribute.0 as usize].is_read_at_arrival
     }
 
     pub(super) fn is_needed(&self, attribute: Attribute) -> bool {

@@ -17,6 +17,10 @@ pub(crate) struct Profile {
 }
 
 impl Profile {
+    pub(crate) fn new(values: Values) -> Self {
+        Self { values }
+    }
+
     #[inline]
     pub(crate) fn get(&self, attribute: Attribute) -> &str {
         self.values.iter().find(|(set, _)| *set == attribute).map_or("", |(_, value)| value)

@@ -37,6 +37,16 @@ impl Condition {
         self.clauses.iter().any(|clause| clause.matches(context))
     }
 
+    /// Whether it holds, or `None` if that turns on an attribute which has no value.
+    pub(super) fn holds_as_far_as_known(&self, context: &Context<'_>) -> Option<bool> {
+        let of_clause = |clause: &Clause| {
+            let answers =
+                clause.predicates.iter().map(|it| it.can_tell(context).then(|| it.holds(context)));
+            settled_by(false, answers)
+        };
+        settled_by(true, self.clauses.iter().map(of_clause))
+    }
+
     /// The first of its patterns that the path fits.
     pub(crate) fn fitting_pattern<'a>(&'a self, context: &Context<'a>) -> Option<&'a Pattern> {
         self.clauses.iter().find_map(|clause| clause.patterns()?.first_fitting(context.path))
@@ -55,6 +65,18 @@ impl Condition {
     pub(crate) fn captures(&self, attribute: Attribute) -> bool {
         self.clauses.iter().any(|clause| clause.captures(attribute))
     }
+}
+
+/// `decisive` if any answer is, and otherwise its opposite unless any answer is unknown.
+fn settled_by(decisive: bool, answers: impl Iterator<Item = Option<bool>>) -> Option<bool> {
+    let mut so_far = Some(!decisive);
+    for answer in answers {
+        if answer == Some(decisive) {
+            return answer;
+        }
+        so_far = so_far.and(answer);
+    }
+    so_far
 }
 
 impl Clause {

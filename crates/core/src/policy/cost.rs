@@ -32,6 +32,16 @@ impl Cost {
         }
     }
 
+    /// The attributes that it goes by.
+    pub(super) fn reads(&self) -> Vec<Attribute> {
+        match self {
+            Self::Requested => vec![Attribute::COST],
+            Self::Fixed(_) => Vec::new(),
+            Self::ByMethod(_) => vec![Attribute::METHOD],
+            Self::Sum(terms) => terms.iter().map(|&(attribute, _)| attribute).collect(),
+        }
+    }
+
     /// The costs that the config itself sets.
     pub(crate) fn stated(&self) -> Vec<u64> {
         match self {

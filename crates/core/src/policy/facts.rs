@@ -3,16 +3,53 @@
 use alloc::string::String;
 use core::{fmt::Write, net::IpAddr};
 
-use super::{Attribute, AttributeTable, Path, Pattern, Resource, address, clients::Profile};
+use super::{
+    Attribute, AttributeTable, Path, Pattern, Policy, Profile, Resource, address, path::Readings,
+};
 use crate::{
     Request, RequestError,
     request::{MethodClass, Number},
 };
 
+/// Turns requests into [`Facts`], in buffers that it reuses.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct View {
+    spellings: Spellings,
+    readings: Readings,
+}
+
+impl View {
+    /// Lends the facts of a request, and the readings of its path, of which there is at least one.
+    #[inline(always)]
+    pub(crate) fn with_facts<T>(
+        &mut self,
+        policy: &Policy,
+        request: &Request<'_>,
+        profile: &Profile,
+        (client, client_key): (&str, &str),
+        wall_ms: u64,
+        act: impl FnOnce(&Facts<'_>, &[Path<'_>]) -> T,
+    ) -> T {
+        let (Self { spellings, readings }, attributes) = (self, policy.attributes());
+        let overlaid;
+        let request = if attributes.profiles_set_well_known() {
+            overlaid = attributes.overlay(request, profile);
+            &overlaid
+        } else {
+            request
+        };
+        let target = if attributes.is_read(Attribute::PATH) { request.path } else { "" };
+        readings.fill(target, policy.ignores_path_case());
+        spellings.fill(attributes, request);
+        let facts = Facts { attributes, request, client, client_key, profile, spellings, wall_ms };
+        act(&facts, readings.of(target, &mut Default::default()))
+    }
+}
+
 /// The one spelling of those well-known attributes that have several, in reused buffers.
 /// An empty one means that the request's own spelling serves.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Spellings {
+struct Spellings {
     method: String,
     address: Option<IpAddr>,
     /// The `ip` as conditions test it, and as keys hold it. They differ for an IPv6 address.
@@ -25,7 +62,7 @@ pub(crate) struct Spellings {
 impl Spellings {
     /// Cleans what the policy reads, and no more.
     #[inline]
-    pub(crate) fn fill(&mut self, attributes: &AttributeTable, request: &Request<'_>) {
+    fn fill(&mut self, attributes: &AttributeTable, request: &Request<'_>) {
         if request.method_class == MethodClass::Other && attributes.is_read(Attribute::METHOD) {
             self.method.clear();
             self.method.push_str(request.method);
@@ -79,7 +116,7 @@ pub(crate) struct Facts<'a> {
     pub(crate) client: &'a str,
     pub(crate) client_key: &'a str,
     pub(crate) profile: &'a Profile,
-    pub(crate) spellings: &'a Spellings,
+    spellings: &'a Spellings,
     pub(crate) wall_ms: u64,
 }
 

@@ -20,6 +20,8 @@ pub struct Input<'p> {
     pub is_key: bool,
     /// Whether a cost adds it up, or it may supply an amount.
     pub is_number: bool,
+    /// Whether only a `countIf` or a `finalCost` reads it, so that it may come with the outcome.
+    pub is_outcome: bool,
 }
 
 impl Policy {
@@ -54,11 +56,16 @@ impl Policy {
             has_default: supplied.contains(&attribute)
                 && !attributes.is_needed(attribute)
                 && !attributes.is_read_from_path(attribute),
+            is_outcome: attribute != Attribute::METHOD && !attributes.is_read_at_arrival(attribute),
             is_key: keys.contains(&attribute),
             is_number: terms.contains(&attribute)
                 || supplied.contains(&attribute) && !attributes.is_needed(attribute),
         };
-        let needs_method = |resource: &Resource| matches!(&resource.cost, Cost::ByMethod(it) if !it.lists_missing());
+        let needs_method = |resource: &Resource| {
+            let final_cost = resource.finishing.as_ref().and_then(|it| it.final_cost.as_ref());
+            let mut costs = final_cost.into_iter().chain([&resource.cost]);
+            costs.any(|cost| matches!(cost, Cost::ByMethod(it) if !it.lists_missing()))
+        };
         let is_method_only_in_costs = self.resources().iter().any(needs_method)
             && !attributes.is_read(Attribute::METHOD)
             && !attributes.is_set_by_profiles(Attribute::METHOD);

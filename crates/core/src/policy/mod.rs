@@ -9,6 +9,7 @@ mod cost;
 mod default_plan;
 mod difference;
 mod facts;
+mod finishing;
 mod identity;
 mod index;
 mod inputs;
@@ -31,15 +32,16 @@ use smol_str::SmolStr;
 pub(crate) use self::{
     address::Networks,
     attribute::{Attribute, AttributeTable},
-    clients::{Clients, ClientsBuilder},
+    clients::{Clients, ClientsBuilder, Profile},
     condition::{Clause, Condition},
     config_id::ConfigId,
     cost::{Cost, MethodCosts},
-    facts::{Context, Facts, Spellings},
+    facts::{Context, Facts, View},
+    finishing::Finishing,
     identity::{AddressSpellings, Identity},
     index::Index,
     key::KeyPart,
-    path::{Path, Pattern, Patterns, Readings, as_read},
+    path::{Path, Pattern, Patterns, as_read},
     predicate::{Predicate, Test},
     resource::{Group, Mention, Resource},
     rule::Override,
@@ -89,6 +91,8 @@ pub(crate) struct Parts {
 #[derive(Clone)]
 struct Compiled {
     parts: Parts,
+    /// It follows the config's own rules, where any resource is to be finished.
+    ticket_rule: Option<Rule>,
     hasher: KeyHasher,
     resources_index: Index,
     standard_bills: StandardBills,
@@ -108,19 +112,27 @@ impl Policy {
         let is_known_before_routing = |clause: &Clause, attribute| {
             attribute != Attribute::RESOURCE && !clause.captures(attribute)
         };
+        let ticket_rule =
+            resources.iter().any(|it| it.finishing.is_some()).then(Rule::of_tickets).flatten();
         let conditions = resources.iter().map(|resource| &resource.condition);
         let policy = Self(Arc::new(Compiled {
             hasher: KeyHasher::default(),
             resources_index: Index::new(conditions, attributes, is_known_before_routing),
-            rule_indices: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
+            rule_indices: rules
+                .iter()
+                .chain(&ticket_rule)
+                .map(|rule| rule.name.clone())
+                .zip(0..)
+                .collect(),
             resource_indices: resources.iter().map(|r| (r.name.clone(), r.index)).collect(),
-            has_leases: rules.iter().any(Rule::holds_leases),
+            has_leases: rules.iter().chain(&ticket_rule).any(Rule::holds_leases),
             has_shadows: rules.iter().any(|it| it.is_shadow)
                 || resources.iter().any(|it| it.is_shadow),
             has_actions: resources.iter().any(|resource| resource.action.is_some()),
             follows_time_of_day: rules.iter().any(Rule::follows_time_of_day),
             standard_bills: StandardBills::default(),
             routing: routing::Routing::of(&parts),
+            ticket_rule,
             parts,
         }));
         let standard_bills = StandardBills::of(&policy);
@@ -215,6 +227,22 @@ impl Policy {
         self.0.rule_indices.get(name).copied()
     }
 
+    pub(crate) fn id(&self) -> ConfigId {
+        self.0.parts.id
+    }
+
+    /// The index of the rule that keeps tickets, if any resource is to be finished.
+    #[inline]
+    pub(crate) fn ticket_rule(&self) -> Option<u32> {
+        self.0.ticket_rule.as_ref().map(|_| self.rules().len() as u32)
+    }
+
+    /// The config's rules, and then any of the engine's own.
+    pub(crate) fn all_rules(&self) -> impl Iterator<Item = &Rule> {
+        self.rules().iter().chain(&self.0.ticket_rule)
+    }
+
+    /// Whether any request can get a lease id.
     #[inline]
     pub(crate) fn has_leases(&self) -> bool {
         self.0.has_leases
@@ -224,7 +252,21 @@ impl Policy {
 /// For drivers and reports.
 #[doc(hidden)]
 impl Policy {
-    /// The rules, by the index that charges have.
+    /// The rule of any charge of an operation, which may be that of a ticket.
+    #[inline]
+    pub fn rule(&self, index: u32) -> &Rule {
+        let own = self.rules().get(index as usize).or(self.0.ticket_rule.as_ref());
+        own.expect("a charge is of the policy that it was prepared under")
+    }
+
+    /// The resources that have a `countIf` or a `finalCost`, each with whether proxies go past it.
+    pub fn finishing_resources(&self) -> impl Iterator<Item = (&str, bool)> {
+        let resources = self.resources().iter();
+        resources
+            .filter_map(|it| Some((it.name.as_str(), it.finishing.as_ref()?.skips_behind_proxy)))
+    }
+
+    /// The rules, by the index that the charges of a bill have.
     #[inline]
     pub fn rules(&self) -> &[Rule] {
         &self.0.parts.rules
@@ -233,10 +275,11 @@ impl Policy {
     /// Whether a rule's key follows from the client alone, so that each has at most one state in it.
     pub fn key_follows_from_client(&self, rule: u32) -> bool {
         let attributes = self.attributes();
-        self.rules()[rule as usize].key.iter().all(|&KeyPart { attribute, .. }| match attribute {
-            Attribute::CLIENT => !attributes.is_read_from_path(attribute),
-            _ => attributes.is_profile_only(attribute),
-        })
+        Some(rule) != self.ticket_rule()
+            && self.rule(rule).key.iter().all(|&KeyPart { attribute, .. }| match attribute {
+                Attribute::CLIENT => !attributes.is_read_from_path(attribute),
+                _ => attributes.is_profile_only(attribute),
+            })
     }
 
     /// The first rule in which a key's usage can last longer than `ms`.

@@ -72,6 +72,16 @@ impl Predicate {
         fits != self.is_negated
     }
 
+    /// Whether its attribute has a value, or it asks about there being none.
+    pub(super) fn can_tell(&self, context: &Context<'_>) -> bool {
+        self.reads.is_none_or(|attribute| !context.value(attribute).is_empty())
+            || match &*self.test {
+                Test::Path(patterns) => patterns.admit_no_path,
+                Test::OneOf(values) | Test::Address(_, values) => is_among("", values),
+                Test::Text(_) | Test::Range(_) | Test::Time(_) => false,
+            }
+    }
+
     /// Whether it can tell apart values of its attribute that have one key, as the addresses of
     /// one IPv6 network do.
     pub(super) fn is_finer_than_keys(&self) -> bool {

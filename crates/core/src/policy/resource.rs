@@ -1,9 +1,9 @@
-use alloc::vec::Vec;
+use alloc::{boxed::Box, vec::Vec};
 use core::ops::Range;
 
 use smol_str::SmolStr;
 
-use super::{Condition, Cost};
+use super::{Condition, Cost, Finishing};
 use crate::ResourceAction;
 
 /// A rule that a resource charges, and how often it names it through all of its links.
@@ -32,6 +32,7 @@ pub(crate) struct Resource {
     /// Whether its block is only reported.
     pub(crate) is_shadow: bool,
     pub(crate) cost: Cost,
+    pub(crate) finishing: Option<Box<Finishing>>,
     /// Each rule once, in the order of its first mention.
     pub(crate) mentions: Vec<Mention>,
     pub(crate) name_span: Range<usize>,

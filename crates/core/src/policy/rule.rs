@@ -1,4 +1,4 @@
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 use core::{fmt, ops::Range};
 
 use smol_str::SmolStr;
@@ -9,7 +9,8 @@ use super::{
 use crate::{
     decision::{Extras, Quota},
     kind::{Fields, KindEntry, SettingValue},
-    state::Parameters,
+    kinds::Ticket,
+    state::{Parameters, Penalties},
 };
 
 #[derive(Clone, Debug)]
@@ -33,6 +34,9 @@ pub struct Rule {
     /// Its own fields, and then those under each override. A charge names one of these variants.
     pub variants: Vec<Fields>,
     pub(crate) kind: KindEntry,
+    /// Of its kind and key, by which it is or is not the rule of that name in another config.
+    pub(crate) fingerprint: u32,
+    pub(crate) penalties: Penalties,
     pub(crate) key: Vec<KeyPart>,
     /// For each variant, the fields whose values requests may supply.
     pub(crate) supplies: Vec<Vec<Supply>>,
@@ -62,8 +66,33 @@ pub struct Amount {
 }
 
 impl Rule {
+    /// The rule that keeps tickets. It has the empty name, which no config can give a rule.
+    pub(super) fn of_tickets() -> Option<Self> {
+        let (kind, variants) = (KindEntry::of::<Ticket>(), vec![Fields { settings: Vec::new() }]);
+        Some(Self {
+            parameters: (kind.parse)(&variants, ConfigId::UNKNOWN, false, &Penalties::default())
+                .ok()?,
+            name: SmolStr::default(),
+            key_names: vec!["beside".into(), "lease".into()],
+            is_shadow: false,
+            skips_behind_proxy: true,
+            variants,
+            kind,
+            fingerprint: 0,
+            penalties: Penalties::default(),
+            key: Vec::new(),
+            supplies: Vec::new(),
+            overrides: Vec::new(),
+            overrides_index: Index::default(),
+            quotas: Vec::new(),
+            sole_objection: None,
+        })
+    }
+
     /// Works out what depends on the rest of the policy.
     pub(super) fn link(&mut self, attributes: &AttributeTable, config: ConfigId) {
+        self.fingerprint =
+            self.key_names.iter().fold(ConfigId::of(self.kind()), |id, name| id.with(name)).0;
         let conditions = self.overrides.iter().map(|each| &each.condition);
         self.overrides_index = Index::new(conditions, attributes, |_, _| true);
 
@@ -71,7 +100,9 @@ impl Rule {
         Fields::set_ceilings(&mut self.variants, shares_states);
         let keys_change_variant = shares_states || self.follows_time_of_day();
         // The reader has already had the kind accept these fields.
-        if let Ok(parameters) = (self.kind.parse)(&self.variants, config, keys_change_variant) {
+        if let Ok(parameters) =
+            (self.kind.parse)(&self.variants, config, keys_change_variant, &self.penalties)
+        {
             self.parameters = parameters;
         }
     }
@@ -133,6 +164,11 @@ impl Rule {
     #[inline]
     pub fn holds_leases(&self) -> bool {
         self.kind.holds_leases
+    }
+
+    /// Whether it has a `ban`.
+    pub fn bans(&self) -> bool {
+        !self.penalties.bans_ms.is_empty()
     }
 
     /// Whether a proxy's call that meets it cannot be decided, since its lease would never end.

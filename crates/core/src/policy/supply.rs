@@ -2,6 +2,8 @@
 
 use alloc::format;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Attribute, Context, Rule};
 use crate::{
     RequestError,
@@ -19,7 +21,7 @@ pub(crate) struct Supply {
 }
 
 /// A value for each suppliable field of a kind, or 0 where the rule's own stands.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Supplied([u64; Self::MOST]);
 
 impl Supplied {

@@ -38,6 +38,16 @@ impl RequestError {
         Self::new("resource", message, Some(hint.into()))
     }
 
+    #[cold]
+    pub(crate) fn never_finished(resource: &str) -> Self {
+        let message = format!(
+            "the resource {} goes by how a request ends, which a proxy never says",
+            Quoted(resource)
+        );
+        let hint = "set `skipBehindProxy` to true in the resource, or ask through /v1/check";
+        Self::new("resource", message, Some(hint.into()))
+    }
+
     /// The name of the attribute that is at fault.
     pub fn attribute(&self) -> &str {
         &self.0.attribute

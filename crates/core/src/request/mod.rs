@@ -178,16 +178,23 @@ impl<'a> Request<'a> {
     /// `client`, are taken from there too, if they are not set yet.
     pub fn attributes(mut self, source: &'a dyn Attributes) -> Self {
         for name in Self::WELL_KNOWN {
-            let is_set = match *name {
-                "cost" => self.cost != Number::Missing,
-                "durationMs" => self.duration_ms != Number::Missing,
-                _ => self.get(name).is_some(),
-            };
-            if !is_set && let Some(value) = source.attribute(name) {
+            if !self.has(name)
+                && let Some(value) = source.attribute(name)
+            {
                 self = self.well_known(name, value);
             }
         }
         self.other_attributes(source)
+    }
+
+    /// Whether it has a value for an attribute, as text or as a number.
+    #[inline]
+    pub(crate) fn has(&self, name: &str) -> bool {
+        match name {
+            "cost" => self.cost != Number::Missing,
+            "durationMs" => self.duration_ms != Number::Missing,
+            _ => self.get(name).is_some(),
+        }
     }
 
     /// Like [`Self::attributes`], for a reader that has set the well-known ones itself.

@@ -8,7 +8,7 @@ use super::{
     terms::{Variant, Variants},
 };
 use crate::{
-    engine::{Answer, Time},
+    engine::{Answer, Correction, Time},
     kind::{Grant, LeaseToken, RuleKind, Verdict},
 };
 
@@ -35,6 +35,11 @@ impl<K: RuleKind> Cell<K> {
         has_new_terms
     }
 
+    /// Lets time pass, under the terms that it has.
+    pub(super) fn advance(&mut self, time: Time) {
+        advance(&self.envelope.terms.kind, &mut self.state, &mut self.clock, time);
+    }
+
     #[cold]
     #[inline(never)]
     fn change_terms(&mut self, variant: &Variant<K>, time: Time) -> bool {
@@ -56,10 +61,12 @@ impl<K: RuleKind> Cell<K> {
             (self.clock, self.state) = (time.now_ms, change_horizon(current, &mut kept, new, time));
         }
 
+        let ban = self.envelope.ban.filter(|ban| ban.forget_at > time.now_ms);
+        let envelope = Envelope { terms: new.clone(), kept, ban };
         match Arc::get_mut(&mut self.envelope) {
-            _ if kept.is_empty() => self.envelope = variant.plain.clone(),
-            Some(own) => *own = Envelope { terms: new.clone(), kept },
-            None => self.envelope = Arc::new(Envelope { terms: new.clone(), kept }),
+            _ if envelope.is_plain() => self.envelope = variant.plain.clone(),
+            Some(own) => *own = envelope,
+            None => self.envelope = Arc::new(envelope),
         }
         old.bytes != new.bytes
     }
@@ -89,10 +96,34 @@ impl<K: RuleKind> Cell<K> {
     }
 
     pub(super) fn give_back(&mut self, kind: &K, cost: u64, time: Time) {
-        kind.give_back(&mut self.state, self.clock, cost);
+        self.change_all(kind, time, |kind, state, now| kind.give_back(state, now, cost));
+    }
+
+    pub(super) fn overdraw(&mut self, kind: &K, grant: Grant) {
+        let time = Time { now_ms: self.clock, wall_ms: grant.wall_ms };
+        self.change_all(kind, time, |kind, state, now| kind.overdraw(state, now, &grant));
+    }
+
+    /// Changes an open state by what a finish has found. Says whether that was anything.
+    pub(super) fn correct(&mut self, kind: &K, correction: Correction, time: Time) -> bool {
+        let Correction { first, last, charged_at, .. } = correction;
+        if last > first {
+            let wall_ms = self.clock.saturating_add_signed(time.wall_ahead_ms());
+            self.overdraw(kind, Grant { wall_ms, ..Grant::plain(last - first, self.clock) });
+        } else if last < first {
+            self.change_all(kind, time, |kind, state, now| {
+                kind.refund(state, now, first - last, charged_at)
+            });
+        }
+        last != first
+    }
+
+    /// Changes an open state, and those that are kept for other configs.
+    fn change_all(&mut self, kind: &K, time: Time, change: impl Fn(&K, &mut K::State, u64)) {
+        change(kind, &mut self.state, self.clock);
         for other in self.kept_mut() {
             other.advance(time);
-            other.terms.kind.give_back(&mut other.state, other.clock, cost);
+            change(&other.terms.kind, &mut other.state, other.clock);
         }
     }
 
@@ -118,12 +149,18 @@ impl<K: RuleKind> Cell<K> {
             Verdict::Wait(wait) => wait,
             _ => answer.level.reset_after_ms,
         };
+        if let Some(ban_ms) = answer.penalty.ban_ms() {
+            let own_wait = if answer.level.remaining == 0 { answer.more_after_ms } else { 0 };
+            answer.more_after_ms = own_wait.max(ban_ms);
+            answer.level.reset_after_ms = answer.level.reset_after_ms.max(ban_ms);
+            answer.level.remaining = 0;
+        }
     }
 
     /// When it equals a fresh state under all the terms that it has had or can get.
     pub(super) fn fresh_at(&self, variants: &Variants<K>) -> u64 {
-        let Envelope { terms, kept } = &*self.envelope;
-        let own = terms.fresh_at(&self.state, self.clock);
+        let Envelope { terms, kept, ban } = &*self.envelope;
+        let own = terms.fresh_at(&self.state, self.clock).max(ban.map_or(0, |it| it.forget_at));
         let latest = kept.iter().fold(own, |latest, other| latest.max(other.until));
         let in_force = &variants.list[0].terms;
         let converted;

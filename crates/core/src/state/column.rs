@@ -8,7 +8,7 @@ use super::{
     page::{AnyEnvelope, SavedState},
 };
 use crate::{
-    engine::{Answer, Charge, Moment, Receipt, Time},
+    engine::{Answer, Charge, Correction, Moment, Receipt, Time},
     kind::LeaseToken,
     policy::Supplied,
 };
@@ -54,7 +54,7 @@ pub(crate) trait Column: Any + Send {
 
     /// Takes a checked charge if the request `passes` and the rule allows it, and completes the
     /// answer.
-    fn finish(&mut self, charge: &Charge, answer: &mut Answer, moment: &Moment, passes: bool);
+    fn conclude(&mut self, charge: &Charge, answer: &mut Answer, moment: &Moment, passes: bool);
 
     /// What a checked state has left, with any fraction.
     fn tokens(&self, slot: usize, charge: &Charge) -> f64;
@@ -65,6 +65,13 @@ pub(crate) trait Column: Any + Send {
     fn give_back(&mut self, slot: usize, charge: &Charge, time: Time);
 
     fn release(&mut self, slot: usize, lease: LeaseToken) -> bool;
+
+    /// Like [`Self::release`], for a lease that has not expired by `time`.
+    fn release_by(&mut self, slot: usize, lease: LeaseToken, time: Time) -> bool;
+
+    /// Advances a state and corrects it. Says whether there was anything to correct.
+    fn correct(&mut self, slot: usize, charge: &Charge, correction: Correction, time: Time)
+    -> bool;
 
     /// Undoes a charge that left the state as `written`. `None` if that is damaged.
     fn undo(&mut self, slot: usize, receipt: &Receipt, written: &[u8], now: u64) -> Option<()>;

@@ -6,10 +6,10 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
-use super::terms::Terms;
+use super::{penalties::Ban, terms::Terms};
 use crate::{
     engine::Time,
-    kind::{Grant, RuleKind},
+    kind::{Grant, RuleKind, take_what_fits},
 };
 
 /// With more, the state that runs out first is dropped.
@@ -20,6 +20,7 @@ pub(super) struct Envelope<K: RuleKind> {
     pub(super) terms: Arc<Terms<K>>,
     /// At most one for each horizon.
     pub(super) kept: Vec<Kept<K>>,
+    pub(super) ban: Option<Ban>,
 }
 
 /// A key's state as some config sees it.
@@ -33,7 +34,12 @@ pub(super) struct Kept<K: RuleKind> {
 
 impl<K: RuleKind> Envelope<K> {
     pub(super) fn new(terms: Arc<Terms<K>>) -> Self {
-        Self { terms, kept: Vec::new() }
+        Self { terms, kept: Vec::new(), ban: None }
+    }
+
+    /// Whether it has nothing of its own, so that other states can share it.
+    pub(super) fn is_plain(&self) -> bool {
+        self.kept.is_empty() && self.ban.is_none()
     }
 }
 
@@ -48,11 +54,7 @@ impl<K: RuleKind> Kept<K> {
 
     /// Takes as much of a grant as there is room for.
     pub(super) fn take(&mut self, grant: &Grant) {
-        let kind = &self.terms.kind;
-        let cost = grant.cost.min(kind.level(&self.state, self.clock).remaining);
-        if cost > 0 && kind.check(&self.state, self.clock, cost).allows() {
-            kind.take(&mut self.state, self.clock, &Grant { cost, ..*grant });
-        }
+        take_what_fits(&self.terms.kind, &mut self.state, self.clock, grant);
     }
 
     /// The tokens that `terms` would find left in this state at `time`, and the state then.
@@ -108,7 +110,7 @@ pub(super) fn change_horizon<K: RuleKind>(
 
 impl<K: RuleKind> Clone for Envelope<K> {
     fn clone(&self) -> Self {
-        Self { terms: self.terms.clone(), kept: self.kept.clone() }
+        Self { terms: self.terms.clone(), kept: self.kept.clone(), ban: self.ban }
     }
 }
 

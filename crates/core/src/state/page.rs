@@ -5,7 +5,7 @@
 //! | The head | The [`RuleId`], the kind's version, and each of the terms that its states have |
 //! | Each state | Its key, the index of its terms, its clock, and the kind's own bytes |
 //!
-//! A state that keeps others for other configs has no index, and the bytes of `saved.rs`.
+//! A state with a ban, or that keeps others for other configs, has no index, and the bytes of `saved.rs`.
 
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::any::Any;
@@ -14,7 +14,7 @@ use hashbrown::HashMap;
 use postcard::take_from_bytes;
 
 use super::{
-    Cursor, DamagedState, KeyHasher, KeyMap, Parameters, RuleId,
+    Cursor, DamagedState, KeyHasher, KeyMap, Parameters, Penalties, RuleId,
     cell::Cell,
     envelope::Envelope,
     terms::{Terms, Variants, split_terms},
@@ -66,9 +66,9 @@ pub(super) fn save<K: RuleKind>(
         if !in_use(cell) {
             continue;
         }
-        let Envelope { terms: own, kept } = &*cell.envelope;
+        let own = &cell.envelope.terms;
         state.clear();
-        let index = if kept.is_empty() {
+        let index = if cell.envelope.is_plain() {
             own.kind.encode(&cell.state, &mut state);
             Some(*indices.entry(&own.bytes).or_insert_with(|| {
                 terms.push(&own.bytes);
@@ -105,7 +105,7 @@ pub fn restore_page(
     let in_force = rule.index_in(policy);
     let kind = registry.kinds().iter().find(|kind| kind.name == rule.kind);
     let parameters = match in_force {
-        Some(index) => Some(policy.rules()[index].parameters.clone()),
+        Some(index) => Some(policy.rule(index as u32).parameters.clone()),
         None => kind.and_then(|kind| parameters_of(kind, first_terms(&terms, rest)?)),
     };
     let envelope = |terms| parameters.as_ref()?.envelope_for(terms);
@@ -141,7 +141,7 @@ fn first_terms<'a>(of_head: &[&'a [u8]], entries: &'a [u8]) -> Option<&'a [u8]> 
 /// Stands in for the parameters of a rule that the config no longer has.
 fn parameters_of(kind: &KindEntry, terms: &[u8]) -> Option<Arc<dyn Parameters>> {
     let (fields, config) = split_terms(kind.fields, terms)?;
-    (kind.parse)(&[fields], config, false).ok()
+    (kind.parse)(&[fields], config, false, &Penalties::default()).ok()
 }
 
 impl<K: RuleKind> Variants<K> {

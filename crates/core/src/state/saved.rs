@@ -18,26 +18,36 @@ use super::{
     envelope::{Envelope, Kept},
     terms::{Terms, Variant},
 };
-use crate::{kind::RuleKind, kinds::write};
+use crate::{
+    kind::RuleKind,
+    kinds::{read, write},
+};
 
 const FORMAT: u8 = 2;
 
 /// The section of a state that is kept for another config: until when, a head and a state.
 const KEPT: u8 = 1;
 
+/// The section of a key's latest ban.
+const BAN: u8 = 2;
+
 type Sections<'a> = Vec<(u8, &'a [u8])>;
 type Head<'a> = (u8, u64, &'a [u8]);
 
 impl<K: RuleKind> Cell<K> {
     pub(super) fn save(&self, bytes: &mut Vec<u8>) {
-        let Envelope { terms, kept } = &*self.envelope;
+        let Envelope { terms, kept, ban } = &*self.envelope;
         let section = |other: &Kept<K>| {
             let mut section = Vec::new();
             write(&other.until, &mut section);
             write_state(&other.terms, other.clock, &other.state, &mut section);
             (KEPT, section)
         };
-        write(&(FORMAT, kept.iter().map(section).collect::<Vec<_>>()), bytes);
+        let mut sections: Vec<_> = kept.iter().map(section).collect();
+        if let Some(ban) = ban {
+            write(ban, &mut sections.push_mut((BAN, Vec::new())).1);
+        }
+        write(&(FORMAT, sections), bytes);
         write_state(terms, self.clock, &self.state, bytes);
     }
 
@@ -55,8 +65,12 @@ impl<K: RuleKind> Cell<K> {
                 }
                 _ => return None,
             };
-        let mut kept = Vec::new();
+        let (mut kept, mut ban) = (Vec::new(), None);
         for (tag, section) in sections {
+            if tag == BAN {
+                ban = Some(read(section)?);
+                continue;
+            }
             let ((until, (version, clock, terms)), rest): ((u64, Head<'_>), _) =
                 take_from_bytes(section).ok().filter(|_| tag == KEPT)?;
             if let Some(terms) = Terms::<K>::decode(terms) {
@@ -65,11 +79,11 @@ impl<K: RuleKind> Cell<K> {
             }
         }
         let envelope = match *terms == *variant.terms.bytes {
-            true if kept.is_empty() => variant.plain.clone(),
-            true => Arc::new(Envelope { terms: variant.terms.clone(), kept }),
+            true if kept.is_empty() && ban.is_none() => variant.plain.clone(),
+            true => Arc::new(Envelope { terms: variant.terms.clone(), kept, ban }),
             false => {
                 let terms = Terms::decode(terms).or_else(|| variant.terms.of_unknown_config())?;
-                Arc::new(Envelope { terms: Arc::new(terms), kept })
+                Arc::new(Envelope { terms: Arc::new(terms), kept, ban })
             }
         };
         Some(Self { clock, state: envelope.terms.kind.decode(version, rest)?, envelope })

@@ -23,7 +23,7 @@ impl RuleId {
 
     pub(super) fn index_in(&self, policy: &Policy) -> Option<usize> {
         policy.rule_index(&self.name).filter(|&index| {
-            let rule = &policy.rules()[index];
+            let rule = policy.rule(index as u32);
             self.kind == rule.kind() && self.key_names == rule.key_names
         })
     }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Policy,
-    engine::{Charge, Receipt, Time},
+    engine::{Charge, Correction, Receipt, Time},
 };
 
 /// While a store is this small, an idle key stays for a while, since it is likely to come back.
@@ -50,7 +50,7 @@ struct Retired {
 impl States {
     /// No usage at all, in one of `shards` parts of a store.
     pub fn new(policy: Policy, shards: usize) -> Self {
-        let columns = policy.rules().iter().map(|_| None).collect();
+        let columns = policy.all_rules().map(|_| None).collect();
         Self { policy, columns, retired: Vec::new(), shards, len: 0, new_keys: 0, sweeping: 0 }
     }
 
@@ -93,17 +93,43 @@ impl States {
         self.column(charge.rule).add(charge.key.within(keys), charge.variant, now)
     }
 
+    /// Corrects a charge's state, which is made again if it was forgotten and is to cost more.
+    /// Says whether it changed.
+    pub(crate) fn correct(
+        &mut self,
+        charge: &Charge,
+        keys: &[u8],
+        correction: Correction,
+        time: Time,
+    ) -> bool {
+        let found = self.find(charge, charge.key.within(keys));
+        let is_dearer = correction.last > correction.first;
+        let slot = found.or_else(|| is_dearer.then(|| self.add(charge, keys, time.now_ms)));
+        slot.is_some_and(|slot| self.column(charge.rule).correct(slot, charge, correction, time))
+    }
+
+    /// Looks at up to `budget` tickets, and forgets those that are used or expired. Unlike other
+    /// keys, none ever comes back.
+    pub(crate) fn forget_tickets(&mut self, time: Time, budget: usize) {
+        let tickets = self.policy.ticket_rule().and_then(|it| self.columns[it as usize].as_mut());
+        if let Some(column) = tickets {
+            let before = column.len();
+            column.sweep(time, budget);
+            self.len -= before - column.len();
+        }
+    }
+
     /// Changes the policy, in a time that does not depend on the number of states. A rule of the
     /// same name, kind and key keeps its usage.
     pub fn adopt(&mut self, policy: Policy) {
         let old = core::mem::replace(self, Self::new(policy.clone(), self.shards));
-        let columns = old.columns.into_iter().zip(old.policy.rules());
+        let columns = old.columns.into_iter().zip(old.policy.all_rules());
         let in_force = columns
             .filter_map(|(column, rule)| Some(Retired { column: column?, rule: RuleId::of(rule) }));
         for mut earlier in in_force.chain(old.retired).filter(|it| it.column.len() > 0) {
             self.len += earlier.column.len();
             match earlier.rule.index_in(&policy) {
-                Some(heir) if policy.rules()[heir].parameters.adopt(&mut *earlier.column) => {
+                Some(heir) if policy.rule(heir as u32).parameters.adopt(&mut *earlier.column) => {
                     self.columns[heir] = Some(earlier.column);
                 }
                 _ => self.retired.push(earlier),
@@ -117,6 +143,7 @@ impl States {
     pub fn tidy(&mut self, time: Time) {
         if self.new_keys >= NEW_KEYS_BETWEEN_SWEEPS {
             let budget = core::mem::take(&mut self.new_keys) * SWEPT_FOR_EACH_NEW_KEY;
+            self.forget_tickets(time, budget);
             self.forget_idle(time, budget);
         }
     }
@@ -152,7 +179,7 @@ impl States {
 
     /// Drops up to `most` of the newest states of shadow rules, and says how many.
     pub fn give_up_shadows(&mut self, most: usize) -> usize {
-        let columns = self.columns.iter_mut().zip(self.policy.rules());
+        let columns = self.columns.iter_mut().zip(self.policy.all_rules());
         let shadows = columns.filter(|(_, rule)| rule.is_shadow).flat_map(|(column, _)| column);
         let dropped = drop_newest(shadows, most);
         self.len -= dropped;
@@ -180,7 +207,7 @@ fn drop_newest<'a>(columns: impl Iterator<Item = &'a mut AnyColumn>, most: usize
 
 #[cold]
 fn new_column(policy: &Policy, rule: u32) -> AnyColumn {
-    policy.rules()[rule as usize].parameters.new_column()
+    policy.rule(rule).parameters.new_column()
 }
 
 /// For a driver that keeps its states elsewhere, as bytes.
@@ -237,7 +264,7 @@ impl States {
 impl States {
     /// The rules that have states here, removed ones too.
     pub fn rules_in_use(&self) -> impl Iterator<Item = RuleId> {
-        let columns = self.columns.iter().zip(self.policy.rules());
+        let columns = self.columns.iter().zip(self.policy.all_rules());
         let in_force = columns.filter(|(column, _)| column.as_ref().is_some_and(|it| it.len() > 0));
         let retired = self.retired.iter().map(|it| it.rule.clone());
         in_force.map(|(_, rule)| RuleId::of(rule)).chain(retired)

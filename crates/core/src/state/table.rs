@@ -10,7 +10,7 @@ use super::{
     terms::{Variant, Variants},
 };
 use crate::{
-    engine::{Answer, Charge, Detail, Moment, Receipt, Time},
+    engine::{Answer, Charge, Correction, Detail, Moment, Receipt, Time},
     kind::{LeaseToken, RuleKind, Taken},
 };
 
@@ -33,6 +33,20 @@ impl<K: RuleKind> Table<K> {
     #[inline(always)]
     fn cell_mut(&mut self, slot: usize, variant: u32) -> (&mut Cell<K>, &Variant<K>) {
         (&mut self.cells[slot], &self.variants.list[variant as usize])
+    }
+
+    /// It takes copies, so that the caller's own can stay in registers.
+    #[cold]
+    #[inline(never)]
+    fn penalise(&mut self, charge: Charge, mut answer: Answer, moment: Moment) -> Answer {
+        let (cell, Variants { list, penalties, .. }) =
+            (&mut self.cells[answer.slot as usize], &self.variants);
+        if let Some(penalties) = penalties {
+            list[charge.variant as usize].terms.for_request(&charge.supplied, |kind| {
+                cell.penalise((kind, penalties), &charge, &mut answer, &moment);
+            });
+        }
+        answer
     }
 
     fn is_fresh(&mut self, slot: usize, by: Time) -> bool {
@@ -89,13 +103,19 @@ impl<K: RuleKind> Column for Table<K> {
             |kind| cell.check(kind, charge.cost),
         );
         (answer.clock, answer.slot) = (cell.clock, slot as u32);
+        if let Some(penalties) = &self.variants.penalties {
+            *answer = self.cells[slot].under_ban(penalties, *answer);
+        }
     }
 
     #[inline(always)]
-    fn finish(&mut self, charge: &Charge, answer: &mut Answer, moment: &Moment, passes: bool) {
-        let (cell, variant) = self.cell_mut(answer.slot as usize, charge.variant);
+    fn conclude(&mut self, charge: &Charge, answer: &mut Answer, moment: &Moment, passes: bool) {
         answer.is_taken = passes & answer.verdict.allows() & (charge.spend > 0);
         answer.has_changed |= answer.is_taken;
+        if self.variants.penalties.is_some() && !answer.is_taken {
+            *answer = self.penalise(*charge, *answer, *moment);
+        }
+        let (cell, variant) = self.cell_mut(answer.slot as usize, charge.variant);
         variant.terms.for_request(
             &charge.supplied,
             #[inline(always)]
@@ -123,6 +143,9 @@ impl<K: RuleKind> Column for Table<K> {
         };
         copy.open(variant, time);
         let mut answer = Answer { clock: copy.clock, ..Answer::NONE };
+        if let Some(penalties) = &self.variants.penalties {
+            answer = copy.under_ban(penalties, answer);
+        }
         variant.terms.for_request(&charge.supplied, |kind| {
             copy.report(kind, &mut answer);
             (answer, kind.tokens(&copy.state, copy.clock))
@@ -137,6 +160,30 @@ impl<K: RuleKind> Column for Table<K> {
 
     fn release(&mut self, slot: usize, lease: LeaseToken) -> bool {
         self.cells[slot].release(lease)
+    }
+
+    fn release_by(&mut self, slot: usize, lease: LeaseToken, time: Time) -> bool {
+        self.cells[slot].advance(time);
+        self.release(slot, lease)
+    }
+
+    fn correct(
+        &mut self,
+        slot: usize,
+        charge: &Charge,
+        correction: Correction,
+        time: Time,
+    ) -> bool {
+        let (cell, variant) = self.cell_mut(slot, charge.variant);
+        let (own, mut has_changed) =
+            (correction.keeps_terms.then(|| cell.envelope.terms.clone()), false);
+        match own {
+            Some(_) => cell.advance(time),
+            None => has_changed = cell.open(variant, time),
+        }
+        let terms = own.as_ref().unwrap_or(&variant.terms);
+        terms.for_request(&charge.supplied, |kind| cell.correct(kind, correction, time))
+            | has_changed
     }
 
     fn undo(&mut self, slot: usize, receipt: &Receipt, written: &[u8], now: u64) -> Option<()> {

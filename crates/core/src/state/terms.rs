@@ -5,7 +5,9 @@ use core::any::Any;
 
 use hashbrown::HashMap;
 
-use super::{AnyColumn, Column, Parameters, envelope::Envelope, page::AnyEnvelope, table::Table};
+use super::{
+    AnyColumn, Column, Parameters, Penalties, envelope::Envelope, page::AnyEnvelope, table::Table,
+};
 use crate::{
     kind::{Field, FieldError, Fields, Grant, RuleKind, Verdict},
     policy::{ConfigId, Supplied},
@@ -95,6 +97,7 @@ pub(super) struct Variants<K: RuleKind> {
     pub(super) distinct: Arc<[Arc<Terms<K>>]>,
     /// Whether one key can meet more than one variant.
     pub(super) keys_change_variant: bool,
+    pub(super) penalties: Option<Arc<Penalties>>,
 }
 
 /// Parses the fields of each variant. An error has the index of the fields at fault.
@@ -102,6 +105,7 @@ pub(crate) fn parse_parameters<K: RuleKind>(
     variants: &[Fields],
     config: ConfigId,
     keys_change_variant: bool,
+    penalties: &Penalties,
 ) -> Result<Arc<dyn Parameters>, (usize, FieldError)> {
     let (mut list, mut envelopes) = (Vec::new(), HashMap::new());
     for (index, fields) in variants.iter().enumerate() {
@@ -111,12 +115,18 @@ pub(crate) fn parse_parameters<K: RuleKind>(
         list.push(Variant { terms: plain.terms.clone(), plain });
     }
     let distinct = envelopes.values().map(|envelope| envelope.terms.clone()).collect();
-    Ok(Arc::new(Variants { list: list.into(), distinct, keys_change_variant }))
+    let penalties = (!penalties.are_none()).then(|| Arc::new(penalties.clone()));
+    Ok(Arc::new(Variants { list: list.into(), distinct, keys_change_variant, penalties }))
 }
 
 impl<K: RuleKind> Clone for Variants<K> {
     fn clone(&self) -> Self {
-        Self { list: self.list.clone(), distinct: self.distinct.clone(), ..*self }
+        Self {
+            list: self.list.clone(),
+            distinct: self.distinct.clone(),
+            penalties: self.penalties.clone(),
+            ..*self
+        }
     }
 }
 
@@ -144,7 +154,8 @@ impl<K: RuleKind> Parameters for Variants<K> {
     }
 
     fn usage_lasts_ms(&self) -> u64 {
-        self.distinct.iter().map(|terms| terms.usage_lasts_ms()).max().unwrap_or(0)
+        let of_bans = self.penalties.as_ref().map_or(0, |it| it.last_ms());
+        self.distinct.iter().map(|terms| terms.usage_lasts_ms()).fold(of_bans, u64::max)
     }
 
     fn envelope_for(&self, terms: &[u8]) -> Option<AnyEnvelope> {

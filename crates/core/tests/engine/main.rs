@@ -5,6 +5,7 @@
 mod builder;
 mod calendars;
 mod differences;
+mod finishing;
 mod kinds;
 mod matching_messages;
 mod messages;

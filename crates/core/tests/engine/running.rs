@@ -92,8 +92,8 @@ fn stats_follow_a_client_through_any_change_of_config() {
 fn a_lease_id_of_the_first_format_still_releases() {
     let mut gateway = gateway(&one_rule(json!({ "kind": "concurrency", "limit": 1 })));
     let request = Request::at(0).client("acme");
-    let id = gateway.handle(&request).unwrap().lease_id().unwrap().to_string();
-    assert_eq!(id, "AQEAAAAAAAAAAAAAAAAAAAABAXIEYWNtZQ");
+    let id = "AQEAAAAAAAAAAAAAAAAAAAABAXIEYWNtZQ";
+    assert_eq!(gateway.handle(&request).unwrap().lease_id(), Some(&id.parse().unwrap()));
     assert!(gateway.handle(&request).unwrap().lease_id().is_none());
     gateway.release(&id.parse().unwrap());
     assert!(gateway.handle(&request).unwrap().allowed());

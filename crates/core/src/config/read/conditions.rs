@@ -19,8 +19,8 @@ use crate::{
 pub(super) struct Place<'a> {
     pub(super) name: &'a str,
     pub(super) attribute: Attribute,
-    /// Inside a `not`, patterns give no parameters.
-    pub(super) is_inside_not: bool,
+    /// Patterns give none inside a `not` or a `countIf`.
+    pub(super) gives_no_parameters: bool,
     /// How many named lists have led here.
     pub(super) lists_deep: usize,
 }
@@ -34,7 +34,7 @@ const COMPARISONS: [(&str, Comparison); 5] = [
 ];
 
 impl Reader<'_> {
-    /// `field` is `match` or `when`. Only a `when` has a time of day.
+    /// `field` is `match`, `when` or `countIf`. Only a `when` has a time of day.
     pub(super) fn condition(&mut self, node: &Node<'_>, field: &str) -> Option<Condition> {
         let alternatives = self.one_or_more(node, field);
         let clauses: Vec<_> = alternatives.iter().map(|it| self.clause(it, field)).collect();
@@ -75,12 +75,20 @@ impl Reader<'_> {
             self.findings.warn(name_span.clone(), cause).hint(hint);
         }
         let attribute = self.attributes.read(name);
+        if name == "status" && field != "countIf" && !self.attributes.is_set_by_profiles(attribute)
+        {
+            let cause = "a log has a `status`, but no live request has one yet when it is decided";
+            self.findings.warn(name_span.clone(), cause).hint("test it in a resource's `countIf`");
+        }
         self.warn_if_misspelt(
             name,
             name_span,
             "matches only requests with an attribute of that name",
         );
-        self.entry(node, Place { name, attribute, is_inside_not: false, lists_deep: 0 })
+        self.entry(
+            node,
+            Place { name, attribute, gives_no_parameters: field == "countIf", lists_deep: 0 },
+        )
     }
 
     /// A value, a list of values, or an object with one test.
@@ -101,7 +109,7 @@ impl Reader<'_> {
             (Some(it), _) => self.text_test(operand, it, ignores_case, place).map(of_attribute),
             (_, "list") => self.named_list(operand, place),
             (_, "not") => {
-                let inner = self.entry(operand, Place { is_inside_not: true, ..place })?;
+                let inner = self.entry(operand, Place { gives_no_parameters: true, ..place })?;
                 Some(Predicate { is_negated: !inner.is_negated, ..inner })
             }
             _ => self.range(node).map(of_attribute),

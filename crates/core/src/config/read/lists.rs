@@ -33,9 +33,9 @@ enum ReadAs {
 }
 
 impl ReadAs {
-    fn at(Place { attribute, is_inside_not, .. }: Place<'_>) -> Self {
+    fn at(Place { attribute, gives_no_parameters, .. }: Place<'_>) -> Self {
         match attribute {
-            Attribute::PATH if is_inside_not => Self::PathsWithoutParameters,
+            Attribute::PATH if gives_no_parameters => Self::PathsWithoutParameters,
             Attribute::PATH | Attribute::IP | Attribute::METHOD | Attribute::CLIENT => {
                 Self::ValuesOf(attribute)
             }

@@ -4,6 +4,7 @@ mod conditions;
 mod keys;
 mod links;
 mod lists;
+mod outcomes;
 mod plain_values;
 mod resources;
 mod rules;

@@ -58,11 +58,13 @@ impl Reader<'_> {
 
     fn patterns(&mut self, values: &[(SmolStr, &Node<'_>)], place: Place<'_>) -> Patterns {
         let (mut patterns, mut unused) =
-            (Vec::new(), place.is_inside_not.then(AttributeTable::default));
+            (Vec::new(), place.gives_no_parameters.then(AttributeTable::default));
         for (text, node) in values.iter().filter(|(text, _)| !text.is_empty()) {
             let attributes = unused.as_mut().unwrap_or(&mut self.attributes);
             match Pattern::parse(text, self.ignores_path_case, attributes) {
-                Ok(pattern) if place.is_inside_not => patterns.push(pattern.without_parameters()),
+                Ok(pattern) if place.gives_no_parameters => {
+                    patterns.push(pattern.without_parameters())
+                }
                 Ok(pattern) => patterns.push(pattern),
                 Err(cause) => {
                     self.findings.error(node.span.clone(), cause).hint_with(|| test_meant_by(text));

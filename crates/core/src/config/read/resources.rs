@@ -50,7 +50,8 @@ impl Reader<'_> {
         }
         self.fields(node, "a resource", vocabulary::RESOURCE, [])?;
         let condition = node.get("match").map(|node| self.condition(node, "match"));
-        let cost = node.get("cost").map_or(Some(Cost::Requested), |node| self.cost(node));
+        let cost = node.get("cost").map_or(Some(Cost::Requested), |node| self.cost(node, "cost"));
+        let finishing = self.finishing(node);
         let group = node.get("group").and_then(|node| self.name(node, "group", "a name"));
         let (action, is_shadow) = (self.action(node), self.flag(node, "shadow"));
         let rules = match node.get("action") {
@@ -72,6 +73,7 @@ impl Reader<'_> {
             action,
             is_shadow,
             cost: cost?,
+            finishing,
             name_span: member.name_span.clone(),
             cost_span: node.get("cost").map_or(&member.name_span, |cost| &cost.span).clone(),
         })
@@ -80,7 +82,8 @@ impl Reader<'_> {
     fn action(&mut self, resource: &Node<'_>) -> Option<ResourceAction> {
         let word = self.choice(resource.get("action")?, "action", vocabulary::ACTIONS);
         self.require(resource, "a resource with an `action`", "match");
-        for other in ["rules", "cost", "group"].into_iter().filter_map(|it| resource.member(it)) {
+        for other in vocabulary::NOT_WITH_AN_ACTION.into_iter().filter_map(|it| resource.member(it))
+        {
             let cause = format!("a resource with an `action` has no {}", Quoted(&other.name));
             let hint = "remove it, since an action decides before any group or rule";
             self.findings.error(other.name_span.clone(), cause).hint(hint);
@@ -108,9 +111,9 @@ impl Reader<'_> {
         }
     }
 
-    fn cost(&mut self, node: &Node<'_>) -> Option<Cost> {
+    pub(super) fn cost(&mut self, node: &Node<'_>, field: &str) -> Option<Cost> {
         let Some(members) = node.members() else {
-            return self.whole_number(node, "cost").map(Cost::Fixed);
+            return self.whole_number(node, field).map(Cost::Fixed);
         };
         if members.iter().any(|member| did_you_mean(&member.name, ["sum"]).is_some()) {
             self.fields(node, "a cost that is a sum", vocabulary::SUM_COST, []);

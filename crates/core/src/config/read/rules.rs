@@ -84,6 +84,7 @@ impl Reader<'_> {
         let settings: Vec<_> =
             kind.fields.iter().map(|f| self.own_setting(node, &what, f)).collect();
         let (key_names, key) = self.key(node);
+        let penalties = self.penalties(node, &kind, &key);
         let shadow = self.flag(node, "shadow");
         let skips_behind_proxy = self.skips_behind_proxy(node, &kind);
         let listed = node.get("overrides").and_then(|list| self.list(list, "overrides"));
@@ -95,7 +96,7 @@ impl Reader<'_> {
             overrides.into_iter().collect::<Option<_>>()?;
         let mut variants = vec![own.clone()];
         variants.extend(replaced.iter().map(|replaced| with_replaced(&own, replaced)));
-        let parsed = (kind.parse)(&variants, ConfigId::UNKNOWN, true);
+        let parsed = (kind.parse)(&variants, ConfigId::UNKNOWN, true, &penalties);
         let parameters = parsed
             .map_err(|(variant, error)| {
                 let written = variants[variant].setting(&error.field).and_then(|s| s.span.clone());
@@ -119,6 +120,8 @@ impl Reader<'_> {
             name,
             kind,
             key,
+            fingerprint: 0,
+            penalties,
             supplies,
             key_names,
             is_shadow: shadow,

@@ -6,12 +6,11 @@ use core::{hint::black_box, ops::Range};
 use crate::{
     Policy, Request, RequestError,
     engine::{
-        Answer, Charge, Moment, Outcome,
+        Answer, Charge, Ending, Leasing, Moment, Outcome,
         bill::{Entry, Ledger},
         prepare::{Preparer, Purpose},
         settle::{Answers, Settlement},
     },
-    kind::LeaseToken,
     state::{Column, Key, States, with_column},
 };
 
@@ -51,17 +50,14 @@ impl Bills {
         let (entry, time) = self.requests.push_mut((Entry::EMPTY, 0));
         *time = now_ms;
         let duration = policy.has_leases().then(|| self.durations.push_mut(None));
-        self.preparer.add(policy, Purpose::Decide, request, now_ms, entry)?;
-        if let Some(duration) = duration
-            && self
-                .preparer
-                .ledger
-                .bill(entry)
-                .charges
-                .iter()
-                .any(|charge| charge.holds_lease(policy))
-        {
-            *duration = request.whole_duration_ms()?;
+        self.preparer.add(policy, Purpose::Decide(Ending::OwnOutcome), request, now_ms, entry)?;
+        if let Some(duration) = duration {
+            *duration = self.preparer.ledger.lease_duration_ms(
+                policy,
+                entry,
+                request,
+                Ending::OwnOutcome,
+            )?;
         }
         Ok(())
     }
@@ -136,20 +132,26 @@ impl Bills {
         index: usize,
         later_ms: u64,
         states: &mut States,
-        next_lease: &mut impl FnMut() -> LeaseToken,
+        leasing: &mut Leasing,
         visit: &mut impl FnMut(&Outcome<'_>),
     ) {
         let (entry, own_ms) = &self.requests[index];
         let now_ms = own_ms + later_ms;
         let mut moment = Moment::of_replay(now_ms);
         if let Some(&duration_ms) = self.durations.get(index) {
-            (moment.lease, moment.duration_ms) = (next_lease(), duration_ms);
+            (moment.lease, moment.duration_ms) = (leasing.next_token(), duration_ms);
+            leasing.finish_until(now_ms, states);
         }
         let (bill, slots) = (self.preparer.ledger.bill(entry), &self.slots[entry.charges.range()]);
         let settlement =
             Settlement { charges: bill.charges, keys: bill.keys, slots, moment: &moment };
         settlement.run(states, bill.admission.allows(), &mut self.answers);
-        visit(&Outcome::new(bill, &self.answers.list, now_ms));
+        let outcome = Outcome::new(bill, &self.answers.list, now_ms);
+        visit(&outcome);
+        if !entry.unfinished.range().is_empty() {
+            let unfinished = (&self.preparer.ledger.unfinished, entry.unfinished);
+            leasing.finish_after(moment.duration_ms, unfinished, &outcome, states);
+        }
     }
 }
 

@@ -6,10 +6,9 @@ mod soles;
 use core::ops::Range;
 
 use self::{bills::Bills, soles::Soles};
-use super::Outcome;
+use super::{Leasing, Outcome};
 use crate::{
     Policy, Request, RequestError,
-    kind::LeaseToken,
     state::{Key, States},
 };
 
@@ -71,7 +70,7 @@ impl Batch {
         policy: &Policy,
         chosen: Range<usize>,
         states: &mut States,
-        mut next_lease: impl FnMut() -> LeaseToken,
+        leasing: &mut Leasing,
         mut visit: impl FnMut(&Outcome<'_>),
     ) {
         for first in chosen.clone().step_by(LOCATED_TOGETHER) {
@@ -86,7 +85,7 @@ impl Batch {
                 self.bills.locate(group.clone(), states);
                 group.for_each(
                     #[inline(always)]
-                    |index| self.bills.settle(index, 0, states, &mut next_lease, &mut visit),
+                    |index| self.bills.settle(index, 0, states, leasing, &mut visit),
                 );
             }
         }
@@ -103,7 +102,7 @@ impl Batch {
         policy: &Policy,
         chosen: &[(u32, u16)],
         states: &mut States,
-        mut next_lease: impl FnMut() -> LeaseToken,
+        leasing: &mut Leasing,
         mut visit: impl FnMut(&Outcome<'_>),
     ) {
         self.soles.add_new_keys(policy, states);
@@ -118,7 +117,7 @@ impl Batch {
             } else {
                 self.bills.touch(group.clone().map(|(index, _)| index), states);
                 for (index, later_ms) in group {
-                    self.bills.settle(index, later_ms, states, &mut next_lease, &mut visit);
+                    self.bills.settle(index, later_ms, states, leasing, &mut visit);
                 }
             }
         }

@@ -20,6 +20,7 @@ use crate::{
         clients::Profile,
         path::{Position, Segment},
     },
+    state::Penalties,
 };
 
 fn sorted<T: Ord>(items: impl Iterator<Item = T>) -> Vec<T> {
@@ -141,11 +142,19 @@ pub(super) enum Value<'p> {
 /// An attribute, whether its case is ignored, and the networks that it is keyed by.
 type KeyPart<'p> = (&'p SmolStr, bool, Option<PrefixLengths>);
 
+/// What no override replaces.
+#[derive(PartialEq, Eq)]
+pub(super) struct Frame<'p> {
+    kind: &'p str,
+    key: Vec<KeyPart<'p>>,
+    is_shadow: bool,
+    penalties: &'p Penalties,
+}
+
 pub(super) struct RuleMeaning<'p> {
     pub(super) index: usize,
     pub(super) name: &'p str,
-    /// What no override replaces: its kind, its key and whether it is a shadow.
-    pub(super) frame: (&'p str, Vec<KeyPart<'p>>, bool),
+    pub(super) frame: Frame<'p>,
     /// For each variant.
     pub(super) amounts: Vec<Amounts<'p>>,
     /// For each override.
@@ -167,11 +176,12 @@ impl<'p> RuleMeaning<'p> {
         Self {
             index,
             name: &rule.name,
-            frame: (
-                rule.kind(),
-                sorted(key.map(|(name, it)| (name, it.ignores_case, it.networks))),
-                rule.is_shadow,
-            ),
+            frame: Frame {
+                kind: rule.kind(),
+                key: sorted(key.map(|(name, it)| (name, it.ignores_case, it.networks))),
+                is_shadow: rule.is_shadow,
+                penalties: &rule.penalties,
+            },
             amounts: rule.variants.iter().enumerate().map(under).collect(),
             conditions: conditions.collect(),
         }
@@ -214,7 +224,15 @@ pub(super) struct ResourceMeaning<'p> {
     /// With whether it is only reported.
     action: (Option<ResourceAction>, bool),
     cost: Price<'p>,
+    ending: Option<Ending<'p>>,
     mentions: Vec<(&'p str, u64)>,
+}
+
+#[derive(PartialEq, Eq)]
+struct Ending<'p> {
+    count_if: Option<Alternatives<'p>>,
+    final_cost: Option<Price<'p>>,
+    within_ms: u64,
 }
 
 #[derive(PartialEq, Eq)]
@@ -232,7 +250,7 @@ impl<'p> ResourceMeaning<'p> {
         counts: &dyn Fn(&str) -> bool,
         digests: &mut Digests,
     ) -> Self {
-        let cost = match &resource.cost {
+        let price = |cost: &'p Cost| match cost {
             Cost::Requested => Price::Requested,
             Cost::Fixed(cost) => Price::Stated(*cost, Vec::new()),
             Cost::ByMethod(costs) => Price::Stated(costs.default, costs.exceptions()),
@@ -240,13 +258,19 @@ impl<'p> ResourceMeaning<'p> {
                 terms.iter().map(|&(term, weight)| (policy.attributes().name(term), weight)),
             )),
         };
+        let ending = resource.finishing.as_ref().map(|it| Ending {
+            count_if: it.count_if.as_ref().map(|it| alternatives(it, policy, &|_| false, digests)),
+            final_cost: it.final_cost.as_ref().map(price),
+            within_ms: it.within_ms,
+        });
         let mentions = resource.mentions.iter();
         Self {
             name: &resource.name,
             condition: alternatives(&resource.condition, policy, counts, digests),
             group: resource.group.as_ref().map(|group| group.name.as_str()),
             action: (resource.action, resource.is_shadow),
-            cost,
+            cost: price(&resource.cost),
+            ending,
             mentions: sorted(mentions.map(|it| (&*policy.rules()[it.rule].name, it.times))),
         }
     }

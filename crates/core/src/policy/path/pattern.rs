@@ -198,7 +198,7 @@ impl Pattern {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::policy::Readings;
+    use crate::policy::path::Readings;
 
     #[test]
     fn parameters_take_their_segments() {

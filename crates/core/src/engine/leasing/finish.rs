@@ -1,0 +1,187 @@
+//! Releasing a lease, and finishing it: from its id to the states that it names, and what they get.
+
+use alloc::vec::Vec;
+use core::iter;
+
+use crate::{
+    Attributes, LeaseId, Policy, Request,
+    engine::{
+        Action, Answer, Charge, Op, Shards, Time,
+        bill::{Entry, Ledger, Span},
+        prepare::{Preparer, Scratch},
+    },
+    lease::{Holding, Parts, Share, UnfinishedResource},
+    policy::{Context, Finishing, Profile, Resource, Standing},
+};
+
+/// What a finish does to one state.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Correction {
+    /// What was charged, and what should have been.
+    pub(crate) first: u64,
+    pub(crate) last: u64,
+    /// The state's clock at the first charge.
+    pub(crate) charged_at: u64,
+    /// Whether the config has changed since. The state then stays under the amounts that it has.
+    pub(crate) keeps_terms: bool,
+}
+
+impl Correction {
+    /// Both together, for one state.
+    pub(super) fn plus(self, other: Self) -> Self {
+        let (first, last) =
+            (self.first.saturating_add(other.first), self.last.saturating_add(other.last));
+        Self { first, last, ..other }
+    }
+}
+
+/// For each resource and state: the index of the charge, the resource's deadline, and its part.
+pub(in crate::engine) type Corrections = Vec<(usize, u64, Correction)>;
+
+impl Op {
+    /// With an `outcome` it is a finish, and otherwise a release.
+    pub(in crate::engine) fn prepare_lease(
+        &mut self,
+        lease: &LeaseId,
+        outcome: Option<&Request<'_>>,
+    ) {
+        self.action = if outcome.is_some() { Action::Finish } else { Action::Release };
+        self.moment.lease = lease.token();
+        let (policy, (holdings, mut parts)) = (&self.policy, lease.parts());
+        let Preparer { ledger: Ledger { charges, keys, corrections, .. }, scratch, .. } =
+            &mut self.preparer;
+        for Holding { rule, key } in parts.several(holdings) {
+            let Some(rule) = policy.rule_index(rule) else { continue };
+            let charge = Charge::of_nothing(rule as u32, policy.hasher().key(key).store_in(keys));
+            if charge.holds_lease(policy) {
+                scratch.merger.add(charge, charges, 0, keys);
+            }
+        }
+        while let Some(outcome) = outcome
+            && let Some(open) = parts.next::<UnfinishedResource<'_>>()
+        {
+            let (final_cost, keeps_terms) =
+                (scratch.final_cost(policy, &open, outcome), open.config != policy.id().0);
+            for share in parts.several::<Share<'_>>(open.shares) {
+                let Some((rule, variant)) = place_in(policy, &share, keeps_terms) else { continue };
+                let key = policy.hasher().key(share.key).store_in(keys);
+                let charge =
+                    Charge { variant, supplied: share.supplied, ..Charge::of_nothing(rule, key) };
+                let [first, last] =
+                    [open.cost, final_cost].map(|it| it.saturating_mul(share.times));
+                let correction =
+                    Correction { first, last, charged_at: share.charged_at, keeps_terms };
+                corrections.push((
+                    scratch.merger.add(charge, charges, 0, keys),
+                    open.deadline,
+                    correction,
+                ));
+            }
+        }
+        let charges = Span::since(0, charges);
+        self.entries.push(Entry { charges, standing: Standing::Unlisted, ..Entry::EMPTY });
+    }
+
+    /// Releases all that the lease holds. If that includes its ticket, the corrections are made.
+    pub(in crate::engine) fn run_finish(&mut self, shards: &mut impl Shards, time: Time) {
+        let Ledger { charges, keys, corrections, .. } = &self.preparer.ledger;
+        let mut counts = false;
+        self.answers.clear();
+        for (index, charge) in charges.iter().enumerate() {
+            let (states, mut answer) = (shards.shard(charge.key.hash), Answer::NONE);
+            // All that hold leases come first.
+            if charge.holds_lease(&self.policy) {
+                let slot = states.find(charge, charge.key.within(keys));
+                let release =
+                    |slot| states.column(charge.rule).release_by(slot, self.moment.lease, time);
+                answer.has_changed = slot.is_some_and(release);
+                counts |= answer.has_changed && Some(charge.rule) == self.policy.ticket_rule();
+            } else if counts {
+                let in_time = corrections.iter().filter(|it| it.0 == index && time.now_ms < it.1);
+                let sum = in_time.map(|it| it.2).reduce(Correction::plus);
+                answer.has_changed = sum.is_some_and(|sum| states.correct(charge, keys, sum, time));
+            }
+            self.answers.list.push(answer);
+        }
+    }
+
+    /// Once run: whether any state differs by more than the passing of time. For a finish, that is
+    /// whether there was anything to do.
+    pub fn has_changed_a_state(&self) -> bool {
+        self.answers().iter().any(|answer| answer.has_changed)
+    }
+}
+
+/// The rule and the variant that a share has in `policy`, unless its rule is gone.
+fn place_in(policy: &Policy, share: &Share<'_>, is_other_config: bool) -> Option<(u32, u32)> {
+    let index = policy.rule_index(share.rule)? as u32;
+    let (rule, variant) = (policy.rule(index), if is_other_config { 0 } else { share.variant });
+    let fits = rule.fingerprint == share.fingerprint && (variant as usize) < rule.variants.len();
+    (fits && !rule.holds_leases()).then_some((index, variant))
+}
+
+impl Scratch {
+    /// What a resource costs under the config in force. If that has no such resource to finish,
+    /// the first cost stands.
+    fn final_cost(
+        &mut self,
+        policy: &Policy,
+        open: &UnfinishedResource<'_>,
+        outcome: &Request<'_>,
+    ) -> u64 {
+        let resource = policy.resource_index(open.name).map(|it| &policy.resources()[it as usize]);
+        let Some(resource @ Resource { finishing: Some(finishing), .. }) = resource else {
+            return open.cost;
+        };
+        let known = Known { outcome, own: Parts(open.attributes) };
+        let mut request = *outcome;
+        for (name, value) in known.own().filter(|(name, _)| !outcome.has(name)) {
+            request = request.well_known(name, value);
+        }
+        let profile = known.profile(policy, finishing);
+        let request = &request.other_attributes(&known);
+        self.view.with_facts(
+            policy,
+            request,
+            &profile,
+            (request.client, request.client),
+            0,
+            |facts, readings| {
+                finishing.cost(
+                    &Context { resource: Some(resource), ..Context::new(facts, &readings[0]) },
+                    open.cost,
+                )
+            },
+        )
+    }
+}
+
+/// The outcome, and the request's own attributes where that has none.
+struct Known<'a> {
+    outcome: &'a Request<'a>,
+    own: Parts<'a>,
+}
+
+impl<'a> Known<'a> {
+    fn own(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
+        let mut parts = self.own;
+        iter::from_fn(move || parts.next())
+    }
+
+    /// No outcome can change what the client's profile said.
+    fn profile(&self, policy: &Policy, finishing: &Finishing) -> Profile {
+        let attributes = policy.attributes();
+        let of_profile = finishing.reads.iter().filter(|&&it| attributes.is_set_by_profiles(it));
+        let value = |&attribute| {
+            let (_, value) = self.own().find(|&(name, _)| name == attributes.name(attribute))?;
+            Some((attribute, value.into()))
+        };
+        Profile::new(of_profile.filter_map(value).collect())
+    }
+}
+
+impl Attributes for Known<'_> {
+    fn attribute(&self, name: &str) -> Option<&str> {
+        self.outcome.get(name).or_else(|| Some(self.own().find(|&(own, _)| own == name)?.1))
+    }
+}

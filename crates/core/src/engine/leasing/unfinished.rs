@@ -1,0 +1,106 @@
+//! The part of a bill that a finish may correct.
+
+use alloc::vec::Vec;
+
+use crate::{
+    engine::{Answer, Charge, Ending, Outcome, bill::Span},
+    kinds::write,
+    policy::{Attribute, Context, Finishing, Mention},
+};
+
+/// The resources of some bills that are yet to be finished.
+#[derive(Clone, Debug, Default)]
+pub(in crate::engine) struct Unfinished {
+    pub(in crate::engine) resources: Vec<OpenResource>,
+    shares: Vec<(Charge, u64)>,
+    attributes: Vec<u8>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(in crate::engine) struct OpenResource {
+    pub(super) index: u32,
+    pub(super) cost: u64,
+    /// Known only for a request that is its own outcome.
+    pub(super) final_cost: u64,
+    pub(super) within_ms: u64,
+    shares: Span,
+    attributes: Span,
+}
+
+impl Unfinished {
+    #[inline(always)]
+    pub(in crate::engine) fn clear(&mut self) {
+        if !self.resources.is_empty() {
+            self.resources.clear();
+            self.shares.clear();
+            self.attributes.clear();
+        }
+    }
+
+    /// Adds a resource that is being charged `cost`. Its shares follow.
+    #[inline(never)]
+    pub(in crate::engine) fn open(
+        &mut self,
+        (index, finishing): (u32, &Finishing),
+        cost: u64,
+        context: &Context<'_>,
+        ending: Ending,
+    ) {
+        let (first_byte, mut final_cost) = (self.attributes.len(), cost);
+        if ending == Ending::OwnOutcome {
+            final_cost = finishing.cost(context, cost);
+        } else {
+            for &attribute in finishing.reads.iter().filter(|&&it| it != Attribute::RESOURCE) {
+                let value = match attribute {
+                    Attribute::METHOD => context.facts.request.method,
+                    _ => context.value(attribute),
+                };
+                if !value.is_empty() {
+                    write(&(context.facts.attributes.name(attribute), value), &mut self.attributes);
+                }
+            }
+        }
+        self.resources.push(OpenResource {
+            index,
+            cost,
+            final_cost,
+            within_ms: finishing.within_ms,
+            shares: Span::since(self.shares.len(), &self.shares),
+            attributes: Span::since(first_byte, &self.attributes),
+        });
+    }
+
+    /// Adds a charge of the resource that was opened last.
+    #[inline(never)]
+    pub(in crate::engine) fn add_share(&mut self, charge: Charge, mention: Mention) {
+        self.shares.push((charge, mention.times));
+        if let Some(OpenResource { shares, .. }) = self.resources.last_mut() {
+            *shares = Span::since(shares.range().start, &self.shares);
+        }
+    }
+
+    pub(super) fn attributes(&self, resource: &OpenResource) -> &[u8] {
+        &self.attributes[resource.attributes.range()]
+    }
+
+    /// The first charge of any of them.
+    pub(super) fn first_share(&self) -> Option<&Charge> {
+        self.shares.first().map(|(charge, _)| charge)
+    }
+
+    /// The charges of a resource that counted, each with its mentions and its state's answer.
+    /// A shadow rule that objected was not charged, and nor was one that was passed over.
+    pub(super) fn counted<'a>(
+        &'a self,
+        resource: &OpenResource,
+        outcome: &'a Outcome<'_>,
+    ) -> impl Iterator<Item = (&'a Charge, u64, &'a Answer)> + Clone + use<'a> {
+        let (settled, bill) = (outcome.settled(), outcome.bill);
+        self.shares[resource.shares.range()].iter().filter_map(move |(share, times)| {
+            let is_its_state =
+                |it: &Charge| it.rule == share.rule && bill.key(it) == bill.key(share);
+            let (charge, answer) = settled.clone().find(|(charge, _)| is_its_state(charge))?;
+            answer.verdict.allows().then_some((charge, *times, answer))
+        })
+    }
+}
