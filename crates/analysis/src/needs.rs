@@ -15,7 +15,7 @@ pub fn add_needs(mut needs: Needs, policy: &Policy) -> Needs {
     if policy.rules().iter().any(Rule::holds_leases) {
         needs = needs.attribute("durationMs");
     }
-    for Input { name, is_optional, has_default, is_key, is_number } in policy.inputs() {
+    for Input { name, is_optional, has_default, is_key, is_number, .. } in policy.inputs() {
         needs = if is_optional { needs.optional(name) } else { needs.attribute(name) };
         if has_default {
             needs = needs.with_default(name);

@@ -144,12 +144,11 @@ impl<const N: usize> Prepared<N> {
         self.batches.iter_mut().for_each(Batch::clear);
         self.apart.clear();
         let mut index = 0;
-        chunk.for_each(
+        chunk.for_each_request(
             #[inline(always)]
-            |row| {
-                let (request, mut is_apart) = (row.request(), row.recorded().is_some());
+            |request, mut is_apart| {
                 for (batch, policy) in self.batches.iter_mut().zip(policies) {
-                    is_apart |= batch.push(policy, &request).is_err();
+                    is_apart |= batch.push(policy, request).is_err();
                 }
                 if is_apart {
                     self.apart.push(index);

@@ -4,7 +4,7 @@ use std::{borrow::BorrowMut, iter};
 
 use tokenweir_core::{
     Decision, Gateway, OwnedRequest, Request, RequestError,
-    driver::{DecideOptions, Detail, InPlace, Op, Operation, Outcome, Query, Task, Time},
+    driver::{DecideOptions, Detail, Ending, InPlace, Op, Operation, Outcome, Query, Task, Time},
 };
 use tokenweir_logs::{
     Row,
@@ -58,7 +58,7 @@ impl<G: BorrowMut<Gateway>> Replayer<G> {
         let request = &row.request();
         let Some(recorded) = row.recorded() else {
             self.call_size = 0;
-            let options = DecideOptions { ends_after_duration: true, ..DecideOptions::default() };
+            let options = DecideOptions { ending: Ending::OwnOutcome, ..DecideOptions::default() };
             let task = Task::Decide(&[Query { request, options }], detail);
             return self.op.prepare(task, row.timestamp_ms());
         };

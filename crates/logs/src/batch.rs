@@ -3,7 +3,7 @@
 use std::{fmt::Write, mem, ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use tokenweir_core::{ParseError, Quoted};
+use tokenweir_core::{ParseError, Quoted, Request};
 
 use crate::{
     Needs, Row,
@@ -51,6 +51,18 @@ pub(crate) struct Record {
     path: Span,
     log: usize,
     line: usize,
+}
+
+impl Record {
+    /// Its request, without any further attributes.
+    #[inline(always)]
+    pub(crate) fn request<'a>(&self, text: &'a str) -> Request<'a> {
+        let Self { timestamp_ms, client, method, path, .. } = *self;
+        Request::at(timestamp_ms)
+            .client(client.of(text))
+            .method(method.of(text))
+            .path(path.of(text))
+    }
 }
 
 impl Batch {

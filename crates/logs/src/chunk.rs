@@ -2,6 +2,8 @@
 
 use std::{collections::VecDeque, mem, ops::Range, sync::Arc};
 
+use tokenweir_core::Request;
+
 use crate::{Halt, Row, Table, batch::Batch, recorded::PendingEvents};
 
 /// A chunk has this many rows, and then the rest of those that share the last one's time.
@@ -49,20 +51,30 @@ impl<'a> Chunk<'a> {
         }
     }
 
-    /// Shows each row to `visit`, sooner than [`Self::row`] would give them.
+    /// Shows `visit` each row's request, and whether a decision log says more of it. That is much
+    /// quicker than going by [`Self::row`].
     #[inline(always)]
-    pub fn for_each(&self, mut visit: impl FnMut(&Row<'a>)) {
-        match *self {
-            Self::Runs(runs) => {
-                for Run { batch, rows, .. } in &runs.list {
-                    for index in rows.clone() {
-                        visit(&batch.row(index));
-                    }
-                }
-            }
+    pub fn for_each_request(&self, mut visit: impl FnMut(&Request<'_>, bool)) {
+        let runs = match *self {
+            Self::Runs(runs) => runs,
             Self::Table(table, ref rows) => {
-                for index in rows.clone() {
-                    visit(&table.row(index));
+                for row in rows.clone().map(|index| table.row(index)) {
+                    visit(&row.request(), row.recorded.is_some());
+                }
+                return;
+            }
+        };
+        for Run { batch, rows, .. } in &runs.list {
+            if batch.other_names.is_empty() && batch.rows.recorded.is_empty() {
+                for record in &batch.rows.records[rows.clone()] {
+                    visit(&record.request(&batch.text), false);
+                }
+            } else {
+                for row in rows.clone().map(
+                    #[inline(always)]
+                    |index| batch.row(index),
+                ) {
+                    visit(&row.request(), row.recorded.is_some());
                 }
             }
         }

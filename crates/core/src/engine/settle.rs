@@ -1,6 +1,7 @@
 //! The decision itself: advance every state, check them all, and take from all or from none.
 
 use alloc::vec::Vec;
+use core::hint::black_box;
 
 use super::{Answer, Charge, Detail, Moment};
 use crate::state::{Column, States, with_column};
@@ -82,9 +83,10 @@ impl Settlement<'_> {
         let states = shards.shard(charge.key.hash);
         let slot = self.locate(0, charge, states);
         with_column!(states.column(charge.rule), |column| {
-            let mut answer = Answer::NONE;
-            column.check(slot, charge, self.moment.time, &mut answer);
-            column.conclude(charge, &mut answer, self.moment, may_pass);
+            // A dynamic call needs these in memory. With copies, the inlined one does not pay for that.
+            let (charge, moment, mut answer) = (&{ *charge }, &{ *self.moment }, Answer::NONE);
+            column.check(slot, charge, moment.time, &mut answer);
+            column.conclude(charge, &mut answer, moment, may_pass);
             answer
         })
     }
@@ -92,6 +94,10 @@ impl Settlement<'_> {
     fn run_all(self, shards: &mut impl Shards, mut passes: bool, answers: &mut Answers) -> bool {
         let Self { charges, moment, .. } = self;
         let Answers { list, tokens } = answers;
+        if self.slots.is_empty() {
+            let prefetch = |it: &Charge| shards.shard(it.key.hash).prefetch(it.rule, it.key.hash);
+            black_box(charges.iter().map(prefetch).fold(0, |all, byte| all ^ byte));
+        }
         for (index, charge) in charges.iter().enumerate() {
             let states = shards.shard(charge.key.hash);
             let slot = self.locate(index, charge, states);
@@ -125,7 +131,7 @@ impl Settlement<'_> {
             Some(&slot) => slot as usize,
             None => states
                 .find(charge, charge.key.within(self.keys))
-                .unwrap_or_else(|| states.add(charge, self.keys, self.moment.time.now_ms)),
+                .unwrap_or_else(|| states.add(&{ *charge }, self.keys, self.moment.time.now_ms)),
         }
     }
 }

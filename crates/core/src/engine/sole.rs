@@ -117,7 +117,7 @@ impl Operation for Sole<'_> {
 
     #[inline(always)]
     fn run(&mut self, shards: &mut impl Shards, time: Time) {
-        let (charge, moment) = (&{ self.bill.charge }, &self.bill.moment(time));
+        let (charge, moment) = (&self.bill.charge, &self.bill.moment(time));
         let (charges, keys) = (slice::from_ref(charge), self.bill.keys);
         let settlement = Settlement { charges, keys, slots: &[], moment };
         (self.answer, self.time) = (settlement.run_sole(charge, shards, true), time);

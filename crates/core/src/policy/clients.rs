@@ -50,6 +50,11 @@ impl Clients {
         if self.ids.len() == 0 { None } else { self.ids.find(client) }
     }
 
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, hash: u64) -> u8 {
+        self.ids.prefetch(hash)
+    }
+
     /// Each listed client's id and the index of its profile, in the order of their own indices.
     pub(super) fn listed(&self) -> impl Iterator<Item = (Key<'_>, usize)> {
         self.ids.iter().map(|(id, &profile)| (id, profile as usize))

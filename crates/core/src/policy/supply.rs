@@ -64,7 +64,7 @@ impl Rule {
         context: &Context<'_>,
     ) -> Result<Supplied, RequestError> {
         let mut supplied = Supplied::NONE;
-        for supply in self.supplies.get(variant).into_iter().flatten() {
+        for supply in self.supplies.get(variant).map_or(&[][..], |it| it) {
             let text = context.value(supply.attribute);
             if !text.is_empty() {
                 let name = context.facts.attributes.name(supply.attribute);

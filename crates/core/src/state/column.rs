@@ -40,6 +40,9 @@ pub(crate) trait Column: Any + Send {
 
     fn find(&self, key: Key<'_>) -> Option<usize>;
 
+    /// Has a key's state on its way from memory. The result means nothing.
+    fn prefetch(&self, key_hash: u64) -> u8;
+
     /// Finds the slots of the `chosen` charges, sooner than one by one. `keys` has their long keys.
     fn find_all(&self, charges: &[Charge], keys: &[u8], chosen: &[u32], slots: &mut [u32]);
 

@@ -72,6 +72,13 @@ impl<T> KeyMap<T> {
         self.slots.find(hash, |_| true).map(|&slot| slot as usize)
     }
 
+    /// Reads a little of the likely slot of a hash, to have it on its way from memory. Several of
+    /// these in a short loop wait together, where whole look-ups would wait one after another.
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, hash: u64) -> u8 {
+        self.likely_slot(hash).map_or(0, |slot| self.touch(slot))
+    }
+
     /// Reads a little of a slot's key, to have all of it on its way from memory.
     #[inline(always)]
     pub(crate) fn touch(&self, slot: usize) -> u8 {

@@ -78,6 +78,12 @@ impl States {
         with_column!(self.columns[charge.rule as usize].as_ref()?, |column| column.find(key))
     }
 
+    #[inline(always)]
+    pub(crate) fn prefetch(&self, rule: u32, key_hash: u64) -> u8 {
+        let Some(column) = &self.columns[rule as usize] else { return 0 };
+        with_column!(column, |column| column.prefetch(key_hash))
+    }
+
     /// Whether the next key of a charge's rule would get this slot.
     #[inline(always)]
     pub(crate) fn is_next_slot(&mut self, charge: &Charge, slot: u32) -> bool {

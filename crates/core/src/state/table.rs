@@ -66,6 +66,11 @@ impl<K: RuleKind> Column for Table<K> {
         self.cells.find(key)
     }
 
+    #[inline(always)]
+    fn prefetch(&self, key_hash: u64) -> u8 {
+        self.cells.prefetch(key_hash)
+    }
+
     fn find_all(&self, charges: &[Charge], keys: &[u8], chosen: &[u32], slots: &mut [u32]) {
         // Each step waits for memory, and in a loop of its own those waits overlap.
         for &at in chosen {

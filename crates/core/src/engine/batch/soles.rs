@@ -3,11 +3,14 @@
 //! It keeps only what picks that charge, which is a third of a whole bill.
 
 use alloc::vec::Vec;
-use core::{ops::Range, slice};
+use core::{hint::black_box, ops::Range, slice};
 
 use crate::{
     Policy, Reason, Request,
-    engine::{Answer, Bill, Charge, Moment, Outcome, StandardBills, settle::Settlement},
+    engine::{
+        Answer, Bill, Charge, Moment, Outcome, StandardBills, settle::Settlement,
+        standard::SoleCharge,
+    },
     policy::Standing,
     request::MethodClass,
     state::{Key, States, StoredKey},
@@ -32,12 +35,11 @@ struct Row {
 }
 
 impl Row {
-    /// Its resource and its charge, unless its client is refused or has not been looked up.
+    /// Its standard bill, unless its client is refused or has not been looked up.
     #[inline(always)]
-    fn charge(&self, policy: &Policy) -> Option<(u32, Charge)> {
+    fn bill<'p>(&self, policy: &'p Policy) -> Option<&'p SoleCharge> {
         let bills = Some(policy.standard_bills()).filter(|_| self.standing != Standing::Unknown)?;
-        let sole = bills.sole_charge(self.profile as usize, self.method)?;
-        Some((sole.resource, sole.charge.of(self.client)))
+        bills.sole_charge(self.profile as usize, self.method)
     }
 }
 
@@ -98,12 +100,20 @@ impl Soles {
     pub(super) fn locate(&mut self, policy: &Policy, group: Range<usize>, states: &mut States) {
         let (rows, keys) = (&mut self.rows[group], &self.keys);
         // Each step waits for memory, and in a loop of its own those waits overlap.
+        black_box(rows.iter().fold(0, |all, it| all ^ policy.clients().prefetch(it.client.hash)));
+        let mut touched = 0;
         for row in &mut *rows {
             row.standing = policy.standing_of(row.client.within(keys));
             row.profile = policy.clients().profile_of(row.standing).unwrap_or(0) as u32;
+            touched ^= row.bill(policy).map_or(0, |it| {
+                let Charge { rule, key, .. } = it.charge.of(row.client);
+                states.prefetch(rule, key.hash)
+            });
         }
+        black_box(touched);
         for row in rows {
-            if let Some((_, charge)) = row.charge(policy) {
+            if let Some(bill) = row.bill(policy) {
+                let charge = bill.charge.of(row.client);
                 let found = states.find(&charge, charge.key.within(keys));
                 row.slot =
                     found.unwrap_or_else(|| states.add(&{ charge }, keys, row.now_ms)) as u32;
@@ -114,7 +124,7 @@ impl Soles {
     /// Gives other states the keys that were new when these requests were located.
     pub(super) fn add_new_keys(&self, policy: &Policy, states: &mut States) {
         for row in &self.rows {
-            if let Some((_, charge)) = row.charge(policy)
+            if let Some(charge) = row.bill(policy).map(|it| it.charge.of(row.client))
                 && states.is_next_slot(&charge, row.slot)
             {
                 states.add(&charge, &self.keys, row.now_ms);
@@ -142,9 +152,10 @@ impl Soles {
             lifted: &[],
             keys,
         };
-        let Some((resource, charge)) = &row.charge(policy) else {
+        let Some(SoleCharge { resource, charge }) = row.bill(policy) else {
             return visit(&Outcome::new(refused, &[], now_ms));
         };
+        let charge = &charge.of(row.client);
         let (resources, charges) = (slice::from_ref(resource), slice::from_ref(charge));
         let (slots, moment) = (slice::from_ref(&row.slot), &Moment::of_replay(now_ms));
         let answer = Settlement { charges, keys, slots, moment }.run_sole(charge, states, true);

@@ -64,14 +64,15 @@ impl PathTree {
     }
 
     /// Follows the path from the segment `depth` on. It recurs no deeper than the longest pattern.
-    fn walk(&self, at: usize, path: &Path<'_>, depth: usize, visit: &mut impl FnMut(u32)) {
+    fn walk(&self, at: usize, path: &Path<'_>, mut depth: usize, visit: &mut impl FnMut(u32)) {
         let (mut node, mut start) = (&self.nodes[at], path.start_of(depth));
-        for (depth, &end) in path.ends.iter().enumerate().skip(depth) {
+        while let Some(&end) = path.ends.get(depth) {
+            depth += 1;
             node.here_and_below.iter().copied().for_each(&mut *visit);
             let literal = node.after(&path.folded.as_bytes()[start..end], &self.hasher);
             let next = match (literal, node.any) {
                 (Some(literal), Some(any)) => {
-                    self.walk(any, path, depth + 1, visit);
+                    self.walk(any, path, depth, visit);
                     literal
                 }
                 (Some(only), None) | (None, Some(only)) => only,
