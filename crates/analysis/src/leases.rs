@@ -26,7 +26,7 @@ impl Leases {
             self.held.remove(&ended);
         }
         let Some(lease) = op.decision(0).lease_id().cloned() else { return };
-        let rules = op.charges().iter().map(|charge| &op.policy().rules()[charge.rule as usize]);
+        let rules = op.charges().iter().map(|charge| op.policy().rule(charge.rule));
         let longest_ms = rules.filter(|rule| rule.holds_leases()).map(longest_lease_ms).max();
         self.ends.push_back((now_ms.saturating_add(longest_ms.unwrap_or(0)), token));
         self.held.insert(token, lease);

@@ -4,13 +4,12 @@ use std::time::Duration;
 
 use tokenweir_core::{
     Decision, Reason, Request,
-    driver::{Detail, Operation, Task},
+    driver::{DecideOptions, Detail, Operation, Query, Task},
 };
 
 use crate::{
     Error, Lease, Limiter,
     clock::whole_ms,
-    limiter::query,
     queue::Waiter,
     runner::{Counting, Runner},
 };
@@ -45,7 +44,8 @@ impl<Where> Limiter<Where> {
     /// # Ok(()) }
     /// ```
     pub async fn acquire(&self, request: &Request<'_>, timeout: Duration) -> Result<Lease, Error> {
-        let (runner, queries) = (&self.runner, [query(request)]);
+        let options = DecideOptions { is_waiting: true, ..DecideOptions::default() };
+        let (runner, queries) = (&self.runner, [Query { request, options }]);
         let task = Task::Decide(&queries, Detail::Levels);
         let outcome = runner.wait_to_pass(task, timeout).await;
         if outcome.is_err() {

@@ -1,7 +1,7 @@
 use std::{fmt, ops::Deref, sync::Arc, time::Duration};
 
 use tokenweir_core::{
-    Decision, LeaseId,
+    Decision, LeaseId, Request,
     driver::{Operation, Readout, Task},
 };
 
@@ -77,6 +77,30 @@ impl Lease {
 
     /// Releases the lease now, as dropping it would.
     pub fn release(self) {}
+
+    /// Releases the lease, and corrects the cost of each resource that has `countIf` or `finalCost`
+    /// by the attributes of `outcome`. A lease that is only dropped keeps its first charge.
+    ///
+    /// ```
+    /// use tokenweir::{Limiter, Policy, Request};
+    ///
+    /// let limiter = Limiter::new(Policy::parse(r#"{
+    ///     "rules": { "failures": { "kind": "fixedWindow", "limit": 1, "window": "15m" } },
+    ///     "resources": { "login": { "countIf": { "status": 401 }, "rules": ["failures"] } }
+    /// }"#)?);
+    /// let login = Request::new().client("kim");
+    ///
+    /// limiter.check(&login)?.finish(&Request::new().attributes(&[("status", "200")]));
+    /// limiter.check(&login)?.finish(&Request::new().attributes(&[("status", "401")]));
+    /// assert!(!limiter.check(&login)?.allowed());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn finish(mut self, outcome: &Request<'_>) {
+        if let (Some(runner), Some(lease)) = (self.runner.take(), self.decision.lease_id()) {
+            // A store goes ahead with a finish that nobody waits for.
+            drop(runner.start(Task::Finish(lease, outcome), Counting::All));
+        }
+    }
 
     /// Keeps what is held, until it expires or is released by the decision's
     /// [`lease_id`](Decision::lease_id).

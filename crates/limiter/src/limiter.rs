@@ -106,6 +106,13 @@ impl Limiter<Local> {
         _ = self.run(Task::Release(lease));
     }
 
+    /// Releases a detached lease, and corrects the cost of each resource that has `countIf` or
+    /// `finalCost` by the attributes of `outcome`. Returns whether there was anything to do, which
+    /// a second finish never has.
+    pub fn finish(&self, lease: &LeaseId, outcome: &Request<'_>) -> bool {
+        self.run(Task::Finish(lease, outcome)).is_ok_and(|op| op.has_changed_a_state())
+    }
+
     /// Lowers usage in each rule that the request would be charged to, by the request's own `cost`
     /// or else the resource's, and never below zero.
     pub fn give_back(&self, request: &Request<'_>) -> Result<(), RequestError> {
@@ -144,6 +151,16 @@ impl Limiter<Shared> {
     /// waits on this node, also where this returns an error.
     pub async fn release(&self, lease: &LeaseId) -> Result<(), Error> {
         self.runner.run(Task::Release(lease), Counting::All).await.map(drop)
+    }
+
+    /// Finishes a detached lease as a local limiter does, from whichever node it came. If the store
+    /// fails, the first charge stands.
+    pub async fn finish(&self, lease: &LeaseId, outcome: &Request<'_>) -> Result<bool, Error> {
+        Ok(self
+            .runner
+            .run(Task::Finish(lease, outcome), Counting::All)
+            .await?
+            .has_changed_a_state())
     }
 
     /// Lowers usage in each rule that the request would be charged to, as a local limiter does.

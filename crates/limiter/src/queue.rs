@@ -60,7 +60,7 @@ impl Queue {
     }
 
     fn line_of(&self, op: &Op, charge: &Charge) -> LineId {
-        let rule = &op.policy().rules()[charge.rule as usize];
+        let rule = op.policy().rule(charge.rule);
         LineId(self.hasher.hash_one((&rule.name, op.key(charge).hash)))
     }
 

@@ -57,7 +57,7 @@ impl Runner {
     ) -> Result<ScratchOp<'_>, Error> {
         match self.start(task, counting)? {
             Started::Done(op) => Ok(op),
-            Started::InStore(pending) => self.finish(task, counting, pending.await),
+            Started::InStore(pending) => self.receive(task, counting, pending.await),
         }
     }
 
@@ -72,6 +72,7 @@ impl Runner {
             return self.run_in_memory(task, counting).map(Started::Done);
         };
         let mut op = self.prepare(task)?;
+        op.name_lease(draw_lease);
         if op.charges().is_empty() {
             // It names no state, as for an unknown client, so the store has nothing to add.
             let mut no_states = States::new(op.policy().clone(), 1);
@@ -79,7 +80,6 @@ impl Runner {
             self.conclude_outside_memory(task, &mut op, counting);
             return Ok(Started::Done(op));
         }
-        op.name_lease(draw_lease);
         let fallback = self.fallback_for(task);
         if !matches!(task, Task::Release(_)) {
             return Ok(Started::InStore(store.submit(op.into_inner(), fallback)));
@@ -91,11 +91,12 @@ impl Runner {
         Ok(Started::InStore(pending))
     }
 
-    /// A reading has no fallback, since it could not say that its levels are stale. A release
+    /// A reading has no fallback, since it could not say that its levels are stale. Nor has a
+    /// finish, which another node may be making too. A release
     /// always has one, since its request has ended whatever the store does.
     fn fallback_for(&self, task: Task<'_>) -> Option<Fallback> {
         let falls_back = match task {
-            Task::Read(_) | Task::ReadClient(_) => false,
+            Task::Read(_) | Task::ReadClient(_) | Task::Finish(..) => false,
             Task::Release(_) => true,
             _ => self.on_store_failure == OnStoreFailure::Local,
         };
@@ -104,7 +105,7 @@ impl Runner {
     }
 
     /// Takes what the store answered to a task.
-    pub(crate) fn finish(
+    pub(crate) fn receive(
         &self,
         task: Task<'_>,
         counting: Counting,
@@ -201,7 +202,7 @@ impl Runner {
         }
         match op.action() {
             Action::Read => {}
-            Action::Release if !has_changed_a_state(op.to_op()) => {}
+            Action::Release | Action::Finish if !op.to_op().has_changed_a_state() => {}
             _ => self.announce(task, op, time),
         }
     }
@@ -247,6 +248,7 @@ impl Driver for InMemory<'_> {
     #[inline(always)]
     fn drive(&mut self, op: &mut impl Operation, time: Time) -> bool {
         let Self { runner, task, counting, effort, .. } = *self;
+        op.name_lease(draw_lease);
         let outcome = runner.memory.with_states(
             op,
             time,
@@ -255,7 +257,6 @@ impl Driver for InMemory<'_> {
             |guard, op| {
                 let time = guard.time;
                 if guard.has_room {
-                    op.name_lease(draw_lease);
                     guard.run(op);
                 } else {
                     runner.decide_without_states(op, time);
@@ -273,10 +274,6 @@ impl Driver for InMemory<'_> {
         self.hindrance = outcome.err();
         outcome.is_ok()
     }
-}
-
-fn has_changed_a_state(op: &Op) -> bool {
-    op.answers().iter().any(|answer| answer.has_changed)
 }
 
 /// A token that nobody can guess.

@@ -82,7 +82,7 @@ impl Limiter<Shared> {
             );
         }
         for (at, task, pending) in in_store {
-            let op = runner.finish(task, Counting::All, pending.await);
+            let op = runner.receive(task, Counting::All, pending.await);
             decisions[at] = Some(op.map_err(|error| (at, error.into_request_error()))?.decision(0));
         }
         Ok(())

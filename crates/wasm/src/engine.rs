@@ -8,7 +8,8 @@ use tokenweir_analysis::{Replayer, add_needs};
 use tokenweir_core::{
     Decision, Gateway, Reason, RequestError, Totals,
     driver::{
-        Answer, AsDecision, Charge, DecideOptions, Detail, InPlace, Operation, Query, Readout, Task,
+        Answer, AsDecision, Charge, DecideOptions, Detail, Ending, InPlace, Operation, Query,
+        Readout, Task,
     },
 };
 use tokenweir_logs::{Needs, Reading, RowSource};
@@ -204,7 +205,7 @@ impl Engine {
             if is_live {
                 self.0.tidy(time);
             }
-            let options = DecideOptions { ends_after_duration: true, ..DecideOptions::default() };
+            let options = DecideOptions { ending: Ending::Timed, ..DecideOptions::default() };
             self.0.perform(Task::Decide(&[Query { request, options }], detail), time, readout)
         })
     }

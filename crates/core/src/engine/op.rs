@@ -5,7 +5,7 @@ use alloc::vec::Vec;
 use super::{
     Action, Answer, Bill, Charge, Detail, Driver, Ending, Moment, Operation, Query, Readout,
     Receipt, Task, Time,
-    bill::{Entry, Span},
+    bill::{Entry, Ledger, Span},
     prepare::{Preparer, Purpose},
     settle::Answers,
     sole::{Sole, SoleBill},

@@ -166,7 +166,9 @@ pub(crate) fn merge_levels<K: RuleKind>(
     match before.remaining.cmp(&after.remaining) {
         Ordering::Less => kind.give_back(state, now, after.remaining - before.remaining),
         Ordering::Equal => {}
-        Ordering::Greater => take_what_fits(kind, state, now, &Grant::plain(before.remaining - after.remaining, now)),
+        Ordering::Greater => {
+            take_what_fits(kind, state, now, &Grant::plain(before.remaining - after.remaining, now))
+        }
     }
 }
 

@@ -42,6 +42,12 @@ impl RuleKind for Ticket {
         core::mem::take(expires_at) > 0
     }
 
+    fn merge(&self, expires_at: &mut u64, _now: u64, before: &u64, after: &u64) {
+        if before != after {
+            *expires_at = *after;
+        }
+    }
+
     fn level(&self, expires_at: &u64, now: u64) -> Level {
         Level::new((*expires_at == 0).into(), 1, expires_at.saturating_sub(now))
     }

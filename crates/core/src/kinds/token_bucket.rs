@@ -144,7 +144,8 @@ impl RuleKind for TokenBucketRule {
     }
 
     fn merge(&self, spent: &mut Spent, _now: u64, before: &Spent, after: &Spent) {
-        spent.0 = spent.0.saturating_add(after.0).saturating_sub(before.0);
+        spent.used = spent.used.saturating_add(after.used).saturating_sub(before.used);
+        spent.debt = spent.debt.saturating_add(after.debt).saturating_sub(before.debt);
     }
 
     #[inline(always)]

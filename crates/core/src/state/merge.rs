@@ -29,6 +29,9 @@ impl<K: RuleKind> Cell<K> {
         }
 
         let now = now.max(latest);
+        if after.envelope.ban > before.envelope.ban.max(self.envelope.ban) {
+            Arc::make_mut(&mut self.envelope).ban = after.envelope.ban;
+        }
         let merge = |variant: &Variant<K>, state: &mut K::State| {
             let [before, after] = [before, after].map(|it| it.state_under(variant, now));
             variant.terms.kind.merge(state, now, &before, &after);

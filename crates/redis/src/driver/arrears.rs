@@ -117,9 +117,9 @@ impl Arrears {
         if self.policy.instance() == policy.instance() {
             return;
         }
-        let old = &self.policy.rules()[self.rule as usize];
+        let old = self.policy.rule(self.rule);
         let heir = policy.rule_index(&old.name).filter(|&index| {
-            let new = &policy.rules()[index];
+            let new = policy.rule(index as u32);
             new.kind() == old.kind() && new.key_names == old.key_names
         });
         if let Some(rule) = heir {

@@ -84,7 +84,7 @@ impl Work {
         let mut work = Self::without_charges(op, fallback);
         let Self { op, charges, .. } = &mut *work;
         charges.extend(op.charges().iter().enumerate().map(|(index, charge)| {
-            let rule = &op.policy().rules()[charge.rule as usize];
+            let rule = op.policy().rule(charge.rule);
             let name = op.key(charge).with_bytes(|key| KeyName::new(prefix, rule, key));
             KeyCharge { name, index, key: 0, taken: None }
         }));

@@ -18,6 +18,10 @@ pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
             let lease_id = Some(lease.to_string().into());
             write_line(out, &Record { lease_id, ..notice(Record::RELEASE, time) });
         }
+        Event::Ran(Task::Finish(lease, outcome), _) => {
+            let (event, lease_id) = (Some(Record::FINISH.into()), Some(lease.to_string().into()));
+            write_line(out, &Record { event, lease_id, ..about(outcome, time) });
+        }
         Event::Ran(Task::Read(_) | Task::ReadClient(_), _) => {}
         Event::Reconfigured => write_line(out, &notice(Record::RELOAD, time)),
     }

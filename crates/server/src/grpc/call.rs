@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use tokenweir::Error;
 use tokenweir_core::{
-    driver::{DecideOptions, Op, Query, Task},
+    driver::{DecideOptions, Ending, Op, Query, Task},
     limits::MAX_AMOUNT,
 };
 use tonic::{Request, Response, Status};
@@ -80,7 +80,7 @@ async fn decide(app: &AppState, call: &RateLimitRequest) -> Result<RateLimitResp
             let checks_only = *intent == Intent::Check;
             // Envoy never says when a request has ended.
             let options =
-                DecideOptions { checks_only, passes_over_leases: true, ..DecideOptions::default() };
+                DecideOptions { checks_only, ending: Ending::Untold, ..DecideOptions::default() };
             queries.push(Query { request, options });
         }
     }

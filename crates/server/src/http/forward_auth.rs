@@ -7,7 +7,7 @@ use axum::{
     response::{IntoResponse, Response},
 };
 use tokenweir::{Decision, Reason};
-use tokenweir_core::driver::{DecideOptions, Detail, Query};
+use tokenweir_core::driver::{DecideOptions, Detail, Ending, Query};
 
 use super::{Problem, dialect::Dialect, forwarded};
 use crate::{
@@ -92,7 +92,7 @@ async fn decide(
     }
 
     // A proxy never says when a request has ended.
-    let options = DecideOptions { passes_over_leases: true, ..DecideOptions::default() };
+    let options = DecideOptions { ending: Ending::Untold, ..DecideOptions::default() };
     let query = Query { request: &request, options };
     let decision = app.limiter.decide(query, Detail::Levels).await?;
     app.metrics.decided(Interface::Auth, start, [&decision]);
