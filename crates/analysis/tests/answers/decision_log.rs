@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 use tokenweir_analysis::{DecisionFormat, DecisionWriter, ReplayReport, diff, replay, replay_into};
+use tokenweir_core::LeaseId;
 use tokenweir_logs::{Log, Logs, NoticeKind, ReadOptions};
 
 use crate::{policy, replayed, rows};
@@ -24,7 +25,12 @@ fn replays_to_itself(log: &str, files: &[&str], options: ReadOptions) -> ReplayR
     assert_eq!(logged.len(), out.lines().count());
     for (logged, again) in logged.iter().zip(lines(&out)) {
         let mut fields = again.as_object().into_iter().flatten();
-        assert!(fields.all(|(name, value)| logged[name] == *value), "{logged}\n{again}");
+        // A lease id is written in the newest format, whichever it was read in.
+        let lease = |value: &Value| value.as_str().and_then(|id| id.parse::<LeaseId>().ok());
+        let is_same = |(name, value): (&String, &Value)| {
+            logged[name] == *value || name == "leaseId" && lease(&logged[name]) == lease(value)
+        };
+        assert!(fields.all(is_same), "{logged}\n{again}");
     }
     report
 }
