@@ -14,6 +14,8 @@ pub fn add_needs(mut needs: Needs, policy: &Policy) -> Needs {
     needs = needs.optional("resource").number("cost");
     if policy.rules().iter().any(Rule::holds_leases) {
         needs = needs.attribute("durationMs");
+    } else if policy.finishing_resources().next().is_some() {
+        needs = needs.optional("durationMs");
     }
     for Input { name, is_optional, has_default, is_key, is_number, .. } in policy.inputs() {
         needs = if is_optional { needs.optional(name) } else { needs.attribute(name) };

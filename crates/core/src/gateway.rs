@@ -6,8 +6,8 @@ use core::{borrow::Borrow, ops::Range};
 use crate::{
     ClientStats, Decision, LeaseId, Policy, Request, RequestError, RuleLevel, Totals,
     engine::{
-        AsDecision, Batch, DecideOptions, Detail, Driver, Ending, InPlace, Leasing, Op, Operation,
-        Outcome, Query, Readout, Task, Time,
+        AsDecision, Batch, Charge, DecideOptions, Detail, Driver, Ending, InPlace, Leasing, Op,
+        Operation, Outcome, Query, Readout, Task, Time,
     },
     state::States,
     stats::StatsTable,
@@ -260,6 +260,16 @@ impl Gateway {
     /// When the next request that was its own outcome finishes, if any is yet to.
     pub fn next_finish_ms(&self) -> Option<u64> {
         self.store.leasing.next_finish_ms()
+    }
+
+    /// The time and the state of each such finish, in the order in which they will be made.
+    pub fn waiting_finishes(&self) -> impl Iterator<Item = (u64, &Charge)> {
+        self.store.leasing.waiting()
+    }
+
+    /// Runs a prepared reading at any time, and leaves such finishes waiting.
+    pub fn read_ahead(&mut self, reading: &mut Op, time: Time) {
+        reading.run(&mut self.store.states, time);
     }
 
     /// Makes such finishes up to and including a time, as any task at that time first would.

@@ -85,14 +85,14 @@ pub mod driver {
         config::json,
         engine::{
             Action, Answer, AsDecision, Batch, Bill, Charge, DecideOptions, Detail, Driver, Ending,
-            Figures, InPlace, Op, Operation, Outcome, Penalty, Query, Readout, Receipt, Shards,
-            Task, Time,
+            Figures, FinalCost, InPlace, Op, Operation, Outcome, Penalty, Query, Readout, Receipt,
+            Shards, Task, Time,
         },
         forwarded::{Picked, Proxies},
         kinds::{Spent, TokenBucketRule},
         policy::{
-            Amount, Client, ConfigEdit, ConfigPart, Difference, Input, Rule, Sign, Standing,
-            address::without_port, path::path_end,
+            Amount, Client, ConfigEdit, ConfigPart, CostBasis, Difference, Input, Rule, Sign,
+            Standing, address::without_port, path::path_end,
         },
         record::{CallPlace, Record},
         request::MethodClass,

@@ -15,7 +15,7 @@ pub struct Charge {
     pub cost: u64,
     /// What is taken if the request passes. It is less than `cost` where a caller just checks, or
     /// where all of the cost comes with the finish.
-    pub(crate) spend: u64,
+    pub spend: u64,
     /// What the request gives those of the rule's fields that come from attributes.
     pub(crate) supplied: Supplied,
     /// The rule's index in [`Policy::rules`](crate::Policy::rules).

@@ -24,6 +24,7 @@ pub use batch::Batch;
 pub use bill::Bill;
 pub use charge::{Answer, Charge, Penalty, Receipt};
 pub use figures::Figures;
+pub use leasing::FinalCost;
 pub(crate) use leasing::{Correction, Leasing};
 pub(crate) use moment::Moment;
 pub use moment::{Detail, Time};

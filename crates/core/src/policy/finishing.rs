@@ -30,13 +30,31 @@ impl Finishing {
     }
 
     /// The cost of a request that was charged `first`. That stands where the outcome does not tell.
-    pub(crate) fn cost(&self, outcome: &Context<'_>, first: u64) -> u64 {
-        match self.count_if.as_ref().map_or(Some(true), |it| it.holds_as_far_as_known(outcome)) {
-            Some(true) => {
-                self.final_cost.as_ref().map_or(first, |it| it.of(outcome).unwrap_or(first))
+    pub(crate) fn cost(&self, outcome: &Context<'_>, first: u64) -> (u64, CostBasis) {
+        let counts =
+            self.count_if.as_ref().map_or(Some(true), |it| it.holds_as_far_as_known(outcome));
+        match (counts, &self.final_cost) {
+            (Some(true), Some(cost)) => {
+                cost.of(outcome).map_or((first, CostBasis::Untold), |it| (it, CostBasis::FinalCost))
             }
-            Some(false) => 0,
-            None => first,
+            (Some(true), None) => (first, CostBasis::Counted),
+            (Some(false), _) => (0, CostBasis::NotCounted),
+            (None, _) => (first, CostBasis::Untold),
         }
     }
+}
+
+/// Why a resource costs what it does once its request has ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum CostBasis {
+    /// `countIf` holds, and there is no `finalCost`.
+    Counted,
+    /// `countIf` does not hold.
+    NotCounted,
+    /// `finalCost` gave it.
+    FinalCost,
+    /// The outcome lacks what is needed, so the first cost stands.
+    Untold,
+    /// The request outlasted `finishWithin`, so the first cost stands.
+    TooLate,
 }

@@ -52,6 +52,7 @@ pub(crate) use self::{
 pub use self::{
     default_plan::UnknownPlan,
     difference::{ConfigEdit, ConfigPart, Difference, Sign},
+    finishing::CostBasis,
     identity::{Client, Standing},
     inputs::Input,
     rule::{Amount, Rule},

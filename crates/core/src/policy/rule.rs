@@ -171,6 +171,11 @@ impl Rule {
         !self.penalties.bans_ms.is_empty()
     }
 
+    /// Whether it is charged even for a request that is denied.
+    pub fn counts_denied(&self) -> bool {
+        self.penalties.counts_denied
+    }
+
     /// Whether a proxy's call that meets it cannot be decided, since its lease would never end.
     pub fn refuses_proxies(&self) -> bool {
         self.holds_leases() && !self.is_shadow && !self.skips_behind_proxy

@@ -147,10 +147,12 @@ impl Scratch {
             (request.client, request.client),
             0,
             |facts, readings| {
-                finishing.cost(
-                    &Context { resource: Some(resource), ..Context::new(facts, &readings[0]) },
-                    open.cost,
-                )
+                finishing
+                    .cost(
+                        &Context { resource: Some(resource), ..Context::new(facts, &readings[0]) },
+                        open.cost,
+                    )
+                    .0
             },
         )
     }

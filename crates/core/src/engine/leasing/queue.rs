@@ -42,6 +42,10 @@ impl Leasing {
         self.due.first_key_value().map(|(&(at, _), _)| at)
     }
 
+    pub(crate) fn waiting(&self) -> impl Iterator<Item = (u64, &Charge)> {
+        self.due.iter().map(|(&(at, _), due)| (at, &due.charge))
+    }
+
     /// Makes the finishes up to and including `now_ms`.
     #[inline(always)]
     pub(crate) fn finish_until(&mut self, now_ms: u64, states: &mut States) {

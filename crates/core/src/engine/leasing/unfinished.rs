@@ -3,9 +3,9 @@
 use alloc::vec::Vec;
 
 use crate::{
-    engine::{Answer, Charge, Ending, Outcome, bill::Span},
+    engine::{Answer, Charge, Ending, Op, Outcome, bill::Span},
     kinds::write,
-    policy::{Attribute, Context, Finishing, Mention},
+    policy::{Attribute, Context, CostBasis, Finishing, Mention},
 };
 
 /// The resources of some bills that are yet to be finished.
@@ -22,9 +22,40 @@ pub(in crate::engine) struct OpenResource {
     pub(super) cost: u64,
     /// Known only for a request that is its own outcome.
     pub(super) final_cost: u64,
+    basis: CostBasis,
     pub(super) within_ms: u64,
     shares: Span,
     attributes: Span,
+}
+
+/// What one resource costs a request that is its own outcome, if that passes.
+#[derive(Clone, Copy, Debug)]
+pub struct FinalCost<'a> {
+    /// The resource's name.
+    pub resource: &'a str,
+    /// What is charged at once.
+    pub first: u64,
+    /// What that becomes when the request ends.
+    pub last: u64,
+    /// Why it does.
+    pub basis: CostBasis,
+    /// How long the request takes to end.
+    pub after_ms: u64,
+}
+
+impl Op {
+    /// Once prepared for a request that is its own outcome: each resource that it finishes.
+    pub fn final_costs(&self) -> impl Iterator<Item = FinalCost<'_>> {
+        let after_ms = self.moment.duration_ms.unwrap_or(0);
+        self.preparer.ledger.unfinished.resources.iter().map(move |open| {
+            let (last, basis) = match after_ms < open.within_ms {
+                true => (open.final_cost, open.basis),
+                false => (open.cost, CostBasis::TooLate),
+            };
+            let resource = &self.policy.resources()[open.index as usize].name;
+            FinalCost { resource, first: open.cost, last, basis, after_ms }
+        })
+    }
 }
 
 impl Unfinished {
@@ -46,9 +77,10 @@ impl Unfinished {
         context: &Context<'_>,
         ending: Ending,
     ) {
-        let (first_byte, mut final_cost) = (self.attributes.len(), cost);
+        let (first_byte, mut final_cost, mut basis) =
+            (self.attributes.len(), cost, CostBasis::Untold);
         if ending == Ending::OwnOutcome {
-            final_cost = finishing.cost(context, cost);
+            (final_cost, basis) = finishing.cost(context, cost);
         } else {
             for &attribute in finishing.reads.iter().filter(|&&it| it != Attribute::RESOURCE) {
                 let value = match attribute {
@@ -64,6 +96,7 @@ impl Unfinished {
             index,
             cost,
             final_cost,
+            basis,
             within_ms: finishing.within_ms,
             shares: Span::since(self.shares.len(), &self.shares),
             attributes: Span::since(first_byte, &self.attributes),
