@@ -17,7 +17,14 @@ for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 3
     await app.page.getByText("Reading options").click();
     await isAccessibleAndFits(app, "decisions");
 
+    await app.choose("Samples", "A password guesser");
+    await app.button("203.0.113.66 for").click();
+    await app.button("Explain first denial").click();
+    await app.shows("begins a ban");
+    await isAccessibleAndFits(app, "a ban");
+
     await app.choose("Samples", "Crawlers");
+    await becomes(() => app.status.textContent(), /blocked/);
     await app.button("203.0.113.66").click();
     await app.button("Explain first denial").click();
     await app.shows("denied before any rule");

@@ -1,11 +1,11 @@
 //! The totals, and what the user should know before trusting them.
 
 use leptos::prelude::*;
-use tokenweir_web_model::protocol::{Counts, Outcome, Summary};
-use tokenweir_web_model::words::{counted, grouped, thousands};
+use tokenweir_web_model::protocol::{BanSummary, Counts, Filter, Outcome, Reason, Summary};
+use tokenweir_web_model::words::{counted, duration, grouped, thousands};
 
 use crate::state::App;
-use crate::widgets::Mark;
+use crate::widgets::{BanMark, Mark};
 
 #[component]
 pub(crate) fn Totals() -> impl IntoView {
@@ -30,6 +30,7 @@ pub(crate) fn Totals() -> impl IntoView {
                 </Show>
             </div>
             <p class="gist">{badge} <span>{move || results.of_summary(gist)}</span></p>
+            <Bans />
         </div>
         <Failure />
         <UnlistedClients />
@@ -56,6 +57,38 @@ fn Total(totals: Memo<Option<Counts>>, outcome: Outcome) -> impl IntoView {
         </span>
     }
     .into_any()
+}
+
+/// Says who was banned and for how long. A click lists the decisions under those bans.
+#[component]
+fn Bans() -> impl IntoView {
+    let App { viewing, results, .. } = App::get();
+    let bans = Memo::new(move |_| results.of_summary(|summary| summary.bans.clone()));
+    let button = move |(client, label): (String, String)| {
+        let list = move |_| {
+            if !client.is_empty() {
+                viewing.choose_client(client.clone());
+            }
+            viewing.filter.set(Filter {
+                client: client.clone(),
+                reason: Some(Reason::Banned),
+                rule: None,
+            });
+            viewing.tab.set(Default::default());
+        };
+        view! { <button class="link name" on:click=list>{label}</button> }
+    };
+    move || {
+        let BanSummary { count, clients, longest } =
+            Some(bans.get()).filter(|bans| bans.count > 0)?;
+        let all = format!("{} of {}", counted(count, "ban"), counted(clients as u64, "client"));
+        let named = longest.into_iter().map(|(client, ms)| {
+            let label = format!("{client} for {}", duration(ms));
+            (client, label)
+        });
+        let buttons = [(String::new(), all)].into_iter().chain(named).map(button).collect_view();
+        Some(view! { <p class="bans banned"><BanMark /> {buttons}</p> }.into_any())
+    }
 }
 
 fn gist(summary: &Summary) -> String {

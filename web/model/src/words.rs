@@ -19,6 +19,9 @@ pub fn counted(count: u64, noun: &str) -> String {
 
 /// Writes a number in at most five characters or so: `950`, `12.5k`, `3M`.
 pub fn compact(number: f64) -> String {
+    if number < 0.0 {
+        return format!("−{}", compact(-number));
+    }
     let units = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
     let (scale, unit) = units.into_iter().find(|unit| number >= unit.0).unwrap_or((1.0, ""));
     let scaled = number / scale;
@@ -66,6 +69,7 @@ mod tests {
     fn numbers() {
         assert_eq!([0, 999, 1000, 1_234_567].map(grouped), ["0", "999", "1,000", "1,234,567"]);
         assert_eq!([2.5, 950.0, 12_540.0, 3e6].map(compact), ["2.5", "950", "12.5k", "3M"]);
+        assert_eq!(compact(-12_540.0), "−12.5k");
         assert_eq!([512.0, 48_240_000.0].map(size), ["512 B", "48.2 MB"]);
     }
 

@@ -1,14 +1,14 @@
 //! A decision in plain words. The engine explains it when it is made again.
 
 use tokenweir_analysis::{Replayer, Secrets};
-use tokenweir_core::driver::Detail;
+use tokenweir_core::driver::{CostBasis, DecideOptions, Detail, Ending, Op, Query, Task};
 use tokenweir_core::{
-    Decision, Gateway, Request, ResourceAction, ResourceExplanation, RuleExplanation, RuleVerdict,
+    Gateway, Policy, Request, ResourceAction, ResourceExplanation, RuleExplanation, RuleVerdict,
 };
 use tokenweir_web_model::protocol::{Explanation, Outcome, Pick, Resource, Step};
-use tokenweir_web_model::words::{duration, grouped, tokens};
 
 use crate::run::Run;
+use crate::sentences::{self, Charging};
 
 /// The attributes that a row of the table has already.
 const IN_TABLE: [&str; 3] = ["client", "method", "path"];
@@ -24,13 +24,23 @@ pub(crate) fn explain(run: &Run, pick: &Pick) -> Option<Explanation> {
         _ = replayer.decide(&table.row(earlier), Detail::Verdicts);
     }
     let logged = table.row(row.index);
-    replayer.decide(&logged, Detail::Explanation).ok()?.ok()?;
+    let outcome = replayer.decide(&logged, Detail::Explanation).ok()?.ok()?;
+    let charging: Vec<_> = Charging::of_each(&outcome, &run.config.policy).collect();
     let decision = replayer.decision(&logged);
     let subject = if row.method.is_empty() { "The request" } else { &row.method };
     let client = table.client(table.client_index(row.index));
-    let step = |rule| step(rule, subject, client, &decision, &run.secrets);
+    let step = |(place, rule): (usize, &RuleExplanation)| {
+        // Rules that are lifted come last, and have no charge.
+        let sentence = sentences::of_rule(rule, subject, charging.get(place).copied());
+        rule_step(rule, sentence, row.time, client, &run.secrets)
+    };
     let actions = decision.resources().iter().filter_map(action_step);
-    let steps = actions.chain(decision.explanation().iter().map(step)).collect();
+    let mut steps: Vec<_> =
+        actions.chain(decision.explanation().iter().enumerate().map(step)).collect();
+    // A row of a decision log is not its own outcome.
+    if decision.allowed() && logged.recorded().is_none() {
+        steps.extend(finish_steps(&run.config.policy, &logged.request()));
+    }
     // A plan file's resources are only its plans again.
     let got = if run.config.policy.is_plan_file() { &[] } else { decision.resources() };
     let resources = got.iter().filter(|it| it.action().is_none()).map(resource).collect();
@@ -74,7 +84,32 @@ fn action_step(got: &ResourceExplanation) -> Option<Step> {
         _ => ("block", Outcome::Blocked, "is denied before any rule, and no retry helps"),
     };
     let sentence = format!("The request matches this resource, so it {result}.");
-    Some(Step { rule: got.name().into(), context: context.into(), verdict, sentence })
+    Some(Step {
+        rule: got.name().into(),
+        context: context.into(),
+        verdict,
+        sentence,
+        banned_until: None,
+    })
+}
+
+/// Says what each resource with `countIf` or `finalCost` cost in the end.
+fn finish_steps(policy: &Policy, request: &Request<'_>) -> Vec<Step> {
+    let options = DecideOptions { ending: Ending::OwnOutcome, ..DecideOptions::default() };
+    let mut op = Op::new(policy.clone());
+    // The request has been decided, so this cannot fail.
+    _ = op.prepare(
+        Task::Decide(&[Query { request, options }], Detail::Verdicts),
+        request.timestamp_ms(),
+    );
+    let steps = op.final_costs().map(|cost| Step {
+        rule: cost.resource.into(),
+        context: if cost.basis == CostBasis::TooLate { "not finished" } else { "finished" }.into(),
+        verdict: Outcome::Allowed,
+        sentence: sentences::of_finish(&cost),
+        banned_until: None,
+    });
+    steps.collect()
 }
 
 fn find(run: &Run, pick: &Pick) -> Option<usize> {
@@ -123,11 +158,11 @@ pub(crate) fn describe_state<'a>(
     parts.join(", ")
 }
 
-fn step(
+fn rule_step(
     rule: &RuleExplanation,
-    subject: &str,
+    sentence: String,
+    time: u64,
     client: &str,
-    decision: &Decision,
     secrets: &Secrets,
 ) -> Step {
     let state = rule.state();
@@ -141,31 +176,7 @@ fn step(
             RuleVerdict::Deny => Outcome::RateLimited,
             _ => Outcome::Allowed,
         },
-        sentence: sentence(rule, subject, decision),
+        sentence,
+        banned_until: rule.banned_for_ms().map(|left| time.saturating_add(left)),
     }
-}
-
-fn sentence(rule: &RuleExplanation, subject: &str, decision: &Decision) -> String {
-    let (Some(before), Some(after), Some(limit)) = (rule.before(), rule.after(), rule.limit())
-    else {
-        return "An override lifts this rule, so it is not charged.".into();
-    };
-    let (held, limit) = (tokens(before), grouped(limit));
-    let level = match rule.state().kind() {
-        "tokenBucket" => format!("the bucket held {held}"),
-        "leakyBucket" => format!("the queue had room for {held}"),
-        "concurrency" => format!("{held} of {limit} were free"),
-        _ => format!("the window had {held} of {limit} left"),
-    };
-    let result = match (rule.verdict(), rule.retry_after_ms()) {
-        (RuleVerdict::Deny, _) if rule.state().is_shadow() => {
-            "so it would be denied if this rule were enforced".into()
-        }
-        (RuleVerdict::Deny, Some(wait)) => format!("retry in {}", duration(wait)),
-        (RuleVerdict::Deny, None) => format!("and no retry helps, since the limit is {limit}"),
-        _ if !decision.allowed() => "but another rule denied it, so nothing was taken".into(),
-        _ if rule.delay_ms() > 0 => format!("so it is held for {}", duration(rule.delay_ms())),
-        _ => format!("which leaves {}", tokens(after)),
-    };
-    format!("{subject} costs {}, {level}, {result}.", grouped(rule.cost()))
 }

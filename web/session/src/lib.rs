@@ -20,6 +20,7 @@
 //! # Ok::<(), tokenweir_web_model::protocol::Problem>(())
 //! ```
 
+mod bans;
 mod comparison;
 mod config;
 mod explain;
@@ -31,6 +32,7 @@ mod log;
 mod names;
 mod problems;
 mod run;
+mod sentences;
 mod sequence;
 mod session;
 mod timeline;

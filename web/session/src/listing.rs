@@ -79,6 +79,7 @@ impl Run {
             Reason::Unknown => outcome == Outcome::Unknown,
             Reason::Blocked => outcome == Outcome::Blocked,
             Reason::ShadowDenied => outcome == Outcome::ShadowDenied,
+            Reason::Banned => self.bans.has_row(row),
             Reason::NewlyDenied => !outcome.passed() && passed_before() == Some(true),
             Reason::NewlyAllowed => outcome.passed() && passed_before() == Some(false),
         }

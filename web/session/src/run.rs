@@ -14,6 +14,7 @@ use tokenweir_web_model::protocol::{Counts, LogSummary, Outcome, Problem, Row, S
 use tokenweir_web_model::span::Span;
 use tokenweir_web_model::words::counted;
 
+use crate::bans::Bans;
 use crate::config::Config;
 use crate::figures::Figures;
 use crate::levels::Trace;
@@ -28,6 +29,7 @@ pub(crate) struct Run {
     pub(crate) log: Rc<Log>,
     pub(crate) config: Rc<Config>,
     pub(crate) verdicts: Verdicts,
+    pub(crate) bans: Bans,
     figures: RefCell<Figures>,
     /// The decisions of each client.
     pub(crate) clients: Vec<Counts>,
@@ -49,6 +51,7 @@ impl Run {
             table,
             policy: &config.policy,
             verdicts: Verdicts::with_capacity(table.len()),
+            bans: Bans::default(),
             clients: vec![Counts::default(); table.clients().len()],
             earliest: u64::MAX,
             latest: 0,
@@ -56,12 +59,13 @@ impl Run {
         let needs = add_needs(Needs::new().optional("path"), &config.policy);
         let Replayed { reading, if_spread } =
             replay_under([&config.policy], &mut &*table, &needs, &mut counter)?;
-        let Counter { verdicts, clients, earliest, latest, .. } = counter;
+        let Counter { verdicts, bans, clients, earliest, latest, .. } = counter;
         Ok(Self {
             figures: RefCell::new(Figures::new(&config.policy, table.len())),
             log,
             config,
             verdicts,
+            bans,
             clients,
             times: (earliest <= latest).then(|| Span::between(earliest as f64, latest as f64)),
             secrets: Secrets::of(&reading),
@@ -88,6 +92,7 @@ impl Run {
             times: self.times,
             clients: self.clients.iter().filter(|counts| counts.total() > 0).count(),
             throttled_clients: self.clients.iter().filter(|c| c[Outcome::RateLimited] > 0).count(),
+            bans: self.ban_summary(),
             rate_limited_if_spread: self.rate_limited_if_spread,
             rules,
             log: self.log_summary(),
@@ -116,6 +121,7 @@ impl Run {
             method: row.method().to_uppercase(),
             path: path.into(),
             outcome,
+            is_banned: self.bans.has_row(index),
             rule: rules.collect::<Vec<_>>().join(", "),
             remaining,
             wait_ms,
@@ -131,7 +137,9 @@ impl Run {
         let is_apart = !self.log.table.client(client).contains(':')
             && policy.rules().iter().all(Rule::tells_clients_apart)
             && !policy.inputs().iter().any(is_from_path)
-            && !self.log.table.has_recorded_events();
+            && !self.log.table.has_recorded_events()
+            // Out of time order, anyone's row may bring on a finish before the client's next one.
+            && (policy.finishing_resources().next().is_none() || self.log.index().by_time.is_none());
         match is_apart {
             true => Box::new(self.log.rows_of(client).into_iter().map(|row| row as usize)),
             false => Box::new(0..self.log.table.len()),
@@ -174,6 +182,7 @@ struct Counter<'t> {
     table: &'t Table,
     policy: &'t Policy,
     verdicts: Verdicts,
+    bans: Bans,
     clients: Vec<Counts>,
     earliest: u64,
     latest: u64,
@@ -189,7 +198,11 @@ impl Counter<'_> {
 impl Observer for Counter<'_> {
     #[inline(always)]
     fn decided(&mut self, _config: usize, outcome: &driver::Outcome<'_>) {
-        let client = self.table.client_index(self.verdicts.outcomes.len());
+        let row = self.verdicts.outcomes.len();
+        let client = self.table.client_index(row);
+        if outcome.answers.iter().any(|answer| answer.penalty.ban_ms().is_some()) {
+            self.bans.note(row, client, outcome);
+        }
         self.clients[client][self.verdicts.push(outcome, self.policy)] += 1;
         self.note_time(outcome.now_ms);
     }

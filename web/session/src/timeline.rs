@@ -23,7 +23,14 @@ impl Run {
             let places = self.log.index().places_of(client);
             let columns =
                 self.by_client().columns(&tallies.by_client, places, query.visible, query.columns);
-            Lane { client: self.name(client), totals: self.clients[client], columns }
+            let banned = self.bans.of(client);
+            Lane {
+                client: self.name(client),
+                totals: self.clients[client],
+                banned_ms: banned.total_ms(),
+                bans: banned.within(query.visible, query.columns),
+                columns,
+            }
         };
         let search = Some(query.search.trim()).filter(|part| !part.is_empty());
         let marks = search.map(|part| self.clients_containing(part));

@@ -3,7 +3,7 @@ use tokenweir_web_model::protocol::{
     Counts, Lane, Outcome, Pick, Request, Timeline, TimelineQuery,
 };
 use tokenweir_web_model::span::Span;
-use tokenweir_web_model::words::{compact, grouped};
+use tokenweir_web_model::words::{compact, duration, grouped};
 use web_sys::{KeyboardEvent, PointerEvent};
 
 use super::canvas::Canvas;
@@ -91,9 +91,13 @@ fn LaneLabel(place: usize, scroll: Scroll) -> impl IntoView {
     let App { viewing, results, .. } = App::get();
     let lane = Memo::new(move |_| {
         let timeline = results.timeline.read();
-        timeline.as_ref()?.lanes.get(place).map(|lane| (lane.client.clone(), lane.totals))
+        timeline
+            .as_ref()?
+            .lanes
+            .get(place)
+            .map(|lane| (lane.client.clone(), lane.totals, lane.banned_ms))
     });
-    let client = move || lane.get().map(|(client, _)| client);
+    let client = move || lane.get().map(|(client, ..)| client);
     let is_chosen =
         move || results.levels.read().as_ref().map(|levels| &levels.client) == client().as_ref();
     let count = move || {
@@ -107,6 +111,11 @@ fn LaneLabel(place: usize, scroll: Scroll) -> impl IntoView {
                 <Mark outcome />
             </span>
         })
+    };
+    let title = move || {
+        let (client, totals, banned_ms) = lane.get()?;
+        let banned = (banned_ms > 0).then(|| format!(", banned for {}", duration(banned_ms)));
+        Some(format!("{client}: {}{}", in_words(totals), banned.unwrap_or_default()))
     };
     let on_key = move |event: KeyboardEvent| {
         let button: web_sys::Element = event_target(&event);
@@ -127,7 +136,7 @@ fn LaneLabel(place: usize, scroll: Scroll) -> impl IntoView {
         <button
             class="lane"
             disabled=move || lane.read().is_none()
-            title=move || lane.get().map(|(client, totals)| format!("{client}: {}", in_words(totals)))
+            title=title
             aria-pressed=move || is_chosen().to_string()
             on:click=move |_| client().into_iter().for_each(|client| viewing.choose_client(client))
             on:keydown=on_key

@@ -20,7 +20,7 @@ use self::levels::LevelCharts;
 pub(crate) use self::png::save_png;
 use crate::browser::measure;
 use crate::state::App;
-use crate::widgets::{Icon, Mark};
+use crate::widgets::{BanMark, Icon, Mark};
 
 const OVERVIEW_HEIGHT: f64 = 52.0;
 const AXIS_HEIGHT: f64 = 24.0;
@@ -89,7 +89,10 @@ fn Toolbar() -> impl IntoView {
     view! {
         <div class="bar">
             <h2>"Timeline"</h2>
-            <ul class="legend">{Outcome::ALL.map(key)}</ul>
+            <ul class="legend">
+                {Outcome::ALL.map(key)}
+                <li class:gone=move || results.of_summary(|s| s.bans.count == 0)><BanMark /> "banned"</li>
+            </ul>
             <span class="quiet push hint">"Scroll to zoom, drag to select or pan"</span>
             <span class="in-view">{move || duration(viewing.visible.get().length().round() as u64)}</span>
             <div class="joined">

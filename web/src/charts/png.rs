@@ -71,6 +71,11 @@ fn picture(app: App) -> Option<HtmlCanvasElement> {
 fn legend(pen: &Pen, app: App) {
     let totals = app.results.of_summary(|summary| summary.totals);
     let occurring = Outcome::ALL.into_iter().filter(|&outcome| totals[outcome] > 0);
+    if app.results.of_summary(|summary| summary.bans.count > 0) {
+        let x = occurring.clone().count() as f64 * 100.0;
+        pen.within(x, 6.0, 12.0, 12.0, |pen| pen.ban(Ink::Banned, 0.0, 12.0));
+        pen.text("banned", x + 16.0, ROW_HEIGHT / 2.0, Align::Left, Ink::Quiet);
+    }
     for (place, outcome) in occurring.enumerate() {
         let x = 6.0 + place as f64 * 100.0;
         pen.marks(outcome, [(x, ROW_HEIGHT / 2.0)]);

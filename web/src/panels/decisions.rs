@@ -95,12 +95,13 @@ fn DecisionRow(place: usize) -> impl IntoView {
     let row = Memo::new(move |_| results.rows.read().rows.get(place).cloned());
     let cells = move || {
         let row = row.get()?;
-        let (request, wait) = (format!("{} {}", row.method, row.path), wait(&row));
+        let (request, wait, verdict) =
+            (format!("{} {}", row.method, row.path), wait(&row), row.verdict());
         Some(view! {
             <td>{viewing.clock.get().time(row.time as f64)}</td>
             <td>{row.client}</td>
             <td>{request}</td>
-            <td class=row.outcome.name()><Mark outcome=row.outcome /> <span>{row.outcome.name()}</span></td>
+            <td class=row.outcome.name()><Mark outcome=row.outcome /> <span>{verdict}</span></td>
             <td>{row.rule}</td>
             <td>{row.remaining.map(grouped)}</td>
             <td>{wait}</td>

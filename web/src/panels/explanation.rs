@@ -8,7 +8,10 @@ use crate::widgets::Mark;
 #[component]
 pub(super) fn Explanation() -> impl IntoView {
     let app = App::get();
-    let step = |Step { rule, context, verdict, sentence }| {
+    let step = move |Step { rule, context, verdict, sentence, banned_until }| {
+        let until = banned_until.map(|time| app.viewing.clock.get().date_and_time(time as f64));
+        let sentence =
+            sentence + &until.map(|time| format!(" The ban ends at {time}.")).unwrap_or_default();
         view! {
             <li class=verdict.name()>
                 <p>
@@ -38,7 +41,7 @@ pub(super) fn Explanation() -> impl IntoView {
         let request = format!("{} {}\n{}", row.method, row.path, attributes.join("\n"));
         view! {
             <h3>
-                <span class=format!("verdict {}", row.outcome.name())>{row.outcome.name()}</span>
+                <span class=format!("verdict {}", row.outcome.name())>{row.verdict()}</span>
                 " "
                 {row.client}
             </h3>

@@ -4,9 +4,10 @@ use tokenweir_web_model::words::{counted, grouped};
 
 use crate::state::App;
 
-const REASONS: [(Reason, &str); 7] = [
+const REASONS: [(Reason, &str); 8] = [
     (Reason::Allowed, "Allowed"),
     (Reason::RateLimited, "Rate-limited"),
+    (Reason::Banned, "Banned"),
     (Reason::Unknown, "Unknown client"),
     (Reason::Blocked, "Blocked"),
     (Reason::ShadowDenied, "Shadow-denied"),

@@ -24,3 +24,9 @@ pub(crate) fn Mark(outcome: Outcome) -> impl IntoView {
     };
     view! { <Icon path class=outcome.name() /> }
 }
+
+/// The bracket that stands for a ban, as in the charts.
+#[component]
+pub(crate) fn BanMark() -> impl IntoView {
+    view! { <Icon path="M2.5 11V5.5h11V11" class="banned" /> }
+}

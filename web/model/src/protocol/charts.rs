@@ -47,6 +47,10 @@ pub struct Lane {
     pub client: String,
     /// Its decisions in the whole log.
     pub totals: Counts,
+    /// For how long it was banned in all.
+    pub banned_ms: u64,
+    /// Those of the times that are in view.
+    pub bans: Vec<Span>,
     /// Its decisions in each column.
     pub columns: Packed<Counts>,
 }
@@ -88,6 +92,10 @@ pub struct Track {
     pub shadow: bool,
     /// The highest limit or level at any time, so that the scale holds still while panning.
     pub ceiling: f32,
+    /// The deepest debt at any time, as a level below zero, or else zero.
+    pub floor: f32,
+    /// The bans of its key that are in view.
+    pub bans: Vec<Span>,
     /// The level in each column.
     pub columns: Packed<LevelColumn>,
 }
@@ -96,7 +104,7 @@ pub struct Track {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Pod, Zeroable)]
 #[repr(C)]
 pub struct LevelColumn {
-    /// The lowest level.
+    /// The lowest level. Debt is below zero.
     pub low: f32,
     /// The highest level.
     pub high: f32,

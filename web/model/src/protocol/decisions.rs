@@ -17,6 +17,8 @@ pub enum Reason {
     Blocked,
     /// It passed, but a shadow rule or block would have denied it.
     ShadowDenied,
+    /// A rule denied it and has its key banned, maybe from this request on.
+    Banned,
     /// It is denied, and passes under the pinned config.
     NewlyDenied,
     /// It passes, and is denied under the pinned config.
@@ -78,12 +80,21 @@ pub struct Row {
     pub path: String,
     /// What was decided.
     pub outcome: Outcome,
+    /// Whether an enforced rule has its key banned.
+    pub is_banned: bool,
     /// The rules and blocks that denied it or would have, or empty.
     pub rule: String,
     /// The whole tokens left in the tightest rule.
     pub remaining: Option<u64>,
     /// For a denial, when a retry would pass, or `None` for never. Otherwise its delay.
     pub wait_ms: Option<u64>,
+}
+
+impl Row {
+    /// Returns the word for its decision.
+    pub fn verdict(&self) -> &'static str {
+        if self.is_banned { "banned" } else { self.outcome.name() }
+    }
 }
 
 /// How the user pointed at a decision.
@@ -113,7 +124,8 @@ pub struct Explanation {
     pub remark: String,
     /// The resources that it got, other than those that exempt or block.
     pub resources: Vec<Resource>,
-    /// What each resource that exempts or blocks said, and then each rule.
+    /// What each resource that exempts or blocks said, then each rule, and then what each resource
+    /// with `countIf` or `finalCost` cost in the end.
     pub steps: Vec<Step>,
     /// The attributes that the config reads and `row` does not have, each as `name=value`.
     pub attributes: Vec<String>,
@@ -130,7 +142,7 @@ pub struct Resource {
     pub hid: Vec<String>,
 }
 
-/// What one rule, or one resource with an action, said of a request.
+/// What one rule, or one resource, said of a request.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Step {
     /// The rule, the plan or the resource.
@@ -141,6 +153,8 @@ pub struct Step {
     pub verdict: Outcome,
     /// The verdict's grounds, such as "POST costs 2, the bucket held 1.1, retry in 900 ms".
     pub sentence: String,
+    /// When the ban of the rule's key ends, if it has one.
+    pub banned_until: Option<u64>,
 }
 
 /// A file format for decisions.

@@ -17,7 +17,9 @@ pub use decisions::{
 };
 pub use inputs::{Check, LogSummary, Place, Problem, Progress, Severity};
 pub use packed::Packed;
-pub use results::{Change, Comparison, Counts, Curve, Outcome, Scope, Summary, TunePoint};
+pub use results::{
+    BanSummary, Change, Comparison, Counts, Curve, Outcome, Scope, Summary, TunePoint,
+};
 
 use crate::work::{LogOptions, Part};
 

@@ -113,6 +113,8 @@ pub struct Summary {
     pub clients: usize,
     /// How many of them were rate-limited at least once.
     pub throttled_clients: usize,
+    /// Who was banned.
+    pub bans: BanSummary,
     /// With times in whole seconds, how many are rate-limited if each client's are spread evenly.
     pub rate_limited_if_spread: Option<u64>,
     /// The rules and blocks that denied something or would have, with how often, the busiest first.
@@ -123,6 +125,17 @@ pub struct Summary {
     pub notices: Vec<String>,
     /// The differences from the pinned config, or why it could not be replayed.
     pub comparison: Option<Result<Comparison, String>>,
+}
+
+/// The bans of enforced rules.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct BanSummary {
+    /// How many began.
+    pub count: u64,
+    /// How many clients met one.
+    pub clients: usize,
+    /// The few that were banned longest, with the milliseconds in all.
+    pub longest: Vec<(String, u64)>,
 }
 
 /// Requests that the config and the pinned one decide differently.

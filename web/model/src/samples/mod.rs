@@ -68,6 +68,18 @@ pub const SAMPLES: &[Sample] = &[
         config: include_str!("crawlers.jsonc"),
         log: crawlers,
     },
+    Sample {
+        title: "A password guesser",
+        lesson: "Only failed logins count, and each ban is longer than the last.",
+        config: include_str!("guesser.jsonc"),
+        log: guesser,
+    },
+    Sample {
+        title: "An LLM budget",
+        lesson: "A long answer is charged when it ends, and leaves the bucket in debt.",
+        config: include_str!("llm-budget.jsonc"),
+        log: llm_budget,
+    },
 ];
 
 const READ: Call = Call::new("GET", "/v1/items");
@@ -150,5 +162,33 @@ fn crawlers() -> String {
     traffic.steady("192.0.2.10", &[page], 4 * SECOND..14 * SECOND, 90);
     traffic.steady("198.18.4.7", &[page, style, style], 0..MINUTE, 900);
     traffic.steady("198.19.80.3", &[page, style], 8 * SECOND..MINUTE, 1900);
+    traffic.into_log()
+}
+
+fn guesser() -> String {
+    let login = Call::new("POST", "/login").by("Firefox/140.0");
+    let (right, wrong) = (login.with("200"), login.with("401"));
+    let guess = wrong.by("curl/8.14");
+    let mut traffic = Traffic::starting_at(MONDAY + 8 * HOUR).with_columns("status");
+    traffic.steady("203.0.113.66", &[guess], 2 * MINUTE..34 * MINUTE, 20 * SECOND);
+    traffic.steady("198.51.100.40", &[guess], 27 * MINUTE..28 * MINUTE, 4 * SECOND);
+    // A whole office logs in from one address, far more often than the limit.
+    traffic.steady("192.0.2.10", &[right], 0..45 * MINUTE, 15 * SECOND);
+    traffic.steady("192.0.2.10", &[wrong], 0..45 * MINUTE, 6 * MINUTE);
+    traffic.even("198.18.4.7", wrong, 12 * MINUTE..13 * MINUTE, 20 * SECOND);
+    traffic.even("198.18.4.7", right, 13 * MINUTE..45 * MINUTE, 25 * MINUTE);
+    traffic.into_log()
+}
+
+fn llm_budget() -> String {
+    let chat = |tokens, ms| Call::new("POST", "/v1/chat").with(tokens).lasting(ms);
+    let short = [chat("420,150", 1800), chat("900,310", 3500), chat("650,80", 1100)];
+    let long = [chat("1500,9000", 24_000), chat("2200,12500", 31_000)];
+    let mut traffic = Traffic::starting_at(MONDAY + 11 * HOUR).with_columns("inTokens,outTokens");
+    traffic.steady("code-agent", &short, 0..10 * MINUTE, 7 * SECOND);
+    traffic.steady("code-agent", &long, 90 * SECOND..2 * MINUTE, 9 * SECOND);
+    traffic.steady("code-agent", &long, 5 * MINUTE..5 * MINUTE + 25 * SECOND, 9 * SECOND);
+    traffic.steady("support-bot", &short, 0..10 * MINUTE, 5 * SECOND);
+    traffic.steady("search-summary", &short, 0..10 * MINUTE, 14 * SECOND);
     traffic.into_log()
 }

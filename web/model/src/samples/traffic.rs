@@ -11,15 +11,21 @@ pub(super) struct Call {
     path: &'static str,
     duration_ms: Option<u64>,
     user_agent: Option<&'static str>,
+    more: Option<&'static str>,
 }
 
 impl Call {
     pub(super) const fn new(method: &'static str, path: &'static str) -> Self {
-        Self { method, path, duration_ms: None, user_agent: None }
+        Self { method, path, duration_ms: None, user_agent: None, more: None }
     }
 
     pub(super) fn lasting(self, ms: u64) -> Self {
         Self { duration_ms: Some(ms), ..self }
+    }
+
+    /// Gives it the values of the columns that [`Traffic::with_columns`] names.
+    pub(super) fn with(self, values: &'static str) -> Self {
+        Self { more: Some(values), ..self }
     }
 
     /// Makes it a line of a web site's log, whose clients are addresses.
@@ -31,13 +37,23 @@ impl Call {
 /// Requests of several clients, which become one log in time order.
 pub(super) struct Traffic {
     start: u64,
+    more_columns: Option<&'static str>,
     random: fastrand::Rng,
     requests: Vec<(u64, &'static str, Call)>,
 }
 
 impl Traffic {
     pub(super) fn starting_at(start: u64) -> Self {
-        Self { start, random: fastrand::Rng::with_seed(7), requests: Vec::new() }
+        Self {
+            start,
+            more_columns: None,
+            random: fastrand::Rng::with_seed(7),
+            requests: Vec::new(),
+        }
+    }
+
+    pub(super) fn with_columns(self, names: &'static str) -> Self {
+        Self { more_columns: Some(names), ..self }
     }
 
     /// Adds a request each `gap` milliseconds exactly.
@@ -67,12 +83,17 @@ impl Traffic {
         let has_agents = self.requests.iter().any(|(.., call)| call.user_agent.is_some());
         let durations = if has_durations { ",durationMs" } else { "" };
         let (who, agents) = if has_agents { ("ip", ",userAgent") } else { ("clientId", "") };
+        let cells = |text: Option<&str>| text.map(|text| format!(",{text}")).unwrap_or_default();
         let rows = self.requests.iter().map(|(time, client, call)| {
             let duration = call.duration_ms.map(|ms| format!(",{ms}")).unwrap_or_default();
-            let agent = call.user_agent.map(|agent| format!(",{agent}")).unwrap_or_default();
+            let more = cells(call.user_agent) + &cells(call.more);
             let time = self.start + time;
-            format!("{time},{client},{},{}{duration}{agent}\n", call.method, call.path)
+            format!("{time},{client},{},{}{duration}{more}\n", call.method, call.path)
         });
-        format!("timestampMs,{who},method,path{durations}{agents}\n{}", rows.collect::<String>())
+        let more = cells(self.more_columns);
+        format!(
+            "timestampMs,{who},method,path{durations}{agents}{more}\n{}",
+            rows.collect::<String>()
+        )
     }
 }

@@ -13,7 +13,7 @@ use std::collections::BTreeMap;
 use tokenweir_analysis::Replayer;
 use tokenweir_core::Gateway;
 use tokenweir_core::driver::{Detail, Op, Operation, Task};
-use tokenweir_logs::Row;
+use tokenweir_logs::{Row, Table};
 use tokenweir_web_model::protocol::{Levels, LevelsQuery};
 
 use self::watch::{StateId, Watch};
@@ -60,6 +60,9 @@ impl Run {
         let rows = self.rows_that_bear_on(client);
         for index in rows.take(if watches.is_empty() { 0 } else { usize::MAX }) {
             let row = table.row(index);
+            if self.verdicts.outcomes[index].is_some() {
+                finish_until(row.timestamp_ms(), &mut replayer.gateway, &mut watches, table);
+            }
             if self.verdicts.outcomes[index].is_none() || !find_states(&mut met, &row) {
                 // It was skipped, but in a decision log it may still bring releases.
                 _ = replayer.decide(&row, Detail::Verdicts);
@@ -79,7 +82,9 @@ impl Run {
                 }
             }
         }
-        watches.iter_mut().for_each(|watch| watch.finish(&mut replayer.gateway, table));
+        let end = self.times.map_or(0, |times| times.padded().to.ceil() as u64);
+        finish_until(end, &mut replayer.gateway, &mut watches, table);
+        watches.iter_mut().for_each(|watch| watch.close(&mut replayer.gateway, table, end));
         Trace { client, watches, omitted }
     }
 
@@ -93,7 +98,7 @@ impl Run {
             if self.verdicts.outcomes[row].is_some() && find_states(&mut op, &table.row(row)) {
                 for charge in op.charges() {
                     let (denials, requests, _) =
-                        met.entry(StateId::of(charge, op.key(charge))).or_insert((0, 0, row));
+                        met.entry(StateId::of(charge)).or_insert((0, 0, row));
                     *denials +=
                         u32::from(self.verdicts.objectors(row).contains(&(charge.rule as usize)));
                     *requests += 1;
@@ -112,6 +117,20 @@ impl Run {
             Watch::new(state, policy, &self.secrets, table.client(client), &row.request(), whole?)
         };
         (states.into_iter().filter_map(watch).collect(), omitted)
+    }
+}
+
+/// Makes the finishes that are due by `time`, and draws each at its own time.
+fn finish_until(time: u64, gateway: &mut Gateway, watches: &mut [Watch], table: &Table) {
+    while let Some(at) = gateway.next_finish_ms().filter(|&at| at <= time) {
+        let is_corrected = |watch: &&mut Watch| {
+            let mut due = gateway.waiting_finishes().take_while(|&(time, _)| time == at);
+            due.any(|(_, charge)| StateId::of(charge) == watch.state)
+        };
+        let mut corrected: Vec<_> = watches.iter_mut().filter(is_corrected).collect();
+        corrected.iter_mut().for_each(|watch| watch.idle_until(gateway, table, at));
+        gateway.finish_until(at);
+        corrected.iter_mut().for_each(|watch| watch.record_finish(gateway, table, at));
     }
 }
 

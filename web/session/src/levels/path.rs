@@ -26,6 +26,7 @@ pub(super) enum Motion {
 pub(super) struct Path {
     points: Vec<Point>,
     ceiling: f32,
+    floor: f32,
 }
 
 impl Path {
@@ -38,6 +39,11 @@ impl Path {
         self.ceiling
     }
 
+    /// Returns the lowest level, if that is below zero.
+    pub(super) fn floor(&self) -> f32 {
+        self.floor
+    }
+
     pub(super) fn push(&mut self, point: Point) {
         let is_level = |other: &Point| (other.level, other.limit) == (point.level, point.limit);
         match self.points.as_mut_slice() {
@@ -46,6 +52,7 @@ impl Path {
             _ => self.points.push(point),
         }
         self.ceiling = self.ceiling.max(point.level).max(point.limit);
+        self.floor = self.floor.min(point.level);
         if self.points.len() >= MAX_POINTS {
             self.thin_out();
         }
@@ -89,8 +96,9 @@ impl Path {
             return self.push(to);
         }
         let middle = read(from.time + gap / 2);
+        let rounding = to.limit.max(-from.level) * 4.0 * f32::EPSILON;
         // A ramp fills up part of the way through its last millisecond, which bends it by that much.
-        let slack = (to.level - from.level).abs() / gap as f32 + to.limit * 4.0 * f32::EPSILON;
+        let slack = (to.level - from.level).abs() / gap as f32 + rounding;
         let is_straight = (middle.level - between(from, to, middle.time as f64)).abs() <= slack;
         if motion == Motion::Ramp && from.limit == to.limit && is_straight {
             return self.push(to);
@@ -162,6 +170,11 @@ mod tests {
     #[test]
     fn a_ramp_is_two_points() {
         assert_eq!(followed(Motion::Ramp, |time| time as f32 / 100.0), [(0, 0.0), (1000, 10.0)]);
+    }
+
+    #[test]
+    fn a_debt_far_beyond_the_limit_is_a_ramp_too() {
+        assert_eq!(followed(Motion::Ramp, |time| (time as f64 * 0.3 - 1e9) as f32).len(), 2);
     }
 
     #[test]

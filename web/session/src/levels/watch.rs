@@ -1,11 +1,12 @@
 use tokenweir_analysis::Secrets;
-use tokenweir_core::driver::{Answer, Charge, Key, Op, Operation, Outcome, Task, Time};
+use tokenweir_core::driver::{Answer, Charge, Op, Operation, Outcome, Penalty, Task, Time};
 use tokenweir_core::{Gateway, Policy, Request};
 use tokenweir_logs::Table;
 use tokenweir_web_model::protocol::Track;
 use tokenweir_web_model::span::Span;
 
 use super::path::{Motion, Path, Point};
+use crate::bans::{BannedTimes, end_of_ban};
 use crate::explain::describe_state;
 
 /// Reading a level ahead copies its state. One that may hold more entries than this is read seldom.
@@ -25,8 +26,8 @@ pub(super) struct StateId {
 }
 
 impl StateId {
-    pub(super) fn of(charge: &Charge, key: Key<'_>) -> Self {
-        Self { rule: charge.rule as usize, key_hash: key.hash }
+    pub(super) fn of(charge: &Charge) -> Self {
+        Self { rule: charge.rule as usize, key_hash: charge.key_hash() }
     }
 
     pub(super) fn is_among(self, op: &Op) -> bool {
@@ -35,13 +36,11 @@ impl StateId {
 
     pub(super) fn answer_in(self, outcome: &Outcome<'_>) -> Option<Answer> {
         let mut settled = outcome.settled();
-        settled
-            .find(|(charge, _)| Self::of(charge, outcome.bill.key(charge)) == self)
-            .map(|it| *it.1)
+        settled.find(|(charge, _)| Self::of(charge) == self).map(|it| *it.1)
     }
 
     fn place_in(self, op: &Op) -> Option<usize> {
-        op.charges().iter().position(|charge| Self::of(charge, op.key(charge)) == self)
+        op.charges().iter().position(|charge| Self::of(charge) == self)
     }
 
     /// Has `op` read this state alone, as `request` meets it at `time`. Says whether it does meet it.
@@ -55,7 +54,7 @@ impl StateId {
 
 /// Runs an operation that reads one state.
 fn read_point(gateway: &mut Gateway, op: &mut Op, time: u64) -> Point {
-    gateway.run(op, Time::at(time));
+    gateway.read_ahead(op, Time::at(time));
     let level = op.tokens().next().unwrap_or_default() as f32;
     Point { time, level, limit: op.answers()[0].level.limit() as f32 }
 }
@@ -71,7 +70,12 @@ pub(super) struct Watch {
     /// Whether the level slopes between requests, or else only steps.
     ramps: bool,
     keeps_entries: bool,
+    /// Whether a finish may correct it as soon as it is charged.
+    may_be_corrected: bool,
+    /// When it was last read after a request or a finish.
+    read_at: Option<u64>,
     path: Path,
+    bans: BannedTimes,
     /// The times at which it denied the chosen client.
     denials: Vec<u64>,
     /// The last row that met it, and from when it is unused after that.
@@ -99,7 +103,10 @@ impl Watch {
             whole,
             ramps: matches!(rule.kind(), "tokenBucket" | "leakyBucket"),
             keeps_entries: matches!(rule.kind(), "slidingWindow" | "concurrency"),
+            may_be_corrected: policy.finishing_resources().next().is_some(),
+            read_at: None,
             path: Path::default(),
+            bans: BannedTimes::default(),
             denials: Vec::new(),
             last: None,
         })
@@ -116,9 +123,27 @@ impl Watch {
         }
     }
 
+    /// Extends the path to `time`, under the amounts of the last request.
+    pub(super) fn idle_until(&mut self, gateway: &mut Gateway, table: &Table, time: u64) {
+        if let Some((row, _)) = self.last {
+            self.draw_until(gateway, &table.row(row).request(), time);
+        }
+    }
+
+    fn motion(&self) -> Motion {
+        let is_large = |point: Point| point.limit - point.level > MANY_ENTRIES;
+        match self.ramps {
+            true => Motion::Ramp,
+            false if self.keeps_entries && self.path.last().is_some_and(is_large) => {
+                Motion::CoarseSteps((self.whole.length() / SELDOM) as u64)
+            }
+            false => Motion::Steps,
+        }
+    }
+
     /// Extends the path to `time`, under the amounts that `request` gets.
     fn draw_until(&mut self, gateway: &mut Gateway, request: &Request<'_>, time: u64) {
-        let (state, reader) = (self.state, &mut self.reader);
+        let (motion, state, reader) = (self.motion(), self.state, &mut self.reader);
         if !state.aim(reader, request, request.timestamp_ms()) {
             return;
         }
@@ -131,13 +156,6 @@ impl Watch {
         };
         let (Some(from), Some((_, unused_from))) = (self.path.last(), self.last) else {
             return self.path.push(read(time));
-        };
-        let motion = match self.ramps {
-            true => Motion::Ramp,
-            false if self.keeps_entries && from.limit - from.level > MANY_ENTRIES => {
-                Motion::CoarseSteps((self.whole.length() / SELDOM) as u64)
-            }
-            false => Motion::Steps,
         };
         if has_schedule {
             // A whole peak may lie between two requests, at which the level is the same.
@@ -161,23 +179,55 @@ impl Watch {
         is_own: bool,
     ) {
         let (time, level) = (answer.clock, answer.level);
-        let tokens = match self.ramps && !self.reader.charges().is_empty() {
-            true => read_point(gateway, &mut self.reader, time).level,
-            false => level.remaining() as f32,
-        };
-        self.path.push(Point { time, level: tokens, limit: level.limit() as f32 });
         self.last = Some((row, time.saturating_add(level.reset_after_ms())));
+        let ban_end = end_of_ban(answer);
+        if let (Penalty::BanBegins(_), Some(end)) = (answer.penalty, ban_end) {
+            self.bans.add(time, end);
+        }
+        // An answer has only whole tokens, from before any finish, and none at all under a ban.
+        let needs_reading = self.ramps || self.may_be_corrected || ban_end.is_some();
+        let read = if needs_reading { self.read_changed(gateway, request, time) } else { None };
+        let unchanged = self.path.last().filter(|_| ban_end.is_some());
+        let tokens = read.or(unchanged).map_or(level.remaining() as f32, |point| point.level);
+        self.path.push(Point { time, level: tokens, limit: level.limit() as f32 });
         if is_own && !answer.verdict.allows() {
             self.denials.push(request.timestamp_ms());
         }
     }
 
-    /// Draws the path from the last request to the end of the log.
-    pub(super) fn finish(&mut self, gateway: &mut Gateway, table: &Table) {
-        self.denials.sort_unstable();
-        if let Some((row, _)) = self.last {
-            self.draw_until(gateway, &table.row(row).request(), self.whole.to.ceil() as u64);
+    /// Notes what a finish did to the state, which has been drawn until then.
+    pub(super) fn record_finish(&mut self, gateway: &mut Gateway, table: &Table, time: u64) {
+        let (Some(from), Some((row, _))) = (self.path.last(), self.last) else { return };
+        let time = time.max(from.time);
+        if let Some(point) = self.read_changed(gateway, &table.row(row).request(), time) {
+            self.path.push(point);
         }
+    }
+
+    /// Reads a state that has just changed, unless it is a large one that was read a moment ago.
+    fn read_changed(
+        &mut self,
+        gateway: &mut Gateway,
+        request: &Request<'_>,
+        time: u64,
+    ) -> Option<Point> {
+        let is_too_soon = match (self.motion(), self.read_at) {
+            (Motion::CoarseSteps(grain), Some(last)) => time.saturating_sub(last) < grain,
+            _ => false,
+        };
+        if is_too_soon || !self.state.aim(&mut self.reader, request, time) {
+            return None;
+        }
+        let point = read_point(gateway, &mut self.reader, time);
+        let unused_from = time.saturating_add(self.reader.answers()[0].level.reset_after_ms());
+        (self.read_at, self.last) = (Some(time), self.last.map(|(row, _)| (row, unused_from)));
+        Some(point)
+    }
+
+    /// Draws the path from the last request to the `end` of the log.
+    pub(super) fn close(&mut self, gateway: &mut Gateway, table: &Table, end: u64) {
+        self.denials.sort_unstable();
+        self.idle_until(gateway, table, end);
     }
 
     pub(super) fn track(&self, visible: Span, columns: usize) -> Track {
@@ -194,6 +244,8 @@ impl Watch {
             about: self.about.clone(),
             shadow: rule.is_shadow,
             ceiling: self.path.ceiling(),
+            floor: self.path.floor(),
+            bans: self.bans.within(visible, columns),
             columns: sampled,
         }
     }

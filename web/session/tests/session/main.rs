@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod matching;
+mod outcomes;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;

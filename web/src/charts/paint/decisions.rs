@@ -3,7 +3,7 @@
 use leptos::prelude::*;
 use tokenweir_web_model::protocol::{Counts, Outcome};
 
-use super::{Columns, Ink, Pen, chosen_line, grid};
+use super::{Columns, Ink, Pen, chosen_line, edges, grid};
 use crate::state::App;
 use crate::widgets::ROW_HEIGHT;
 
@@ -61,6 +61,9 @@ pub(crate) fn lanes(pen: &Pen, app: App) {
     let busiest = all.map(|counts| counts.passed()).max().unwrap_or(0);
     for (index, each) in timeline.lanes.iter().enumerate() {
         pen.within(0.0, index as f64 * ROW_HEIGHT, pen.width, ROW_HEIGHT, |pen| {
+            for [left, right] in each.bans.iter().map(|&ban| edges(pen, ban, visible)) {
+                pen.ban(Ink::Banned, left, right);
+            }
             lane(pen, &each.columns, columns, busiest);
         });
     }

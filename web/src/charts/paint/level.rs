@@ -1,16 +1,21 @@
 //! The level of one rule's state over time.
 
 use leptos::prelude::*;
-use tokenweir_web_model::protocol::Outcome;
-use tokenweir_web_model::words::compact;
+use tokenweir_web_model::protocol::{Outcome, Track};
+use tokenweir_web_model::span::Span;
+use tokenweir_web_model::words::{compact, duration};
 
-use super::{Align, Columns, Ink, Pen, chosen_line, grid};
+use super::{Align, Columns, Ink, Pen, chosen_line, edges, grid};
 use crate::state::App;
 
 const TOP: f64 = 18.0;
 const BOTTOM: f64 = 9.0;
 const LINE: f64 = 1.5;
 const DASH: f64 = 4.0;
+const LABEL_ROOM: f64 = 12.0;
+
+/// The room at the left for the label of the limit.
+const LIMIT_ROOM: f64 = 64.0;
 
 /// Paints track number `index` of the chosen client.
 pub(crate) fn level(pen: &Pen, app: App, index: usize) {
@@ -19,28 +24,30 @@ pub(crate) fn level(pen: &Pen, app: App, index: usize) {
     let Some(levels) = &*levels else { return };
     let Some(track) = levels.tracks.get(index) else { return };
     let columns = Columns::new(pen, track.columns.len(), levels.visible, visible);
-    let scale = (pen.height - TOP - BOTTOM) / f64::from(track.ceiling.max(1.0));
-    let y = |level: f32| pen.height - BOTTOM - f64::from(level) * scale;
+    let scale = (pen.height - TOP - BOTTOM) / f64::from(track.ceiling.max(1.0) - track.floor);
+    let y = |level: f32| pen.height - BOTTOM - f64::from(level - track.floor) * scale;
     let each =
         || track.columns.iter().enumerate().map(|(at, column)| (columns.left_of(at), column));
 
     grid(pen, app);
     pen.rect(0.0, y(0.0), pen.width, 1.0);
+    bans(pen, track, visible);
 
-    pen.fill(Ink::Of(Outcome::Allowed));
-    pen.opacity(0.13);
-    for (x, column) in each() {
-        pen.strip(x, y(column.high), columns.width, y(0.0) - y(column.high));
-    }
     // A column's range starts where the last one ended, so the ranges join up into the line.
-    pen.opacity(1.0);
-    for (x, column) in each() {
-        pen.strip(
-            x,
-            y(column.high) - LINE / 2.0,
-            columns.width,
-            y(column.low) - y(column.high) + LINE,
-        );
+    let part = |x: f64, low: f32, high: f32| {
+        pen.opacity(0.13);
+        let (top, bottom) = (y(high.max(0.0)), y(low.min(0.0)));
+        pen.strip(x, top, columns.width, bottom - top);
+        pen.opacity(1.0);
+        pen.strip(x, y(high) - LINE / 2.0, columns.width, y(low) - y(high) + LINE);
+    };
+    pen.fill(Ink::Of(Outcome::Allowed));
+    for (x, column) in each().filter(|(_, column)| column.high >= 0.0) {
+        part(x, column.low.max(0.0), column.high);
+    }
+    pen.fill(Ink::Of(Outcome::RateLimited));
+    for (x, column) in each().filter(|(_, column)| column.low < 0.0) {
+        part(x, column.low, column.high.min(0.0));
     }
 
     pen.fill(Ink::Quiet);
@@ -59,7 +66,15 @@ pub(crate) fn level(pen: &Pen, app: App, index: usize) {
     if let Some(last) = last.filter(|_| last != first) {
         label(last, pen.width - 4.0, Align::Right);
     }
-    pen.text("0", 4.0, y(0.0) - 7.0, Align::Left, Ink::Quiet);
+    // Under a deep debt, zero is too near the limit for a label between them.
+    if y(0.0) - y(track.ceiling) > LABEL_ROOM {
+        pen.text("0", 4.0, y(0.0) - 7.0, Align::Left, Ink::Quiet);
+    }
+    if track.floor < 0.0 {
+        let words = format!("debt up to {}", compact((-track.floor).into()));
+        let at = y(track.floor).max(y(0.0) + 3.0);
+        pen.text(&words, pen.width - 4.0, at, Align::Right, Ink::Of(Outcome::RateLimited));
+    }
 
     let denials = each().filter(|(_, column)| column.denied > 0);
     let outcome = if track.shadow { Outcome::ShadowDenied } else { Outcome::RateLimited };
@@ -70,5 +85,22 @@ pub(crate) fn level(pen: &Pen, app: App, index: usize) {
         && let Some((_, column)) = each().find(|(left, _)| x < left + columns.width)
     {
         pen.ring(x, y(column.last));
+    }
+}
+
+/// Paints each ban of a track's key, with its length where that fits.
+fn bans(pen: &Pen, track: &Track, visible: Span) {
+    let (ink, word) = match track.shadow {
+        true => (Ink::Of(Outcome::ShadowDenied), "shadow ban"),
+        false => (Ink::Banned, "banned"),
+    };
+    for &ban in &track.bans {
+        let [left, right] = edges(pen, ban, visible);
+        pen.ban(ink, left, right);
+        let (words, x) =
+            (format!("{word} {}", duration(ban.length() as u64)), left.max(LIMIT_ROOM) + 5.0);
+        if x + pen.width_of(&words) < right.min(pen.width) {
+            pen.text(&words, x, 10.0, Align::Left, ink);
+        }
     }
 }

@@ -58,6 +58,11 @@ fn grid(pen: &Pen, App { viewing, .. }: App) {
     }
 }
 
+/// Returns where a span of time begins and ends on the canvas.
+fn edges(pen: &Pen, span: Span, shown: Span) -> [f64; 2] {
+    [span.from, span.to].map(|time| shown.fraction_of(time) * pen.width)
+}
+
 /// Paints a line at the chosen decision, and returns where it stands and whose it is.
 fn chosen_line(pen: &Pen, app: App, shown: Span) -> Option<(f64, Row)> {
     let row = app.chosen_decision()?.row;

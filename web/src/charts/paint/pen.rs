@@ -13,6 +13,7 @@ pub(crate) enum Ink {
     Quiet,
     Grid,
     Chosen,
+    Banned,
     Of(Outcome),
 }
 
@@ -71,6 +72,7 @@ impl Pen {
             Ink::Quiet => "quiet",
             Ink::Grid => "grid",
             Ink::Chosen => "chosen",
+            Ink::Banned => "banned",
             Ink::Of(outcome) => outcome.name(),
         };
         let colour = self.style.get_property_value(&format!("--{name}")).unwrap_or_default();
@@ -123,6 +125,17 @@ impl Pen {
                 last = x;
             }
         }
+    }
+
+    /// Draws a ban from `left` to `right`: a tint over the whole height, under a bracket.
+    pub(crate) fn ban(&self, ink: Ink, left: f64, right: f64) {
+        let width = (right - left).max(2.0);
+        self.fill(ink);
+        self.rect(left, 1.0, width, 2.0);
+        self.rect(left, 1.0, 1.0, 7.0);
+        self.rect(left + width - 1.0, 1.0, 1.0, 7.0);
+        self.opacity(0.13);
+        self.rect(left, 1.0, width, self.height);
     }
 
     /// Draws a ring around the chosen decision.
