@@ -17,7 +17,7 @@ use crate::{
     local_node, node, node_on, patient, policy, refusal, used,
 };
 
-struct Cluster {
+pub(crate) struct Cluster {
     shards: [Member; 3],
     access: Access,
 }
@@ -25,7 +25,7 @@ struct Cluster {
 const CONFIG: &str = "cluster-enabled yes\ncluster-node-timeout 60000\nrepl-diskless-sync-delay 0";
 
 impl Cluster {
-    fn start(access: Access) -> Self {
+    pub(crate) fn start(access: Access) -> Self {
         let cluster = Self { shards: [(); 3].map(|()| access.start(CONFIG)), access };
         for (shard, slots) in cluster.shards.iter().zip([0..5461, 5461..10_923, 10_923..16_384]) {
             let slots: Vec<_> = slots.map(|slot| slot.to_string()).collect();
@@ -59,7 +59,7 @@ impl Cluster {
     }
 
     /// It names the first shard alone.
-    fn url(&self) -> String {
+    pub(crate) fn url(&self) -> String {
         self.access.url("+cluster", &[self.shards[0].port], "")
     }
 

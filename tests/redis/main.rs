@@ -7,6 +7,7 @@ mod cluster;
 mod connecting;
 mod decisions;
 mod faults;
+mod finishing;
 mod keys;
 mod killed_node;
 mod load;

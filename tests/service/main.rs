@@ -12,6 +12,7 @@ mod in_flight;
 mod matching;
 mod max_keys;
 mod operations;
+mod outcomes;
 mod postgres;
 mod postgres_login;
 mod proxies;

@@ -1,13 +1,13 @@
 //! The leases that the requests of a decision log hold in a replay.
 //!
-//! A logged release names the rules of the service's config. The config on trial may have others,
-//! so the release frees whatever the same request holds under that.
+//! A logged release or finish names the rules of the service's config. The config on trial may have
+//! others, so it applies to whatever the same request got under that.
 
 use std::collections::{BTreeMap, VecDeque};
 
 use tokenweir_core::{
-    LeaseId,
-    driver::{Op, Operation, Rule},
+    LeaseId, Policy,
+    driver::{Charge, Op, Operation},
     kind::LeaseToken,
 };
 
@@ -26,8 +26,7 @@ impl Leases {
             self.held.remove(&ended);
         }
         let Some(lease) = op.decision(0).lease_id().cloned() else { return };
-        let rules = op.charges().iter().map(|charge| op.policy().rule(charge.rule));
-        let longest_ms = rules.filter(|rule| rule.holds_leases()).map(longest_lease_ms).max();
+        let longest_ms = op.charges().iter().map(|it| longest_held_ms(it, op.policy())).max();
         self.ends.push_back((now_ms.saturating_add(longest_ms.unwrap_or(0)), token));
         self.held.insert(token, lease);
     }
@@ -37,7 +36,11 @@ impl Leases {
     }
 }
 
-/// A kind from outside may hold its leases for good.
-fn longest_lease_ms(rule: &Rule) -> u64 {
-    rule.variants[0].number("leaseTtl").unwrap_or(u64::MAX)
+fn longest_held_ms(charge: &Charge, policy: &Policy) -> u64 {
+    match policy.rule(charge.rule) {
+        _ if policy.ticket_rule() == Some(charge.rule) => charge.cost,
+        // A kind from outside may hold its leases for good.
+        rule if rule.holds_leases() => rule.variants[0].number("leaseTtl").unwrap_or(u64::MAX),
+        _ => 0,
+    }
 }

@@ -84,7 +84,11 @@ impl<G: BorrowMut<Gateway>> Replayer<G> {
         let requests: Vec<_> = iter::once((*first, &recorded.omissions)).chain(others).collect();
         let queries = requests.iter().map(|(request, omissions)| {
             let checks_only = omissions.checks_only;
-            Query { request, options: DecideOptions { checks_only, ..DecideOptions::default() } }
+            let ending = if omissions.is_from_proxy { Ending::WasUntold } else { Ending::Told };
+            Query {
+                request,
+                options: DecideOptions { checks_only, ending, ..DecideOptions::default() },
+            }
         });
         self.op
             .prepare(Task::Decide(&queries.collect::<Vec<_>>(), detail), recorded.time.wall_ms)?;
@@ -122,6 +126,13 @@ impl<G: BorrowMut<Gateway>> Replayer<G> {
             Event::Release(logged) => {
                 if let Some(lease) = self.leases.take(logged.token()) {
                     self.gateway.borrow_mut().release(&lease);
+                }
+            }
+            Event::Finish(time, logged, outcome) => {
+                if let Some(lease) = self.leases.take(logged.token()) {
+                    // An outcome is never at fault.
+                    let task = Task::Finish(&lease, &outcome.as_request());
+                    _ = self.gateway.borrow_mut().perform(task, *time, InPlace);
                 }
             }
             Event::GiveBack(time, request) => {

@@ -38,6 +38,8 @@ pub struct Record<'a> {
     pub call: Option<CallPlace>,
     #[serde(default, skip_serializing_if = "core::ops::Not::not")]
     pub check_only: bool,
+    #[serde(default, skip_serializing_if = "core::ops::Not::not")]
+    pub from_proxy: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lease_id: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,8 +56,10 @@ pub struct CallPlace {
 
 #[allow(missing_docs, reason = "the manual has the events")]
 impl<'a> Record<'a> {
-    /// The version that is written.
-    pub const VERSION: u64 = 1;
+    /// The latest version, which a line needs if it has a lease id. Other lines are still written
+    /// as the first.
+    pub const VERSION: u64 = 2;
+    const FIRST_VERSION: u64 = 1;
 
     pub const RELEASE: &'static str = "release";
     pub const FINISH: &'static str = "finish";
@@ -67,7 +71,7 @@ impl<'a> Record<'a> {
     /// A line of this time, about `request` if there is one.
     pub fn new(time: Time, request: Option<&Request<'a>>) -> Self {
         Self {
-            version: Self::VERSION,
+            version: Self::FIRST_VERSION,
             timestamp_ms: time.now_ms,
             wall_ms: Some(time.wall_ms).filter(|&wall_ms| wall_ms != time.now_ms),
             client_id: request.map(|request| request.asker().into()),

@@ -154,7 +154,7 @@ impl Limiter<Shared> {
     }
 
     /// Finishes a detached lease as a local limiter does, from whichever node it came. If the store
-    /// fails, the first charge stands.
+    /// fails, the first charge stands, and what `concurrency` rules hold is released even so.
     pub async fn finish(&self, lease: &LeaseId, outcome: &Request<'_>) -> Result<bool, Error> {
         Ok(self
             .runner

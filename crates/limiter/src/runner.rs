@@ -81,23 +81,22 @@ impl Runner {
             return Ok(Started::Done(op));
         }
         let fallback = self.fallback_for(task);
-        if !matches!(task, Task::Release(_)) {
+        if !matches!(task, Task::Release(_) | Task::Finish(..)) {
             return Ok(Started::InStore(store.submit(op.into_inner(), fallback)));
         }
-        // Nobody may wait for a release, so it is announced now. A waiter that this wakes goes to
-        // the store behind it.
+        // Nobody may wait for the end of a lease, so it is announced now. A waiter that this wakes
+        // goes to the store behind it.
         let pending = store.submit(Box::new(Op::clone(&op)), fallback);
         self.announce(task, &mut *op, self.store_time());
         Ok(Started::InStore(pending))
     }
 
-    /// A reading has no fallback, since it could not say that its levels are stale. Nor has a
-    /// finish, which another node may be making too. A release
-    /// always has one, since its request has ended whatever the store does.
+    /// A reading has no fallback, since it could not say that its levels are stale. The end of a
+    /// lease always has one, since its request has ended whatever the store does.
     fn fallback_for(&self, task: Task<'_>) -> Option<Fallback> {
         let falls_back = match task {
-            Task::Read(_) | Task::ReadClient(_) | Task::Finish(..) => false,
-            Task::Release(_) => true,
+            Task::Read(_) | Task::ReadClient(_) => false,
+            Task::Release(_) | Task::Finish(..) => true,
             _ => self.on_store_failure == OnStoreFailure::Local,
         };
         let max_keys = self.max_keys;
@@ -112,7 +111,7 @@ impl Runner {
         answer: Result<Box<Op>, StoreFailure>,
     ) -> Result<ScratchOp<'_>, Error> {
         let mut op = match (answer, task) {
-            (Ok(op), Task::Release(_)) => return Ok(self.ops.take_in(op)),
+            (Ok(op), Task::Release(_) | Task::Finish(..)) => return Ok(self.ops.take_in(op)),
             (Ok(op), _) => self.ops.take_in(op),
             (Err(StoreFailure::Overloaded), Task::Decide(..)) => {
                 let mut op = self.prepare(task)?;

@@ -25,7 +25,8 @@ pub trait Store: Send + Sync + 'static {
 }
 
 /// Lets a store that is cut off run an operation on the states as it last saw them. It then marks
-/// the operation as degraded, and shares what that changed once it can.
+/// the operation as degraded, and shares what that changed once it can. A finish fails even so, since
+/// another node may be making it too, and only its `concurrency` leases are released in this way.
 #[derive(Clone, Copy, Debug)]
 pub struct Fallback {
     /// This node's time, for a store that has never learned its own.

@@ -30,6 +30,8 @@ pub struct Recorded {
 pub enum Event {
     /// A lease was released.
     Release(LeaseId),
+    /// A lease was finished, with this outcome.
+    Finish(Time, LeaseId, OwnedRequest),
     /// A request's cost was given back.
     GiveBack(Time, OwnedRequest),
 }
@@ -41,6 +43,8 @@ pub struct Omissions {
     pub passed_over: Vec<String>,
     /// Whether nothing was taken.
     pub checks_only: bool,
+    /// Whether a proxy asked, and so went past the resources that have `skipBehindProxy`.
+    pub is_from_proxy: bool,
 }
 
 /// A request's place in an Envoy call.

@@ -128,8 +128,8 @@ impl RedisStore {
 impl Store for RedisStore {
     fn submit(&self, op: Box<Op>, fallback: Option<Fallback>) -> Pending {
         let context = &self.routes.context;
-        let room =
-            if op.action() == Action::Release { &self.room_for_releases } else { &self.room };
+        let ends_a_lease = matches!(op.action(), Action::Release | Action::Finish);
+        let room = if ends_a_lease { &self.room_for_releases } else { &self.room };
         let Ok(place) = room.clone().try_acquire_owned() else {
             let cause =
                 format_args!("{MAX_PENDING_OPS} requests wait for Redis, so more are refused");

@@ -5,6 +5,9 @@ use std::time::Duration;
 /// The body of a check or a give-back.
 pub(crate) const MAX_BODY_BYTES: usize = 64 << 10;
 
+/// The body of a finish. A lease id repeats its request's key for each rule.
+pub(crate) const MAX_FINISH_BYTES: usize = 1 << 20;
+
 /// The body of a batch.
 pub(crate) const MAX_BATCH_BYTES: usize = 16 << 20;
 

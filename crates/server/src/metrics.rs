@@ -8,7 +8,7 @@ use prometheus_client::{
     metrics::{counter::Counter, family::Family, gauge::Gauge, histogram::Histogram},
     registry::{Metric, Registry},
 };
-use tokenweir::{Decision, Limiter, Reason, Shared};
+use tokenweir::{Decision, Error, Limiter, Reason, Shared};
 
 /// The way in which a decision was asked for.
 #[derive(Clone, Copy)]
@@ -29,6 +29,8 @@ const REASONS: [Reason; 5] = [
     Reason::Blocked,
 ];
 
+const FINISH_RESULTS: [&str; 3] = ["finished", "nothing", "failed"];
+
 const DURATION_BUCKETS: [f64; 10] = [1e-5, 1e-4, 5e-4, 0.001, 0.0025, 0.005, 0.01, 0.05, 0.25, 1.0];
 
 type ByLabel = Family<[(&'static str, String); 1], Counter>;
@@ -40,6 +42,10 @@ pub(crate) struct Metrics {
     durations: [Histogram; INTERFACES.len()],
     denials: ByLabel,
     shadow_denials: ByLabel,
+    bans: ByLabel,
+    banned: Counter,
+    /// In the order of [`FINISH_RESULTS`].
+    finishes: [Counter; FINISH_RESULTS.len()],
     degraded: Counter,
     refusals: ByLabel,
     keys: Gauge,
@@ -65,6 +71,8 @@ impl Metrics {
         });
         let about = "The time that a call took to decide, without any delay that it was given";
         all.register("decision_duration_seconds", about, durations.clone());
+        let finishes: Family<[(&str, &str); 1], Counter> =
+            add(all, "finishes", "Finishes asked for");
         let cap: Gauge = add(all, "max_keys", "The cap on states in this node's memory");
         cap.set(max_keys.try_into().unwrap_or(i64::MAX));
         Self {
@@ -76,6 +84,9 @@ impl Metrics {
             durations: INTERFACES.map(|name| durations.get_or_create_owned(&[("interface", name)])),
             denials: add(all, "denials", "Denials, by the rule or block that they name"),
             shadow_denials: add(all, "shadow_denials", "Requests that a shadow would deny"),
+            bans: add(all, "bans", "Bans that began, by their rule, shadow rules included"),
+            banned: add(all, "banned_decisions", "Denials of a key that is banned"),
+            finishes: FINISH_RESULTS.map(|it| finishes.get_or_create_owned(&[("result", it)])),
             degraded: add(all, "degraded_decisions", "Decisions made without the store"),
             refusals: add(all, "refused_calls", "Calls that were answered with an error"),
             keys: add(all, "keys", "States in this node's memory"),
@@ -107,9 +118,22 @@ impl Metrics {
             if decision.degraded() {
                 self.degraded.inc();
             }
+            if decision.banned() {
+                self.banned.inc();
+            }
+            decision.new_bans().for_each(|rule| count(&self.bans, "rule", rule));
             decision.rule().into_iter().for_each(|rule| count(&self.denials, "rule", rule));
             decision.shadow_denied().for_each(|rule| count(&self.shadow_denials, "rule", rule));
         }
+    }
+
+    pub(crate) fn finished(&self, result: &Result<bool, Error>) {
+        let [finished, nothing, failed] = &self.finishes;
+        match result {
+            Ok(true) => finished.inc(),
+            Ok(false) => nothing.inc(),
+            Err(_) => failed.inc(),
+        };
     }
 
     /// Counts an error by its HTTP or gRPC status.

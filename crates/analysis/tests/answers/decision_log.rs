@@ -95,7 +95,7 @@ fn gaps_and_reloads_are_told_of_and_an_unknown_version_is_refused() {
     let error = replay(&policy(CONFIG), &mut rows(&damaged)).unwrap_err();
     assert!(error.to_string().contains("a bad field"), "{error}");
 
-    let later = LOG.replace("\"version\":1", "\"version\":2");
+    let later = LOG.replace("\"version\":1", "\"version\":3");
     let error = replay(&policy(CONFIG), &mut rows(&later)).unwrap_err();
     assert!(error.to_string().contains("from a later release"), "{error}");
 }

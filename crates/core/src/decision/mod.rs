@@ -41,6 +41,7 @@ pub(crate) struct Extras {
     /// The denying rule, where that is not the tightest.
     pub(crate) denial: Option<Denial>,
     pub(crate) shadow_denied: Vec<SmolStr>,
+    pub(crate) new_bans: Vec<SmolStr>,
     pub(crate) lease_id: Option<LeaseId>,
     pub(crate) explanation: Option<Explanation>,
 }
@@ -163,6 +164,12 @@ impl Decision {
 
     fn explained(&self) -> Option<&Explanation> {
         self.extras.as_ref()?.explanation.as_ref()
+    }
+
+    /// The rules in which this request began a ban, shadow rules included.
+    #[doc(hidden)]
+    pub fn new_bans(&self) -> impl Iterator<Item = &str> {
+        self.extras.iter().flat_map(|extras| &extras.new_bans).map(SmolStr::as_str)
     }
 
     /// The name of the tightest rule, and its window in milliseconds, which is 0 if it has none.

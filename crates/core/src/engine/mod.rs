@@ -12,6 +12,7 @@ mod op;
 mod operation;
 mod outcome;
 mod prepare;
+mod remainder;
 mod report;
 mod run;
 mod select;

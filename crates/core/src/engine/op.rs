@@ -218,13 +218,6 @@ impl Op {
         self.charges().iter().any(|charge| charge.holds_lease(&self.policy))
     }
 
-    /// The operation that frees whatever this one's lease holds, if any of its rules holds leases.
-    pub fn into_release(mut self) -> Option<Self> {
-        let policy = self.policy.clone();
-        self.pass_over(|_, charge| !charge.holds_lease(&policy));
-        (!self.charges().is_empty()).then_some(Self { action: Action::Release, ..self })
-    }
-
     #[inline(always)]
     pub(super) fn bill(&self, entry: &Entry) -> Bill<'_> {
         self.preparer.ledger.bill(entry)

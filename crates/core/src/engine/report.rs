@@ -52,7 +52,8 @@ impl Op {
         let may_have_extras = self.policy.has_leases()
             | self.policy.has_shadows()
             | (self.moment.detail == Detail::Explanation)
-            | other_denial.is_some();
+            | other_denial.is_some()
+            | (is_denied && outcome.answers.iter().any(begins_ban));
         if may_have_extras { self.extras(index, other_denial) } else { None }
     }
 
@@ -75,6 +76,11 @@ impl Op {
                 .got(&outcome)
                 .filter(|it| it.is_shadow)
                 .map(|it| it.name.clone())
+                .collect(),
+            new_bans: outcome
+                .settled()
+                .filter(|(_, answer)| begins_ban(answer))
+                .map(|(charge, _)| self.rule(charge).name.clone())
                 .collect(),
             lease_id: self.lease_id(index, &outcome),
             explanation: is_explained.then(|| Explanation {
@@ -187,4 +193,9 @@ impl Op {
             shadow: charge.is_shadow,
         }
     }
+}
+
+#[inline(always)]
+fn begins_ban(answer: &Answer) -> bool {
+    matches!(answer.penalty, super::Penalty::BanBegins(_))
 }

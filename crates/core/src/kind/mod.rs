@@ -116,7 +116,7 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
     /// gave back and released while it was cut off from a shared store. All three are advanced to
     /// `now`. Nothing can be refused any more, so usage may pass the limit.
     ///
-    /// By default it takes the difference of their levels, as far as there is room for it.
+    /// By default it overdraws or gives back the difference of their levels.
     fn merge(&self, state: &mut Self::State, now: u64, before: &Self::State, after: &Self::State) {
         merge_levels(self, state, now, self.level(before, now), self.level(after, now));
     }
@@ -167,7 +167,11 @@ pub(crate) fn merge_levels<K: RuleKind>(
         Ordering::Less => kind.give_back(state, now, after.remaining - before.remaining),
         Ordering::Equal => {}
         Ordering::Greater => {
-            take_what_fits(kind, state, now, &Grant::plain(before.remaining - after.remaining, now))
+            let grant = Grant::plain(before.remaining - after.remaining, now);
+            match K::HOLDS_LEASES {
+                true => take_what_fits(kind, state, now, &grant),
+                false => kind.overdraw(state, now, &grant),
+            }
         }
     }
 }

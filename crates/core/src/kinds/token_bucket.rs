@@ -70,6 +70,13 @@ impl TokenBucketRule {
     fn units_left(&self, spent: Spent) -> u64 {
         self.capacity_units.saturating_sub(spent.total())
     }
+
+    /// Adds usage, and what passes the capacity as debt.
+    fn raise(&self, spent: &mut Spent, units: u64) {
+        let fitting = units.min(self.units_left(*spent));
+        spent.used += fitting;
+        spent.debt = spent.debt.saturating_add(units - fitting).min(u64::MAX - spent.used);
+    }
 }
 
 impl RuleKind for TokenBucketRule {
@@ -129,10 +136,7 @@ impl RuleKind for TokenBucketRule {
     }
 
     fn overdraw(&self, spent: &mut Spent, _now: u64, grant: &Grant) {
-        let units = grant.cost().saturating_mul(self.per_ms);
-        let fitting = units.min(self.units_left(*spent));
-        spent.used += fitting;
-        spent.debt = spent.debt.saturating_add(units - fitting).min(u64::MAX - spent.used);
+        self.raise(spent, grant.cost().saturating_mul(self.per_ms));
     }
 
     fn undo(&self, spent: &mut Spent, now: u64, taken: &Taken<'_, Spent>) {
@@ -144,8 +148,10 @@ impl RuleKind for TokenBucketRule {
     }
 
     fn merge(&self, spent: &mut Spent, _now: u64, before: &Spent, after: &Spent) {
-        spent.used = spent.used.saturating_add(after.used).saturating_sub(before.used);
-        spent.debt = spent.debt.saturating_add(after.debt).saturating_sub(before.debt);
+        match after.total().checked_sub(before.total()) {
+            Some(more) => self.raise(spent, more),
+            None => spent.lower(before.total() - after.total()),
+        }
     }
 
     #[inline(always)]

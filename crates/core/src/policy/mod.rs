@@ -234,7 +234,8 @@ impl Policy {
 
     /// The index of the rule that keeps tickets, if any resource is to be finished.
     #[inline]
-    pub(crate) fn ticket_rule(&self) -> Option<u32> {
+    #[doc(hidden)]
+    pub fn ticket_rule(&self) -> Option<u32> {
         self.0.ticket_rule.as_ref().map(|_| self.rules().len() as u32)
     }
 

@@ -5,25 +5,26 @@ use std::{
 
 use http_body::{Body, Frame, SizeHint};
 
-use crate::Lease;
+use super::outcome::Finisher;
 
 pin_project_lite::pin_project! {
-    /// A response body that holds its request's lease until it ends or is dropped.
+    /// A response body that holds its request's lease, and finishes it when it ends or is dropped.
     #[derive(Debug)]
     pub struct LeasedBody<B> {
         #[pin]
         body: Option<B>,
-        lease: Option<Lease>,
+        // It is dropped after the body, which may add to the outcome as it goes.
+        finisher: Option<Finisher>,
     }
 }
 
 impl<B> LeasedBody<B> {
-    pub(super) fn new(body: B, lease: Lease) -> Self {
-        Self { body: Some(body), lease: Some(lease) }
+    pub(super) fn new(body: B, finisher: Finisher) -> Self {
+        Self { body: Some(body), finisher: Some(finisher) }
     }
 
     pub(super) fn empty() -> Self {
-        Self { body: None, lease: None }
+        Self { body: None, finisher: None }
     }
 }
 
@@ -39,7 +40,7 @@ impl<B: Body> Body for LeasedBody<B> {
         let Some(mut body) = this.body.as_pin_mut() else { return Poll::Ready(None) };
         let frame = ready!(body.as_mut().poll_frame(context));
         if body.is_end_stream() || !matches!(frame, Some(Ok(_))) {
-            *this.lease = None;
+            *this.finisher = None;
         }
         Poll::Ready(frame)
     }

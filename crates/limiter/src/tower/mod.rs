@@ -1,6 +1,7 @@
 //! A tower layer, for axum, hyper and tonic.
 
 mod body;
+mod outcome;
 
 use std::{
     borrow::Cow,
@@ -14,10 +15,12 @@ use std::{
 use axum::extract::OriginalUri;
 pub use body::LeasedBody;
 use http::{HeaderMap, HeaderValue, Response, StatusCode, header::USER_AGENT, request::Parts};
+pub use outcome::Outcome;
 use tokenweir_core::{Attributes, Decision, OwnedRequest, Request};
 use tower_layer::Layer;
 use tower_service::Service;
 
+use self::outcome::Finisher;
 use crate::{Lease, Limiter, Shared};
 
 type Describe = dyn Fn(&Parts) -> OwnedRequest + Send + Sync;
@@ -28,6 +31,9 @@ type Describe = dyn Fn(&Parts) -> OwnedRequest + Send + Sync;
 /// the client goes away. A denied one gets 429, 403 for a block or an unknown client, 503 without a
 /// store, or 400 if it cannot be decided. Responses carry `Retry-After` and the `RateLimit` headers,
 /// and the [`Decision`] is in the extensions of the request that goes on, and of a refusal.
+///
+/// The lease is then finished with the response's `status`, and whatever the handler has added to its
+/// [`Outcome`]. A request that fails or is cancelled before it has a response has no `status`.
 ///
 /// ```
 /// use axum::{Router, routing::get};
@@ -164,10 +170,13 @@ where
                 Ok(lease) => lease,
                 Err(refusal) => return Ok(*refusal),
             };
-            parts.extensions.insert(lease.decision().clone());
+            let decision = lease.decision().clone();
+            parts.extensions.insert(decision.clone());
+            let mut finisher = Finisher::new(lease, &mut parts.extensions);
             let mut response = inner.call(http::Request::from_parts(parts, body)).await?;
-            add_headers(&lease, response.headers_mut());
-            Ok(response.map(|body| LeasedBody::new(body, lease)))
+            add_headers(&decision, response.headers_mut());
+            finisher.status = Some(response.status());
+            Ok(response.map(|body| LeasedBody::new(body, finisher)))
         })
     }
 }

@@ -1,12 +1,27 @@
 //! The tower layer, around an axum router.
 
-use axum::{Router, body::Body, http, routing::get};
+use std::{
+    convert::Infallible,
+    pin::Pin,
+    task::{Context, Poll},
+};
+
+use axum::{
+    Extension, Router,
+    body::{Body, Bytes, HttpBody},
+    http,
+    routing::get,
+};
+use http_body::Frame;
 use http_body_util::BodyExt;
 use serde_json::json;
-use tokenweir::{Limiter, OwnedRequest, Policy, tower::RateLimitLayer};
+use tokenweir::{
+    Limiter, OwnedRequest, Policy,
+    tower::{Outcome, RateLimitLayer},
+};
 use tower_service::Service;
 
-use crate::{SECOND, bucket, limiter, poll};
+use crate::{SECOND, bucket, finishing::metered, limiter, poll};
 
 fn app(limiter: Limiter) -> Router {
     let layer = RateLimitLayer::new(limiter, |request| {
@@ -107,5 +122,69 @@ async fn a_block_is_403_and_the_user_agent_is_filled_in_unless_it_is_given() {
         let mut app = Router::new().route("/", get(|| async { "hello" })).layer(layer);
         let request = http::Request::get("/").header("user-agent", header).body(Body::empty());
         assert_eq!(app.call(request.unwrap()).await.unwrap().status(), status);
+    }
+}
+
+/// A body of three words, which reports each as ten tokens.
+struct Words(Outcome, u64);
+
+impl HttpBody for Words {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(
+        mut self: Pin<&mut Self>,
+        _: &mut Context<'_>,
+    ) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        self.0.set("used", self.1 * 10);
+        self.1 += 1;
+        Poll::Ready((self.1 <= 3).then(|| Ok(Frame::data("word ".into()))))
+    }
+}
+
+#[tokio::test]
+async fn a_request_is_finished_with_its_status_and_what_the_handler_adds() {
+    let reporting = |status: u16, own: &'static str| {
+        get(async move |Extension(outcome): Extension<Outcome>| {
+            outcome.set("used", 5);
+            if !own.is_empty() {
+                outcome.set("status", own);
+            }
+            match http::StatusCode::from_u16(status) {
+                Ok(status) => status,
+                Err(_) => std::future::pending().await,
+            }
+        })
+    };
+    let routes = Router::new()
+        .route("/ok", reporting(200, ""))
+        .route("/failed", reporting(500, ""))
+        .route("/failed-within", reporting(200, "500"))
+        .route("/never-sent", reporting(0, ""))
+        .route("/silent", get(async || "hello"))
+        .route("/stream", get(async |Extension(outcome)| Body::new(Words(outcome, 0))));
+    for (path, frames, used) in [
+        ("/ok", 9, 5),
+        ("/failed", 9, 0),
+        ("/failed-within", 9, 0),
+        ("/never-sent", 0, 1),
+        ("/silent", 9, 1),
+        ("/stream", 9, 30),
+        ("/stream", 2, 10),
+    ] {
+        let limiters = [(); 2].map(|()| metered(bucket(100, "1d")).0.build());
+        let mut app = limiters.iter().fold(routes.clone(), |app, limiter| {
+            let describe = |_: &_| OwnedRequest::new().with("client", "a");
+            app.layer(RateLimitLayer::new(limiter.clone(), describe))
+        });
+        let request = http::Request::get(path).body(Body::empty()).unwrap();
+        let answer = poll(&mut Box::pin(app.call(request)));
+        if let Some(Ok(mut response)) = answer {
+            for _ in 0..frames {
+                response.body_mut().frame().await;
+            }
+        }
+        let left = limiters.map(|limiter| limiter.client_levels("a")[0].remaining());
+        assert_eq!(left, [100 - used; 2], "{path}");
     }
 }

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod deciding;
+mod finishing;
 mod keys;
 #[cfg(feature = "tower")]
 mod layer;

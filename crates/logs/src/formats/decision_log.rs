@@ -34,8 +34,14 @@ impl DecisionLog {
 
     /// By its names alone, so that a damaged value is an error and not another format.
     pub(super) fn recognises(line: Line<'_>) -> bool {
-        const EVENTS: [&str; 5] =
-            [Record::RELEASE, Record::GIVE_BACK, Record::GAP, Record::RELOAD, Record::RESTART];
+        const EVENTS: [&str; 6] = [
+            Record::RELEASE,
+            Record::FINISH,
+            Record::GIVE_BACK,
+            Record::GAP,
+            Record::RELOAD,
+            Record::RESTART,
+        ];
         let entry: serde_json::Value =
             serde_json::from_str(jsonl::object(line)).unwrap_or_default();
         let has = |names: &[&str]| names.iter().all(|name| entry.get(name).is_some());
@@ -68,6 +74,10 @@ impl Format for DecisionLog {
         let event = match record.event.as_deref() {
             None => return write_row(&record, line, context),
             Some(Record::RELEASE) => lease(&record, line)?.map(Event::Release),
+            Some(Record::FINISH) => {
+                let outcome = attributes(&record, [], &context.mapper.options);
+                lease(&record, line)?.map(|lease| Event::Finish(record.time(), lease, outcome))
+            }
             Some(Record::GIVE_BACK) => {
                 Some(Event::GiveBack(record.time(), request(&record, &context.mapper.options)))
             }
@@ -117,15 +127,23 @@ fn client_method_path<'r>(record: &'r Record<'_>) -> [&'r str; 3] {
 }
 
 fn request(record: &Record<'_>, options: &ReadOptions) -> OwnedRequest {
-    let attributes = record.attributes.iter().flatten().map(|(name, value)| (&**name, &**value));
     let basics = ["client", "method", "path"].into_iter().zip(client_method_path(record));
+    attributes(record, basics, options)
+}
+
+fn attributes<'r>(
+    record: &'r Record<'_>,
+    basics: impl IntoIterator<Item = (&'r str, &'r str)>,
+    options: &'r ReadOptions,
+) -> OwnedRequest {
+    let attributes = record.attributes.iter().flatten().map(|(name, value)| (&**name, &**value));
     let set = options.set.iter().map(|(name, value)| (&**name, &**value));
     attributes.chain(basics).chain(set).collect()
 }
 
 fn omissions(record: &Record<'_>) -> Omissions {
     let passed_over = record.passed_over.iter().map(ToString::to_string).collect();
-    Omissions { passed_over, checks_only: record.check_only }
+    Omissions { passed_over, checks_only: record.check_only, is_from_proxy: record.from_proxy }
 }
 
 fn lease(record: &Record<'_>, line: Line<'_>) -> Result<Option<LeaseId>, ParseError> {

@@ -3,11 +3,13 @@
 //! In one slot, a group is decided on the values last seen and committed in one step. Across
 //! Cluster slots, all are read first. Then the slot that most of the work shares is committed,
 //! since a race is likeliest there and losing it costs nothing yet, and then the others. Work that
-//! a later slot refuses has its earlier charges undone.
+//! a later slot refuses has its earlier charges undone. The [tickets](super::tickets) of finishes go
+//! before all of that.
 
 use std::sync::Arc;
 
 use smallvec::SmallVec;
+use tokenweir_core::driver::{Action, Operation};
 
 use super::{
     arrears::Arrears,
@@ -18,7 +20,7 @@ use super::{
     numbering::Numbering,
     route_snapshot::RouteSnapshot,
     slot::{Key, Progress, SlotCommit},
-    work::{KeyCharge, Works},
+    work::{KeyCharge, Work, Works},
 };
 use crate::{
     commit::{Commit, Entry, Found, Outcome},
@@ -117,7 +119,15 @@ impl Group {
             }
             SlotCommit { progress, .. } => *progress == Progress::Guessed,
         });
-        if parts.len() == 1 || self.has_committed() {
+        if parts.len() == 1 {
+            return parts;
+        }
+        let leading = self.leading_parts();
+        if parts.iter().any(|part| leading.contains(part)) {
+            parts.retain(|part| leading.contains(part));
+            return parts;
+        }
+        if self.has_committed() {
             return parts;
         }
         let uses = |part: &usize| self.keys_in_use(*part).map(|key| key.uses).max();
@@ -188,13 +198,21 @@ impl Group {
     }
 
     /// Notes what a part's commit may have written, to look for it when Redis answers again.
+    ///
+    /// A ticket is never written again or taken back, since a finish may have used it meanwhile. So a
+    /// finish that landed is left to stand, where it is alone on a key.
     fn doubt(&mut self, part: usize) {
-        for work in &self.members {
-            for charge in &work.charges {
+        for work in &mut self.members {
+            let Work { op, charges, .. } = &mut **work;
+            for charge in charges {
                 let key = &mut self.keys[charge.key];
-                if let Some(write) = key.new.take_if(|_| key.part == part) {
-                    let first =
-                        || Arrears::new(key.seen.clone(), &work.op, charge.within(&work.op).0);
+                if key.part != part || op.action() == Action::Finish && key.arrears.is_none() {
+                    continue;
+                }
+                if charge.is_ticket {
+                    (key.arrears, charge.may_have_landed) = (None, op.action() == Action::Decide);
+                } else if let Some(write) = key.new.take() {
+                    let first = || Arrears::new(key.seen.clone(), op, charge.within(op).0);
                     key.arrears.get_or_insert_with(first).doubt(write);
                     key.is_confirmed = false;
                 }

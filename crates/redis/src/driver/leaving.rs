@@ -1,5 +1,6 @@
 //! How work leaves its group: answered, refused, or passed on to run without Redis.
 
+use smallvec::SmallVec;
 use tokenweir::driver::StoreFailure;
 use tokenweir_core::driver::{Action, Operation};
 
@@ -7,7 +8,7 @@ use super::{
     group::Group,
     route_snapshot::RouteSnapshot,
     slot::Progress,
-    work::{Work, Works},
+    work::{KeyCharge, Work, Works},
 };
 use crate::stats::Monitor;
 
@@ -22,19 +23,25 @@ const RELEASE_REPEATS: u8 = 4;
 #[derive(Default)]
 pub(super) struct Aftermath {
     pub(super) undos: Works,
-    /// Work that Redis has failed, and that runs on the values last seen.
-    pub(super) local: Works,
+    /// Work that goes on in another group: on the values last seen if Redis has failed it, or else
+    /// with what is left of a refusal.
+    pub(super) resumed: Works,
     /// Releases to send again. Repeating one is harmless.
     pub(super) releases: Works,
 }
 
 impl Aftermath {
-    /// Tells the caller of a failure. A release is kept even so.
+    /// Tells the caller of a failure. What was to be released is released even so.
     pub(super) fn fail(&mut self, mut work: Box<Work>, failure: StoreFailure) {
         work.fail(failure);
-        if work.op.action() == Action::Release {
-            work.repeats = RELEASE_REPEATS;
-            self.releases.push(work);
+        let release = match work.op.action() {
+            Action::Release => Some(work),
+            Action::Finish => work.into_release(),
+            _ => None,
+        };
+        if let Some(mut release) = release {
+            release.repeats = RELEASE_REPEATS;
+            self.releases.push(release);
         }
     }
 }
@@ -70,11 +77,33 @@ impl Group {
             if !leaves(self, &work) {
                 self.members.push(work);
             } else if has_committed && work.is_refused() && !self.has_failed(&work) {
-                self.answer(work, aftermath);
+                self.refuse(work, aftermath);
             } else {
                 self.give_up(work, &context.monitor, aftermath);
             }
         }
+    }
+
+    /// A refusal that is committed in some slot is final. Its caller hears of it once its bans and
+    /// its charges under `countDenied` are in the other slots too.
+    fn refuse(&mut self, work: Box<Work>, aftermath: &mut Aftermath) {
+        let is_due = |group: &Self, work: &Work, charge: &KeyCharge| {
+            !group.is_committed(charge) && work.op.is_penalised(charge.index)
+        };
+        let due: SmallVec<_> =
+            work.charges.iter().filter(|it| is_due(self, &work, it)).cloned().collect();
+        if due.is_empty() {
+            return self.answer(work, aftermath);
+        }
+        let mut work = self.leave(work);
+        aftermath.undos.extend(work.undo());
+        work.charges = due;
+        work.keep_refused();
+        aftermath.resumed.push(work);
+    }
+
+    fn is_committed(&self, charge: &KeyCharge) -> bool {
+        self.parts[self.keys[charge.key].part].is_committed()
     }
 
     /// Only a failure of Redis lets a request fall back. One that has waited too long is refused,
@@ -83,24 +112,33 @@ impl Group {
         let has_failed = self.has_failed(&work);
         let is_futile_release = work.repeats > 0 && self.is_hopeless(&work);
         work.charges.iter().for_each(|charge| self.keys[charge.key].uses -= 1);
-        let is_committed = |key: usize| self.parts[self.keys[key].part].is_committed();
         if work.op.action() == Action::Decide && !work.is_undo {
             // A decision begins again, so what it has taken in other slots is undone.
-            for charge in work.charges.iter_mut().filter(|charge| !is_committed(charge.key)) {
-                charge.taken = None;
+            for charge in &mut work.charges {
+                match self.is_committed(charge) {
+                    true => work.op.count_only_once(charge.index),
+                    false => charge.taken = None,
+                }
             }
             aftermath.undos.extend(work.undo());
             work.charges.iter_mut().for_each(|charge| charge.taken = None);
         } else {
-            work.charges.retain(|charge| !is_committed(charge.key));
+            work.charges.retain(|charge| !self.is_committed(charge));
         }
 
         if work.is_abandoned() || work.has_panicked || is_futile_release {
             return;
         }
-        if work.is_undo || has_failed && work.fallback.is_some() {
+        if has_failed && work.op.action() == Action::Finish {
+            // Another node may be making the same finish, so only its release goes on without Redis.
+            work.fail(StoreFailure::Unavailable);
+            if let Some(mut release) = work.into_release() {
+                release.is_local = true;
+                aftermath.resumed.push(release);
+            }
+        } else if work.is_undo || has_failed && work.fallback.is_some() {
             work.is_local = true;
-            aftermath.local.push(work);
+            aftermath.resumed.push(work);
         } else if has_failed {
             aftermath.fail(work, StoreFailure::Unavailable);
         } else {

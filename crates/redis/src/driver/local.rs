@@ -44,9 +44,10 @@ impl Group {
 
         for mut work in std::mem::take(&mut self.members) {
             for charge in &work.charges {
+                let is_new = !charge.may_have_landed;
                 let (key, charge) = (&mut self.keys[charge.key], charge.within(&work.op).0);
                 let is_kept = room == Room::Anyone || !charge.is_shadow || key.arrears.is_some();
-                if let Some(value) = key.new.take().filter(|_| is_kept) {
+                if let Some(value) = key.new.take().filter(|_| is_new && is_kept) {
                     let first = || Arrears::new(key.seen.clone(), &work.op, charge);
                     key.arrears.get_or_insert_with(first).change_to(value, redis_ms.is_none());
                 }

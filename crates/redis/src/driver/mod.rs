@@ -13,6 +13,7 @@ mod queue;
 mod releases;
 mod route_snapshot;
 mod slot;
+mod tickets;
 mod work;
 
 use std::{
@@ -184,7 +185,7 @@ impl Driver {
 
     fn start_groups(&mut self) {
         while self.running.len() < MAX_GROUPS {
-            let groups = self.queue.next_groups();
+            let groups = self.queue.next_groups(&self.routes);
             if groups.is_empty() {
                 return;
             }
@@ -222,7 +223,7 @@ impl Driver {
         }
 
         // Each goes to the front of the queue, so the last to be pushed runs first.
-        aftermath.local.into_iter().rev().for_each(|work| self.queue.push(work));
+        aftermath.resumed.into_iter().rev().for_each(|work| self.queue.push(work));
         aftermath.undos.into_iter().for_each(|undo| self.enqueue(undo));
         aftermath.releases.into_iter().for_each(|release| self.releases.push(release));
     }

@@ -6,8 +6,14 @@ use ahash::{AHashMap, AHashSet};
 
 use tokenweir_core::driver::Operation;
 
-use super::work::{Work, Works};
-use crate::key_name::{Fingerprint, KeyName};
+use super::{
+    tickets::SlotOrder,
+    work::{Work, Works},
+};
+use crate::{
+    key_name::{Fingerprint, KeyName},
+    link::Routes,
+};
 
 /// Bounds how long a batch takes to decide, and how much one call carries.
 const MAX_BATCH: usize = 512;
@@ -29,9 +35,9 @@ impl Queue {
     }
 
     /// An undo goes first, so that this node's later requests never see what it takes back. Work
-    /// that Redis has failed goes first too, since it has had its turn.
+    /// that is resumed goes first too, since it has had its turn.
     pub(super) fn push(&mut self, work: Box<Work>) {
-        if work.is_undo || work.is_local {
+        if work.is_undo || work.is_local || work.refusal.is_some() {
             self.look_again();
             self.unseen.push_front(work);
         } else {
@@ -56,7 +62,8 @@ impl Queue {
     }
 
     /// Takes work that can start, all of one sort, and holds its keys until they are freed.
-    pub(super) fn next_groups(&mut self) -> Vec<Works> {
+    pub(super) fn next_groups(&mut self, routes: &Routes) -> Vec<Works> {
+        let mut order = SlotOrder::default();
         let mut batch = Works::with_capacity(self.unseen.len().min(MAX_BATCH));
         while batch.len() < MAX_BATCH
             && let Some(work) = self.unseen.pop_front()
@@ -64,7 +71,9 @@ impl Queue {
             if work.keys().any(|key| self.held.contains(&key) || self.wanted.contains(&key)) {
                 self.wanted.extend(work.keys());
                 self.waiting.push_back(work);
-            } else if batch.first().is_none_or(|first| sort_of(first) == sort_of(&work)) {
+            } else if batch.first().is_none_or(|first| sort_of(first) == sort_of(&work))
+                && order.admits(&work, routes)
+            {
                 batch.push(work);
             } else {
                 self.unseen.push_front(work);

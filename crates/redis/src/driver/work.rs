@@ -30,6 +30,8 @@ pub(crate) struct Work {
     /// For a release, how often it is sent again if it finds no lease.
     pub(super) repeats: u8,
     pub(super) since: Instant,
+    /// The caller's answer, while `op` only writes the bans and charges that it left in other slots.
+    pub(super) refusal: Option<Box<Op>>,
     /// Dropping it tells the caller that Redis is unavailable.
     caller: Option<oneshot::Sender<Reply>>,
     /// What it holds of some bound, for as long as it lives.
@@ -45,6 +47,10 @@ pub(super) struct KeyCharge {
     /// The key's index in the work's group.
     pub(super) key: usize,
     pub(super) taken: Option<Taken>,
+    /// Whether it is on the ticket that lets a finish count.
+    pub(super) is_ticket: bool,
+    /// Whether Redis may have that ticket already, so that writing it again could revive it.
+    pub(super) may_have_landed: bool,
 }
 
 /// What the engine needs to undo a charge.
@@ -86,7 +92,8 @@ impl Work {
         charges.extend(op.charges().iter().enumerate().map(|(index, charge)| {
             let rule = op.policy().rule(charge.rule);
             let name = op.key(charge).with_bytes(|key| KeyName::new(prefix, rule, key));
-            KeyCharge { name, index, key: 0, taken: None }
+            let is_ticket = op.policy().ticket_rule() == Some(charge.rule);
+            KeyCharge { name, index, key: 0, taken: None, is_ticket, may_have_landed: false }
         }));
         work
     }
@@ -101,6 +108,7 @@ impl Work {
             is_local: false,
             repeats: 0,
             since: Instant::now(),
+            refusal: None,
             caller: None,
             place: None,
         })
@@ -154,9 +162,42 @@ impl Work {
         })
     }
 
+    /// The ticket, if this is a finish that has one.
+    pub(super) fn ticket_to_use(&self) -> Option<&KeyCharge> {
+        let charges = if self.op.action() == Action::Finish { &self.charges[..] } else { &[] };
+        charges.iter().find(|charge| charge.is_ticket)
+    }
+
+    /// Becomes the release of a failed finish's leases, if it has any. The ticket stays, so that the
+    /// caller can try again.
+    pub(super) fn into_release(mut self: Box<Self>) -> Option<Box<Self>> {
+        let op = &self.op;
+        self.charges
+            .retain(|it| !it.is_ticket && op.policy().rule(it.within(op).0.rule).holds_leases());
+        let indices = self.renumber();
+        self.op.keep_as_release(&indices);
+        (!indices.is_empty()).then_some(self)
+    }
+
+    /// Sets its refusal aside, and becomes the work that makes it felt on the remaining charges.
+    pub(super) fn keep_refused(&mut self) {
+        self.refusal.get_or_insert_with(|| self.op.clone());
+        let indices = self.renumber();
+        self.op.keep_refused(&indices);
+    }
+
+    /// Numbers the charges from 0, and returns the indices that they had.
+    fn renumber(&mut self) -> Vec<usize> {
+        let charges = self.charges.iter_mut().enumerate();
+        charges.map(|(index, charge)| std::mem::replace(&mut charge.index, index)).collect()
+    }
+
     /// Hands the operation back. Returns an undo if it was refused after it took, or nobody listens.
     pub(super) fn answer(mut self: Box<Self>) -> Option<Box<Self>> {
         let caller = self.caller.take()?;
+        if let Some(refusal) = self.refusal.take() {
+            self.op = refusal;
+        }
         if self.is_refused() && self.has_taken() {
             let undo = self.undo();
             self.charges.clear();
@@ -168,7 +209,9 @@ impl Work {
 
     pub(super) fn fail(&mut self, failure: StoreFailure) {
         if let Some(caller) = self.caller.take() {
-            _ = caller.send(Err(failure));
+            // A refusal stands, whatever became of its other writes.
+            let refused = self.refusal.take().map(|op| Self::without_charges(op, None));
+            _ = caller.send(refused.ok_or(failure));
         }
     }
 }

@@ -1,9 +1,11 @@
 //! The lines of the log. `tokenweir-logs` reads them, and `docs/decision-log.md` describes them.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, collections::BTreeMap};
 
-use tokenweir::{Request, driver::Event};
-use tokenweir_core::driver::{CallPlace, Op, Operation, Query, Record, Task, Time, path_end};
+use tokenweir::{LeaseId, Request, driver::Event};
+use tokenweir_core::driver::{
+    CallPlace, Ending, Op, Operation, Query, Record, Task, Time, path_end,
+};
 
 pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
     match event {
@@ -15,12 +17,11 @@ pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
             );
         }
         Event::Ran(Task::Release(lease), _) => {
-            let lease_id = Some(lease.to_string().into());
-            write_line(out, &Record { lease_id, ..notice(Record::RELEASE, time) });
+            write_line(out, &end_of(lease, Record::RELEASE, time));
         }
         Event::Ran(Task::Finish(lease, outcome), _) => {
-            let (event, lease_id) = (Some(Record::FINISH.into()), Some(lease.to_string().into()));
-            write_line(out, &Record { event, lease_id, ..about(outcome, time) });
+            let attributes = Some(attributes_of(outcome));
+            write_line(out, &Record { attributes, ..end_of(lease, Record::FINISH, time) });
         }
         Event::Ran(Task::Read(_) | Task::ReadClient(_), _) => {}
         Event::Reconfigured => write_line(out, &notice(Record::RELOAD, time)),
@@ -30,12 +31,15 @@ pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
 fn write_decisions(out: &mut Vec<u8>, time: Time, queries: &[Query<'_>], op: &Op) {
     for (index, query) in queries.iter().enumerate() {
         let decision = op.decision(index);
+        let row = about(query.request, time);
         let record = Record {
+            version: if decision.lease_id().is_some() { Record::VERSION } else { row.version },
             decision: Some(&decision),
             passed_over: op.passed_over(index).into_iter().map(Cow::from).collect(),
             call: (queries.len() > 1).then_some(CallPlace { index, size: queries.len() }),
             check_only: query.options.checks_only,
-            ..about(query.request, time)
+            from_proxy: query.options.ending == Ending::Untold,
+            ..row
         };
         write_line(out, &record);
     }
@@ -55,6 +59,22 @@ pub(super) fn write_restart(out: &mut Vec<u8>, now_ms: u64) {
 fn about<'a>(request: &Request<'a>, time: Time) -> Record<'a> {
     let record = Record::new(time, Some(request)).with_attributes(request);
     Record { path: record.path.map(without_query), ..record }
+}
+
+fn end_of(lease: &LeaseId, event: &'static str, time: Time) -> Record<'static> {
+    let lease_id = Some(lease.to_string().into());
+    Record { version: Record::VERSION, lease_id, ..notice(event, time) }
+}
+
+/// An outcome has all of its attributes in one place, since nothing stands in for a missing one.
+fn attributes_of<'a>(outcome: &Request<'a>) -> BTreeMap<Cow<'a, str>, Cow<'a, str>> {
+    let mut all = Record::default().with_attributes(outcome).attributes.unwrap_or_default();
+    for name in ["client", "method", "path"] {
+        if let Some(value) = outcome.get(name).map(Cow::from) {
+            all.insert(name.into(), if name == "path" { without_query(value) } else { value });
+        }
+    }
+    all
 }
 
 /// A query or a fragment may hold a secret, and decides nothing.

@@ -11,7 +11,7 @@ use super::{
 };
 use crate::{
     in_flight::Overloaded,
-    proxy::{Misconfigured, REASON_HEADER},
+    proxy::{BANNED_HEADER, Misconfigured, REASON_HEADER},
 };
 
 /// The reason for a call that `--max-in-flight` had no room for.
@@ -32,6 +32,7 @@ pub(super) fn overall(decisions: &[Decision]) -> RateLimitResponse {
     let mut headers = denial.or_else(tightest).map(Decision::headers).unwrap_or_default();
     // Envoy has one code for all denials, so only this tells a block from a limit.
     headers.extend(denial.map(|it| (REASON_HEADER, it.reason().to_string())));
+    headers.extend(decisions.iter().any(Decision::banned).then(|| (BANNED_HEADER, "true".into())));
     RateLimitResponse {
         overall_code: code(denial.is_none()),
         statuses: Vec::new(),

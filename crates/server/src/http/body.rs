@@ -13,18 +13,19 @@ use tokio::time::timeout;
 use super::Problem;
 use crate::{
     in_flight::{CALL_BYTES, Held, InFlight},
-    limits::{BODY_TIMEOUT, MAX_BATCH_BYTES, MAX_BODY_BYTES},
+    limits::{BODY_TIMEOUT, MAX_BATCH_BYTES},
 };
 
-/// Reads a check or a give-back. It counts as it arrives, so a stalled one holds next to nothing.
+/// Reads a call that is no batch. It counts as it arrives, so a stalled one holds next to nothing.
 pub(super) async fn read_single(
     body: Body,
+    limit: usize,
     in_flight: &InFlight,
 ) -> Result<(Vec<u8>, Held), Problem> {
     let mut held = in_flight.singles.nothing();
     // The buffer may have doubled, and the parsed request may hold a copy.
     let count = |len| Ok(held.try_grow_to(CALL_BYTES + 3 * len)?);
-    let bytes = read_into(Vec::new(), body, MAX_BODY_BYTES, count).await?;
+    let bytes = read_into(Vec::new(), body, limit, count).await?;
     Ok((bytes, held))
 }
 

@@ -4,11 +4,11 @@ use std::{sync::Arc, time::Instant};
 
 use axum::{
     body::Body,
-    extract::{Path, State, rejection::PathRejection},
+    extract::State,
     http::{StatusCode, Uri},
     response::Response,
 };
-use tokenweir::{Error, LeaseId, Request};
+use tokenweir::{Error, Request};
 use tokenweir_core::{
     Quoted,
     driver::{DecideOptions, Detail, Query},
@@ -22,6 +22,7 @@ use super::{
 use crate::{
     app::AppState,
     in_flight::{CALL_BYTES, Held, Scale, hold_until_sent},
+    limits::MAX_BODY_BYTES,
     metrics::Interface,
     question::Question,
 };
@@ -40,7 +41,7 @@ pub(super) async fn one(
     uri: Uri,
     body: Body,
 ) -> Result<Response, Problem> {
-    let (body, mut held) = body::read_single(body, &app.in_flight).await?;
+    let (body, mut held) = body::read_single(body, MAX_BODY_BYTES, &app.in_flight).await?;
     let (start, question, detail) = (Instant::now(), check_body::one(&body)?, detail(&uri)?);
     if detail == Detail::Explanation {
         // It repeats the key for each rule, so it can be far larger than the request.
@@ -122,24 +123,8 @@ pub(super) async fn give_back(
     State(app): State<Arc<AppState>>,
     body: Body,
 ) -> Result<StatusCode, Problem> {
-    let (body, _held) = body::read_single(body, &app.in_flight).await?;
+    let (body, _held) = body::read_single(body, MAX_BODY_BYTES, &app.in_flight).await?;
     app.limiter.give_back(&check_body::one(&body)?.request()).await?;
-    Ok(StatusCode::NO_CONTENT)
-}
-
-#[utoipa::path(
-    delete, path = "/v1/leases/{id}", operation_id = "release",
-    summary = "Release a lease",
-    params(("id" = String, Path, description = "A decision's `leaseId`")),
-    responses((status = 204, description = "The lease holds nothing now")),
-)]
-pub(super) async fn release(
-    State(app): State<Arc<AppState>>,
-    id: Result<Path<String>, PathRejection>,
-) -> Result<StatusCode, Problem> {
-    let Path(id) = id?;
-    let not_an_id = |_| Problem::not_found(format!("{} is not a lease id", Quoted(&id)));
-    app.limiter.release(&id.parse::<LeaseId>().map_err(not_an_id)?).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 

@@ -27,13 +27,24 @@ const FIELDS: [(&str, &str); 7] = [
     ("cost", "A whole number: the cost, for resources that have none of their own."),
 ];
 
+/// The JSON types that an attribute may have.
+const SCALAR: [&str; 3] = ["string", "number", "null"];
+
 /// Reads one request.
 pub(super) fn one(body: &[u8]) -> Result<Question<'_>, Problem> {
     let mut question = Question::default();
-    let mut json = reader(body)?;
-    let read = Fields(&mut question).deserialize(&mut json).and_then(|()| json.end());
-    read.map_err(|error| problem(&error, None))?;
+    read(body, |json| Fields(&mut question).deserialize(json))?;
     Ok(question)
+}
+
+/// Reads a body that holds one value.
+pub(super) fn read<'a, T>(
+    body: &'a [u8],
+    value: impl FnOnce(&mut Reader<'a>) -> serde_json::Result<T>,
+) -> Result<T, Problem> {
+    let mut json = reader(body)?;
+    let read = value(&mut json).and_then(|value| json.end().map(|()| value));
+    read.map_err(|error| problem(&error, None))
 }
 
 /// Reads an array of requests, and hands each to `take`.
@@ -48,7 +59,9 @@ pub(super) fn in_batch(index: usize, cause: impl fmt::Display) -> Problem {
     Problem::bad_request(format!("the request at index {index}: {cause}"))
 }
 
-fn reader(body: &[u8]) -> Result<serde_json::Deserializer<serde_json::de::StrRead<'_>>, Problem> {
+type Reader<'a> = serde_json::Deserializer<serde_json::de::StrRead<'a>>;
+
+fn reader(body: &[u8]) -> Result<Reader<'_>, Problem> {
     let text = str::from_utf8(body)
         .map_err(|error| Problem::bad_request(format!("the body is not UTF-8: {error}")))?;
     Ok(serde_json::Deserializer::from_str(text.trim_start_matches('\u{feff}')))
@@ -101,10 +114,21 @@ impl<'a, F: FnMut(Question<'a>)> Visitor<'a> for Batch<'_, F> {
 pub(super) struct Fields<'q, 'a>(&'q mut Question<'a>);
 
 /// The object under `attributes`.
-struct Others<'q, 'a>(&'q mut Question<'a>);
+pub(super) struct Others<'q, 'a>(pub(super) &'q mut Question<'a>);
+
+impl Others<'_, '_> {
+    pub(super) fn schema(about: &str) -> Schema {
+        json_schema!({
+            "description": about,
+            "type": ["object", "null"],
+            "additionalProperties": { "type": SCALAR },
+            "maxProperties": MAX_ATTRIBUTES,
+        })
+    }
+}
 
 #[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+pub(super) struct Text<'a>(#[serde(borrow)] pub(super) Cow<'a, str>);
 
 impl<'a> DeserializeSeed<'a> for Fields<'_, 'a> {
     type Value = ();
@@ -207,15 +231,10 @@ impl JsonSchema for Fields<'_, '_> {
     }
 
     fn json_schema(_: &mut SchemaGenerator) -> Schema {
-        let scalar = ["string", "number", "null"];
-        let others = json_schema!({
-            "description": "Any further attributes that the policy matches on or keys by.",
-            "type": ["object", "null"],
-            "additionalProperties": { "type": scalar },
-            "maxProperties": MAX_ATTRIBUTES,
-        });
+        let others =
+            Others::schema("Any further attributes that the policy matches on or keys by.");
         let fields = FIELDS
-            .map(|(name, about)| (name, json_schema!({ "description": about, "type": scalar })));
+            .map(|(name, about)| (name, json_schema!({ "description": about, "type": SCALAR })));
         let properties: std::collections::BTreeMap<_, _> =
             fields.into_iter().chain([("attributes", others)]).collect();
         json_schema!({

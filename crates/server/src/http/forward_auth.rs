@@ -13,7 +13,7 @@ use super::{Problem, dialect::Dialect, forwarded};
 use crate::{
     app::AppState,
     metrics::Interface,
-    proxy::{Misconfigured, REASON_HEADER},
+    proxy::{BANNED_HEADER, Misconfigured, REASON_HEADER},
 };
 
 #[utoipa::path(
@@ -140,6 +140,9 @@ fn response(decision: &Decision, status: StatusCode) -> Response {
     if !decision.allowed() {
         let name = const { HeaderName::from_static(REASON_HEADER) };
         headers.insert(name, HeaderValue::from_static(decision.reason().as_str()));
+    }
+    if decision.banned() {
+        headers.insert(BANNED_HEADER, HeaderValue::from_static("true"));
     }
     response
 }

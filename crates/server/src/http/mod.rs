@@ -9,6 +9,7 @@ mod dialect;
 mod forward_auth;
 mod forwarded;
 mod guards;
+mod leases;
 mod openapi;
 mod operations;
 mod problem;
@@ -89,7 +90,8 @@ fn described_routes(app: &Arc<AppState>) -> ApiRouter {
         .routes(routes!(check::one))
         .routes(routes!(check::batch))
         .routes(routes!(check::give_back))
-        .routes(routes!(check::release));
+        .routes(routes!(leases::release))
+        .routes(routes!(leases::finish));
     let deciding = deciding.route_layer(from_fn_with_state(app.clone(), operations::need_config));
     let admin = config::routes().routes(routes!(clients::show));
     ApiRouter::with_openapi(routed_apart())

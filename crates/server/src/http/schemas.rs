@@ -44,6 +44,8 @@ bodies! {
     CheckRequest = super::check_body::Fields<'_, '_>,
     Client = super::clients::Client,
     Decision = tokenweir::Decision,
+    Finished = super::leases::Finished,
+    FinishRequest = super::leases::Finish<'_>,
     Problem = super::Problem,
     Saved = super::config::Saved,
     Version = crate::config::Version,

@@ -11,7 +11,7 @@ use tokio::time::timeout;
 pub(crate) use self::{
     answer::hold_until_sent,
     share::{Held, Share},
-    weight::Scale,
+    weight::{Scale, weigh_finish},
 };
 use crate::{
     StartError,

@@ -53,6 +53,13 @@ impl Scale {
         if self.has_shared_store {
             bytes += PENDING_BYTES + request.get("path").map_or(0, str::len) * SLACK;
         }
+        if let Some(id) = self.op.unfinished_bytes() {
+            bytes += in_decision(id, id * 4 / 3);
+            if self.has_shared_store {
+                // This is for its ticket, and for the operation's notes on what to correct.
+                bytes += PENDING_CHARGE_BYTES + 3 * id;
+            }
+        }
         let mut longest_name = 0;
         for charge in self.op.charges() {
             let Some(rule) = self.op.policy().rules().get(charge.rule as usize) else { continue };
@@ -86,6 +93,12 @@ impl Scale {
         }
         bytes + SLACK * longest_name
     }
+}
+
+/// The keys in a lease id are decoded, and are then in the operation, in the store's names for them
+/// and in the call. The decision log has the id once more.
+pub(crate) fn weigh_finish(id: &str, outcome: &Question<'_>) -> usize {
+    PENDING_BYTES + 6 * id.len() + outcome.heap_bytes()
 }
 
 /// For a part that is held once in the decision and once in its JSON.

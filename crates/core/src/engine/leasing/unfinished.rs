@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::{
-    engine::{Answer, Charge, Ending, Op, Outcome, bill::Span},
+    engine::{Answer, Charge, Ending, Op, Operation, Outcome, bill::Span},
     kinds::write,
     policy::{Attribute, Context, CostBasis, Finishing, Mention},
 };
@@ -135,5 +135,22 @@ impl Unfinished {
             let (charge, answer) = settled.clone().find(|(charge, _)| is_its_state(charge))?;
             answer.verdict.allows().then_some((charge, *times, answer))
         })
+    }
+}
+
+impl Op {
+    /// Once prepared: at most how many bytes of its lease id serve a finish, if it needs one.
+    pub fn unfinished_bytes(&self) -> Option<usize> {
+        /// The numbers of one part, at their longest.
+        const NUMBERS: usize = 64 + size_of::<Charge>();
+        let Unfinished { resources, shares, attributes } = &self.preparer.ledger.unfinished;
+        let names =
+            resources.iter().map(|it| self.policy.resources()[it.index as usize].name.len());
+        // The ticket is no longer than the first share.
+        let shares = shares.iter().chain(shares.first()).map(|(charge, _)| {
+            self.policy.rule(charge.rule).name.len() + self.key(charge).with_bytes(<[u8]>::len)
+        });
+        let parts: usize = names.chain(shares).map(|text| text + NUMBERS).sum();
+        self.is_unfinished().then_some(parts + attributes.len())
     }
 }

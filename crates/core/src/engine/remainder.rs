@@ -1,0 +1,39 @@
+//! What is left of an [`Op`] that a store has committed in part, or could not commit.
+
+use super::{Action, Op, Operation};
+use crate::Reason;
+
+impl Op {
+    /// Once refused: whether the charge at `index` left a ban or a cost behind even so.
+    pub fn is_penalised(&self, index: usize) -> bool {
+        let rule = self.policy.rule(self.charges()[index].rule);
+        self.answers()[index].has_changed && !rule.penalties.are_none()
+    }
+
+    /// Becomes a decision on the charges at these indices that is refused whatever they find.
+    pub fn keep_refused(&mut self, indices: &[usize]) {
+        self.keep(indices);
+        self.entries.iter_mut().for_each(|entry| entry.admission = Reason::RateLimited);
+    }
+
+    /// Becomes the release of what the charges at these indices hold.
+    pub fn keep_as_release(&mut self, indices: &[usize]) {
+        self.keep(indices);
+        self.action = Action::Release;
+    }
+
+    /// Has the charge at `index` take nothing in later runs, if no undo takes back its first.
+    pub fn count_only_once(&mut self, index: usize) {
+        let charge = &mut self.preparer.ledger.charges[index];
+        if self.policy.rule(charge.rule).penalties.counts_denied {
+            charge.spend = 0;
+        }
+    }
+
+    fn keep(&mut self, indices: &[usize]) {
+        let mut all = 0..;
+        self.pass_over(|_, _| all.next().is_none_or(|index| !indices.contains(&index)));
+        // A decision's ticket follows its bills.
+        self.preparer.ledger.charges.truncate(indices.len());
+    }
+}
