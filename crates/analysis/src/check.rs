@@ -3,7 +3,7 @@
 use serde::Serialize;
 use tokenweir_core::{Checked, Diagnostic, ParseError, Policy, Quoted, driver::Rule};
 
-/// The rules that one note names. The rest are counted.
+/// The rules or resources that one note names. The rest are counted.
 const MOST_NAMED: usize = 100;
 
 /// The errors and warnings of a config, and what it holds.
@@ -55,23 +55,33 @@ pub fn check(checked: &Checked) -> CheckReport {
 }
 
 fn notes(policy: &Policy) -> Vec<String> {
-    let note = |cause: &str, applies: fn(&Rule) -> bool| {
-        let mut rules = policy.rules().iter().filter(|rule| applies(rule));
-        let named = rules.by_ref().take(MOST_NAMED).map(|rule| Quoted(&rule.name).to_string());
-        let names = named.reduce(|list, name| format!("{list}, {name}"))?;
-        Some(match rules.count() {
-            0 => format!("{cause} {names}"),
-            more => format!("{cause} {names} and {more} more"),
-        })
+    let of_rules = |cause, applies: fn(&Rule) -> bool| {
+        note(cause, policy.rules().iter().filter(|rule| applies(rule)).map(|it| it.name.as_str()))
     };
+    let of_resources = |cause, is_skipped: bool| {
+        note(cause, policy.finishing_resources().filter(|it| it.1 == is_skipped).map(|it| it.0))
+    };
+    let unfinished = "forward-auth and Envoy never say how a request ended, so without \
+                      `\"skipBehindProxy\": true` their calls are denied by the resource";
     let denied = "forward-auth and Envoy never say when a request ends, so without \
                   `\"skipBehindProxy\": true` their calls are denied by the concurrency rule";
     let skipped = "forward-auth and Envoy pass over the concurrency rule";
     let delays = "Envoy cannot hold a request for its `delayMs`, so it does not space those of";
     let notes = [
-        note(denied, Rule::refuses_proxies),
-        note(skipped, |rule| rule.holds_leases() && !rule.refuses_proxies()),
-        note(delays, |rule| rule.kind() == "leakyBucket"),
+        of_rules(denied, Rule::refuses_proxies),
+        of_rules(skipped, |rule| rule.holds_leases() && !rule.refuses_proxies()),
+        of_rules(delays, |rule| rule.kind() == "leakyBucket"),
+        of_resources(unfinished, false),
+        of_resources("forward-auth and Envoy cannot finish, and so pass over, the resource", true),
     ];
     notes.into_iter().flatten().collect()
+}
+
+fn note<'a>(cause: &str, mut names: impl Iterator<Item = &'a str>) -> Option<String> {
+    let named = names.by_ref().take(MOST_NAMED).map(|name| Quoted(name).to_string());
+    let list = named.reduce(|list, name| format!("{list}, {name}"))?;
+    Some(match names.count() {
+        0 => format!("{cause} {list}"),
+        more => format!("{cause} {list} and {more} more"),
+    })
 }

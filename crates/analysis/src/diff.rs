@@ -9,7 +9,9 @@ use tokenweir_core::{
 };
 use tokenweir_logs::{LogError, Needs, Reading, RowSource};
 
-use crate::{Observer, Replayed, UnmetChange, add_needs, coverage::Coverage, replay_under};
+use crate::{
+    BannedKey, Bans, Observer, Replayed, UnmetChange, add_needs, coverage::Coverage, replay_under,
+};
 
 /// How two configs differ on the same requests. A blocked request, or an unknown client's, counts
 /// as denied.
@@ -34,6 +36,10 @@ pub struct DiffReport {
     pub clients: BTreeMap<String, Change>,
     /// Each rule or block that newly denies a request, or that denied one which is newly allowed.
     pub rules: BTreeMap<String, Change>,
+    /// Each key that an enforced rule of the old config bans, the longest banned first.
+    pub old_banned_keys: Vec<BannedKey>,
+    /// The same under the new config.
+    pub new_banned_keys: Vec<BannedKey>,
     /// Each change between the configs that no row met. The counts say nothing about these.
     pub unmet_changes: Vec<UnmetChange>,
     /// How the logs were read.
@@ -91,6 +97,8 @@ pub fn diff(old: &Policy, new: &Policy, rows: &mut impl RowSource) -> Result<Dif
         new: changes.totals[1],
         clients: changes.clients.iter().map(|(id, &change)| (id.text(), change)).collect(),
         rules: changes.rules.into_iter().map(|(name, change)| (name.to_owned(), change)).collect(),
+        old_banned_keys: changes.bans[0].report(old, false),
+        new_banned_keys: changes.bans[1].report(new, false),
         unmet_changes: changes.coverage.unmet_changes(),
         reading,
     })
@@ -103,6 +111,7 @@ struct Changes<'p> {
     /// The old config's verdicts on the rows that the new one is yet to decide.
     old_verdicts: VecDeque<Verdict<'p>>,
     totals: [Totals; 2],
+    bans: [Bans; 2],
     all: Change,
     clients: KeyMap<Change>,
     rules: BTreeMap<&'p str, Change>,
@@ -122,6 +131,7 @@ impl<'p> Changes<'p> {
             policies,
             old_verdicts: VecDeque::new(),
             totals: [Totals::default(); 2],
+            bans: Default::default(),
             all: Change::default(),
             clients: KeyMap::default(),
             rules: BTreeMap::new(),
@@ -144,6 +154,11 @@ impl Observer for Changes<'_> {
     fn decided(&mut self, config: usize, outcome: &Outcome<'_>) {
         self.totals[config].count(outcome.reason);
         self.coverage.note(config, &outcome.bill);
+        if !outcome.reason.allows() {
+            outcome
+                .settled()
+                .for_each(|(charge, answer)| self.bans[config].count(charge, answer, outcome));
+        }
         let policy = self.policies[config];
         let rule = outcome.denial().map(|(charge, _)| &policy.rules()[charge.rule as usize].name);
         let denier = rule.or(outcome.blocker(policy)).map(|name| name.as_str());

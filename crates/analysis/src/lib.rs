@@ -14,6 +14,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bans;
 mod check;
 mod coverage;
 mod decisions;
@@ -27,6 +28,7 @@ mod secrets;
 mod spread;
 mod tune;
 
+pub use bans::BannedKey;
 pub use check::{CheckReport, check};
 pub use coverage::UnmetChange;
 pub use decisions::{DecisionFormat, DecisionWriter};
@@ -44,6 +46,7 @@ pub use tune::{MaxDenied, TuneError, TuneOptions, TuneReport, TunedBucket, tune,
 // For the playground. These are not part of the public API.
 #[doc(hidden)]
 pub use self::{
+    bans::Bans,
     pass::{Observer, Replayed, replay_under},
     replay::all_unknown_notice,
     replayer::Replayer,

@@ -85,8 +85,8 @@ pub mod driver {
         config::json,
         engine::{
             Action, Answer, AsDecision, Batch, Bill, Charge, DecideOptions, Detail, Driver, Ending,
-            Figures, FinalCost, InPlace, Op, Operation, Outcome, Penalty, Query, Readout, Receipt,
-            Shards, Task, Time,
+            Figures, FinalCost, InPlace, Op, Operation, Outcome, OwnFinish, Penalty, Query,
+            Readout, Receipt, Shards, Task, Time,
         },
         forwarded::{Picked, Proxies},
         kinds::{Spent, TokenBucketRule},
@@ -96,7 +96,7 @@ pub mod driver {
         },
         record::{CallPlace, Record},
         request::MethodClass,
-        state::{Cursor, DamagedState, Key, KeyMap, RuleId, States, restore_page},
+        state::{Ban, Cursor, DamagedState, Key, KeyMap, RuleId, States, restore_page},
         stats::StatsTable,
     };
 }

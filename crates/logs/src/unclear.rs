@@ -95,8 +95,10 @@ impl Judge<'_> {
         // A duration that the user chose may move each row to its arrival.
         let is_chosen =
             self.options.columns.get("durationMs").is_some_and(|column| !column.is_empty());
+        // Even where rows may do without one, those that have one finish by it.
+        let is_read = self.needs.get("durationMs").is_some();
         let found = self.log.duration_without_unit.as_ref();
-        let (line, column) = found.filter(|_| is_chosen || self.is_needed("durationMs"))?;
+        let (line, column) = found.filter(|_| is_chosen || is_read)?;
         let fix = "say which with `--duration-unit s`, `--duration-unit ms`, `us` or `ns`";
         Some(Stop(
             *line,

@@ -5,6 +5,8 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tokenweir_logs::Reading;
 
+use crate::BannedKey;
+
 /// How a config decides some logs. Times are in milliseconds since the Unix epoch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
@@ -37,6 +39,12 @@ pub struct ReplayReport {
     pub rules: BTreeMap<String, RuleReport>,
     /// Each shadow rule, with what it would have denied.
     pub shadow_rules: BTreeMap<String, RuleReport>,
+    /// How many bans enforced rules began.
+    pub bans: u64,
+    /// Each key that one of them banned, the longest banned first.
+    pub banned_keys: Vec<BannedKey>,
+    /// The same for shadow rules, whose bans deny nothing.
+    pub shadow_banned_keys: Vec<BannedKey>,
     /// Each resource that blocks.
     pub blocks: BTreeMap<String, BlockReport>,
     /// Each shadow block, with what it would have denied.

@@ -9,7 +9,7 @@ use tokenweir_logs::{Notice, NoticeKind, Reading};
 use super::{
     ReplayReport, ResourceReport, RuleReport, WorstMinute, blocks::Blocks, clients::Clients,
 };
-use crate::Observer;
+use crate::{Bans, Observer};
 
 const MINUTE_MS: u64 = 60_000;
 
@@ -20,6 +20,7 @@ pub(super) struct Tally {
     degraded: u64,
     bills: u64,
     clients: Clients,
+    bans: Bans,
     blocks: Blocks,
     rules: Vec<RuleTally>,
     resources: Vec<ResourceReport>,
@@ -42,6 +43,7 @@ impl Tally {
             degraded: 0,
             bills: 0,
             clients: Clients::default(),
+            bans: Bans::default(),
             blocks: Blocks::new(policy),
             rules: vec![RuleTally::default(); policy.rules().len()],
             resources: vec![ResourceReport::default(); policy.resource_names().len()],
@@ -64,6 +66,7 @@ impl Tally {
             reading.notices.push(all_unknown_notice());
         }
         let (clients, unknown_clients) = self.clients.into_reports();
+        let banned_keys = self.bans.report(policy, false);
         ReplayReport {
             allowed: self.totals.allowed(),
             rate_limited: self.totals.rate_limited(),
@@ -77,6 +80,9 @@ impl Tally {
             unknown_clients,
             rules,
             shadow_rules,
+            bans: banned_keys.iter().map(|it| it.bans).sum(),
+            banned_keys,
+            shadow_banned_keys: self.bans.report(policy, true),
             blocks: self.blocks.reports(false),
             shadow_blocks: self.blocks.reports(true),
             resources: resources.filter(|_| !policy.is_plan_file()).collect(),
@@ -100,6 +106,7 @@ impl Observer for Tally {
             if !answer.verdict.allows() {
                 rule.report.over_limit += u64::from(rule.last_over != self.bills);
                 rule.last_over = self.bills;
+                self.bans.count(charge, answer, outcome);
             }
         }
         for &index in outcome.bill.resources {

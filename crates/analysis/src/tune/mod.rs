@@ -128,6 +128,13 @@ fn solve(
     };
     let meters = targets.iter().map(roomy).collect();
     let pass = pass::run(policy, targets.iter(), meters, needs, rows, u64::MAX)?;
+    if let Some(rule) = pass.unsettled_rule {
+        return Err(TuneError::Options(format!(
+            "the costs of {} depend on how requests ended, which a decision log does not say of those \
+             that were denied: tune on an access log, or try amounts on this one with `diff`",
+            Quoted(&policy.rules()[rule].name)
+        )));
+    }
 
     let (mut answers, mut notices) = (Vec::new(), Vec::new());
     for (target, meter) in targets.into_iter().zip(pass.meters) {

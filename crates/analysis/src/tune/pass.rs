@@ -15,6 +15,8 @@ pub(super) struct Pass {
     pub(super) reading: Reading,
     pub(super) rows: u64,
     pub(super) unknown_rows: u64,
+    /// A metered rule whose costs a decision log settles only for the requests that passed.
+    pub(super) unsettled_rule: Option<usize>,
     /// For each rule, whether any one key was charged under two different overrides.
     pub(super) mixes_overrides: Vec<bool>,
 }
@@ -51,15 +53,27 @@ pub(super) fn run<'a>(
     for (index, target) in targets.enumerate() {
         routes[target.rule].targets.push((index, target.scope));
     }
-    let mut metering = Metering { routes, meters, most_rows, rows: 0, unknown_rows: 0 };
+    let mut metering = Metering {
+        policy,
+        has_finishes: policy.finishing_resources().next().is_some(),
+        routes,
+        meters,
+        most_rows,
+        rows: 0,
+        unknown_rows: 0,
+        unsettled_rule: None,
+    };
     let reading = replay_under([policy], rows, needs, &mut metering)?.reading;
-    let Metering { routes, meters, rows, unknown_rows, .. } = metering;
+    let Metering { routes, meters, rows, unknown_rows, unsettled_rule, .. } = metering;
     let mixes_overrides = routes.iter().map(|route| route.mixes_overrides).collect();
-    Ok(Pass { meters, reading, rows, unknown_rows, mixes_overrides })
+    Ok(Pass { meters, reading, rows, unknown_rows, unsettled_rule, mixes_overrides })
 }
 
 #[derive(Clone)]
-struct Metering {
+struct Metering<'p> {
+    policy: &'p Policy,
+    has_finishes: bool,
+    unsettled_rule: Option<usize>,
     routes: Vec<Route>,
     meters: Vec<Meter>,
     most_rows: u64,
@@ -67,7 +81,7 @@ struct Metering {
     unknown_rows: u64,
 }
 
-impl Observer for Metering {
+impl Observer for Metering<'_> {
     const WANTS_SPREAD: bool = false;
 
     #[inline(always)]
@@ -77,15 +91,23 @@ impl Observer for Metering {
         }
         self.rows += 1;
         self.unknown_rows += u64::from(outcome.reason == Reason::UnknownClient);
+        if self.has_finishes {
+            self.meters.iter_mut().for_each(|meter| meter.finish_until(outcome.now_ms));
+        }
         for (charge, answer) in outcome.settled() {
+            let rule = &self.policy.rules()[charge.rule as usize];
             let route = &mut self.routes[charge.rule as usize];
             let in_force = Scope::Under((charge.variant as usize).checked_sub(1));
+            if self.has_finishes && !route.targets.is_empty() && outcome.bill.awaits_finish(charge)
+            {
+                self.unsettled_rule = Some(charge.rule as usize);
+            }
             if route.targets.len() > 1 {
                 route.note_override(answer.slot as usize, in_force);
             }
             for &(index, scope) in &route.targets {
                 if scope == Scope::Whole || scope == in_force {
-                    self.meters[index].charge(charge, answer, outcome);
+                    self.meters[index].charge(rule, charge, answer.slot as usize, outcome);
                 }
             }
         }

@@ -8,6 +8,7 @@ mod decision_log;
 mod decisions;
 mod diff;
 mod matching;
+mod outcomes;
 mod random_cases;
 mod replay;
 mod secrets;

@@ -54,10 +54,19 @@ fn describe(report: &DiffReport, top: usize) -> Vec<String> {
     let has_blocked = report.old.blocked() + report.new.blocked() > 0;
     let (blocked, rule) = if has_blocked { (">Blocked", "Rule or block") } else { ("", "Rule") };
     let secrets = Secrets::of(&report.reading);
+    let [old_bans, new_bans] = [&report.old_banned_keys, &report.new_banned_keys];
+    let bans = match old_bans.is_empty() && new_bans.is_empty() {
+        true => String::new(),
+        false => format!(
+            "\nBanned: {} under the old config, {} under the new",
+            print::ban_count(old_bans),
+            print::ban_count(new_bans)
+        ),
+    };
     vec![
         print::sources(&report.reading),
         format!(
-            "{} newly denied, {} newly allowed{if_spread}",
+            "{} newly denied, {} newly allowed{if_spread}{bans}",
             report.newly_denied, report.newly_allowed
         ),
         table(
@@ -67,6 +76,7 @@ fn describe(report: &DiffReport, top: usize) -> Vec<String> {
         ),
         changes("Client", &report.clients, |id| secrets.shown("client", id).into(), top),
         changes(rule, &report.rules, str::to_owned, top),
+        print::banned_keys(["Banned under the new", "Rule", ">Denied"], new_bans, &secrets, top),
         unmet_changes(&report.unmet_changes, &secrets, top),
     ]
 }

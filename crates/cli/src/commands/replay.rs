@@ -96,8 +96,15 @@ fn describe(report: &ReplayReport, policy: &Policy, top: usize) -> Vec<String> {
         print::sources(&report.reading),
         totals(report),
         throttled_clients(report, &secrets, top),
+        print::banned_keys(["Banned key", "Rule", ">Denied"], &report.banned_keys, &secrets, top),
         rules([rule, ">Denied"], &report.rules, top),
         rules(["Shadow rule", ">Would deny"], &report.shadow_rules, top),
+        print::banned_keys(
+            ["Would be banned", "Shadow rule", ">Would deny"],
+            &report.shadow_banned_keys,
+            &secrets,
+            top,
+        ),
         blocks(["Blocked client", "Block", ">Denied"], &report.blocks, &secrets, top),
         blocks(["Client", "Shadow block", ">Would deny"], &report.shadow_blocks, &secrets, top),
         table(["Resource", ">Allowed", ">Denied", ">Share"], resources, top),
@@ -142,6 +149,9 @@ fn totals(report: &ReplayReport) -> String {
             minute.denied,
             text::time(minute.start_ms)
         ));
+    }
+    if report.bans > 0 {
+        lines.push(format!("Banned: {}", print::ban_count(&report.banned_keys)));
     }
     lines.join("\n")
 }

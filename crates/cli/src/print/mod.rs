@@ -1,5 +1,6 @@
 //! Results go to standard output, and everything else to standard error.
 
+mod bans;
 mod remarks;
 mod screen;
 mod table;
@@ -15,6 +16,7 @@ use tokenweir_analysis::Secrets;
 use tokenweir_logs::{LogSummary, Reading};
 
 pub(crate) use self::{
+    bans::{ban_count, banned_keys},
     remarks::{Severity, diagnostic, remark},
     screen::Screen,
     table::{most_first, table},

@@ -29,6 +29,7 @@ pub struct Bill<'a> {
     /// The charges that an `unlimited` override lifted. No state sees them.
     pub lifted: &'a [Charge],
     pub(super) keys: &'a [u8],
+    pub(super) unfinished: Option<(&'a Unfinished, Span)>,
 }
 
 impl<'a> Bill<'a> {
@@ -157,6 +158,7 @@ impl Ledger {
             // With no check that can fail, this costs nothing where nobody reads it.
             lifted: self.lifted.get(entry.lifted.range()).unwrap_or_default(),
             keys: &self.keys,
+            unfinished: Some((&self.unfinished, entry.unfinished)),
         }
     }
 }

@@ -55,7 +55,16 @@ impl<'a> SoleBill<'a> {
     fn bill(&self) -> Bill<'_> {
         let Self { client, standing, keys, .. } = *self;
         let (resources, charges) = (slice::from_ref(&self.resource), slice::from_ref(&self.charge));
-        Bill { client, standing, admission: Reason::Ok, resources, charges, lifted: &[], keys }
+        Bill {
+            client,
+            standing,
+            admission: Reason::Ok,
+            resources,
+            charges,
+            lifted: &[],
+            keys,
+            unfinished: None,
+        }
     }
 
     #[inline(always)]

@@ -50,15 +50,17 @@ impl TokenBucketRule {
         })
     }
 
-    /// Lets `elapsed_ms` pass, and takes `cost` if the bucket then holds it.
+    /// What is spent once a cost that the bucket holds has been taken.
     #[inline]
-    pub fn admit(&self, spent: &mut Spent, elapsed_ms: u64, cost: u64) -> bool {
-        self.advance(spent, 0, elapsed_ms);
-        let passes = self.check(spent, elapsed_ms, cost).allows();
-        if passes {
-            self.take(spent, elapsed_ms, &Grant::plain(cost, elapsed_ms));
-        }
-        passes
+    pub fn taken(&self, mut spent: Spent, cost: u64) -> Spent {
+        self.take(&mut spent, 0, &Grant::plain(cost, 0));
+        spent
+    }
+
+    /// Turns a charge of `first` into one of `last`.
+    pub fn correct(&self, spent: &mut Spent, first: u64, last: u64) {
+        self.overdraw(spent, 0, &Grant::plain(last.saturating_sub(first), 0));
+        self.refund(spent, 0, first.saturating_sub(last), 0);
     }
 
     /// The tokens that `spent` stands for, rounded up.

@@ -41,7 +41,7 @@ impl Policy {
         if keys.iter().any(|&&key| attributes.is_read_from_path(key)) {
             keys.insert(&Attribute::PATH);
         }
-        let terms = self.resources().iter().flat_map(|resource| match &resource.cost {
+        let terms = self.resources().iter().flat_map(costs).flat_map(|cost| match cost {
             Cost::Sum(terms) => terms.as_slice(),
             _ => &[],
         });
@@ -62,9 +62,7 @@ impl Policy {
                 || supplied.contains(&attribute) && !attributes.is_needed(attribute),
         };
         let needs_method = |resource: &Resource| {
-            let final_cost = resource.finishing.as_ref().and_then(|it| it.final_cost.as_ref());
-            let mut costs = final_cost.into_iter().chain([&resource.cost]);
-            costs.any(|cost| matches!(cost, Cost::ByMethod(it) if !it.lists_missing()))
+            costs(resource).any(|cost| matches!(cost, Cost::ByMethod(it) if !it.lists_missing()))
         };
         let is_method_only_in_costs = self.resources().iter().any(needs_method)
             && !attributes.is_read(Attribute::METHOD)
@@ -72,4 +70,10 @@ impl Policy {
         let method = is_method_only_in_costs.then_some(Attribute::METHOD);
         attributes.read_from_requests().chain(method).map(input).collect()
     }
+}
+
+/// A resource's `finalCost`, if it has one, and its `cost`.
+fn costs(resource: &Resource) -> impl Iterator<Item = &Cost> {
+    let final_cost = resource.finishing.as_ref().and_then(|it| it.final_cost.as_ref());
+    final_cost.into_iter().chain([&resource.cost])
 }

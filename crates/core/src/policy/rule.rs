@@ -10,7 +10,7 @@ use crate::{
     decision::{Extras, Quota},
     kind::{Fields, KindEntry, SettingValue},
     kinds::Ticket,
-    state::{Parameters, Penalties},
+    state::{Ban, Parameters, Penalties},
 };
 
 #[derive(Clone, Debug)]
@@ -174,6 +174,11 @@ impl Rule {
     /// Whether it is charged even for a request that is denied.
     pub fn counts_denied(&self) -> bool {
         self.penalties.counts_denied
+    }
+
+    /// The ban that would begin at `now` for a key whose latest was `last`.
+    pub fn next_ban(&self, last: Option<Ban>, now: u64) -> Option<Ban> {
+        self.penalties.next_ban(last, now)
     }
 
     /// Whether a proxy's call that meets it cannot be decided, since its lease would never end.

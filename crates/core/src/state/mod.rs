@@ -22,6 +22,7 @@ pub use key::Key;
 pub(crate) use key::{KeyHasher, StoredKey};
 pub use key_map::KeyMap;
 pub use page::restore_page;
+pub use penalties::Ban;
 pub(crate) use penalties::Penalties;
 pub use scan::{Cursor, RuleId};
 pub use states::{DamagedState, States};

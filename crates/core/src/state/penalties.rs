@@ -22,12 +22,19 @@ pub(crate) struct Penalties {
 
 /// A key's latest ban.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(super) struct Ban {
+pub struct Ban {
     ends_at: u64,
     /// How many it has had in a row, this one included.
     count: u32,
     /// From when it has no bearing on the next.
     pub(super) forget_at: u64,
+}
+
+impl Ban {
+    /// What is left of it at a time.
+    pub fn left_ms(self, now: u64) -> u64 {
+        self.ends_at.saturating_sub(now)
+    }
 }
 
 impl Penalties {
@@ -45,7 +52,7 @@ impl Penalties {
         if self.bans_ms.len() > 1 { self.forget_after_ms } else { 0 }
     }
 
-    fn next_ban(&self, last: Option<Ban>, now: u64) -> Option<Ban> {
+    pub(crate) fn next_ban(&self, last: Option<Ban>, now: u64) -> Option<Ban> {
         let counts = |it: &Ban| now < it.ends_at.saturating_add(self.forget_after_ms);
         let earlier = last.filter(counts).map_or(0, |it| it.count);
         let ends_at =
@@ -61,7 +68,7 @@ impl<K: RuleKind> Cell<K> {
     #[inline(never)]
     pub(super) fn under_ban(&self, penalties: &Penalties, answer: Answer) -> Answer {
         let ban = self.envelope.ban.filter(|_| !penalties.bans_ms.is_empty());
-        match ban.map_or(0, |ban| ban.ends_at.saturating_sub(self.clock)) {
+        match ban.map_or(0, |ban| ban.left_ms(self.clock)) {
             0 => answer,
             left_ms => banned(answer, Penalty::Banned(left_ms)),
         }

@@ -107,7 +107,17 @@ impl Mapper {
                 "ip" => Value::Text(ip.address),
                 "durationMs" => duration_ms.map_or(Value::Text(""), Value::Number),
                 name => match self.attribute(slot, cells) {
+                    // Apache writes a dash for a response with no body.
+                    "" | "-" if name == "bytes" && need.is_number && self.is_dash(slot, cells) => {
+                        Value::Number(0)
+                    }
                     "" => Value::Text(""),
+                    // These stand for a response that was never sent.
+                    "-" | "0" | "000" | "-1"
+                        if name == "status" && !self.columns.is_chosen(slot) =>
+                    {
+                        Value::Text("")
+                    }
                     "-" if matches!(name, "resource" | "cost") => Value::Text(""),
                     text if need.is_number => values::amount(text),
                     text => check_digits(line, text).map(|()| Value::Text(text))?,
@@ -181,6 +191,10 @@ impl Mapper {
             }
             picked => picked.map_or("", |(_, value)| value),
         }
+    }
+
+    fn is_dash(&self, slot: usize, cells: &(impl Cells + ?Sized)) -> bool {
+        matches!(self.columns.pick(slot, cells), Some((_, "-")))
     }
 
     /// The value that has `role`, or the empty text.

@@ -149,8 +149,7 @@ impl Bills {
         let outcome = Outcome::new(bill, &self.answers.list, now_ms);
         visit(&outcome);
         if !entry.unfinished.range().is_empty() {
-            let unfinished = (&self.preparer.ledger.unfinished, entry.unfinished);
-            leasing.finish_after(moment.duration_ms, unfinished, &outcome, states);
+            leasing.finish_after(&outcome, states);
         }
     }
 }

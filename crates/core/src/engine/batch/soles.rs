@@ -144,6 +144,7 @@ impl Soles {
         let (row, keys) = (&self.rows[index], &self.keys[..]);
         let now_ms = row.now_ms + later_ms;
         let refused = Bill {
+            unfinished: None,
             client: row.client.within(keys),
             standing: row.standing,
             admission: Reason::UnknownClient,

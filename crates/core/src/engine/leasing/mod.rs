@@ -9,6 +9,6 @@ mod issue;
 mod queue;
 mod unfinished;
 
-pub use self::unfinished::FinalCost;
+pub use self::unfinished::{FinalCost, OwnFinish};
 pub(crate) use self::{finish::Correction, queue::Leasing};
 pub(super) use self::{finish::Corrections, unfinished::Unfinished};

@@ -2,10 +2,10 @@
 
 use alloc::{boxed::Box, collections::BTreeMap, vec::Vec};
 
-use super::{Correction, Unfinished};
+use super::{Correction, OwnFinish};
 use crate::{
     Policy,
-    engine::{Charge, Ending, Op, Operation, Outcome, Time, bill::Span},
+    engine::{Answer, Charge, Ending, Op, Operation, Outcome, Time},
     kind::LeaseToken,
     state::States,
 };
@@ -16,8 +16,6 @@ pub(crate) struct Leasing {
     /// By their time, and then in the order of their rows.
     due: BTreeMap<(u64, u64), Due>,
     queued: u64,
-    /// One request's, while they are added up.
-    sums: Vec<(Charge, Correction)>,
 }
 
 #[derive(Clone, Debug)]
@@ -64,37 +62,23 @@ impl Leasing {
     /// Takes on the finish of an operation that has run, if its request is its own outcome.
     pub(crate) fn follow(&mut self, op: &Op, states: &mut States) {
         if op.ending == Ending::OwnOutcome && op.is_unfinished() {
-            let (unfinished, own) = (&op.preparer.ledger.unfinished, op.entries[0].unfinished);
-            self.finish_after(op.moment.duration_ms, (unfinished, own), &op.outcome(0), states);
+            self.finish_after(&op.outcome(0), states);
         }
     }
 
     /// Corrects the charges of a request that is its own outcome: at once, or when it has ended.
-    pub(in crate::engine) fn finish_after(
-        &mut self,
-        duration_ms: Option<u64>,
-        (unfinished, own): (&Unfinished, Span),
-        outcome: &Outcome<'_>,
-        states: &mut States,
-    ) {
-        let duration_ms = duration_ms.unwrap_or(0);
-        let counts = |within_ms: u64| outcome.reason.allows() && duration_ms < within_ms;
-        for open in unfinished.resources[own.range()].iter().filter(|it| counts(it.within_ms)) {
-            for (charge, times, answer) in unfinished.counted(open, outcome) {
-                let [first, last] = [open.cost, open.final_cost].map(|it| it.saturating_mul(times));
-                let part = Correction { first, last, charged_at: answer.clock, keeps_terms: false };
-                let is_same = |it: &Charge| {
-                    it.rule == charge.rule && outcome.bill.key(it) == outcome.bill.key(charge)
-                };
-                match self.sums.iter_mut().find(|(other, _)| is_same(other)) {
-                    Some((_, sum)) => *sum = sum.plus(part),
-                    None => self.sums.push((*charge, part)),
-                }
-            }
-        }
-        let at = outcome.now_ms.saturating_add(duration_ms);
-        for (charge, correction) in self.sums.drain(..) {
-            if duration_ms == 0 {
+    pub(in crate::engine) fn finish_after(&mut self, outcome: &Outcome<'_>, states: &mut States) {
+        // A shadow rule that objected was not charged.
+        let counts =
+            |(_, answer): &(_, &Answer)| outcome.reason.allows() && answer.verdict.allows();
+        for (&charge, answer) in outcome.settled().filter(counts) {
+            let Some(OwnFinish { after_ms, first, last }) = outcome.bill.own_finish(&charge) else {
+                continue;
+            };
+            let correction =
+                Correction { first, last, charged_at: answer.clock, keeps_terms: false };
+            let at = outcome.now_ms.saturating_add(after_ms);
+            if after_ms == 0 {
                 states.correct(&charge, outcome.bill.keys, correction, Time::at(at));
             } else {
                 let mut bytes = Vec::new();

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use crate::{
-    engine::{Answer, Charge, Ending, Op, Operation, Outcome, bill::Span},
+    engine::{Answer, Bill, Charge, Ending, Op, Operation, Outcome, bill::Span},
     kinds::write,
     policy::{Attribute, Context, CostBasis, Finishing, Mention},
 };
@@ -23,6 +23,8 @@ pub(in crate::engine) struct OpenResource {
     /// Known only for a request that is its own outcome.
     pub(super) final_cost: u64,
     basis: CostBasis,
+    /// So is this.
+    duration_ms: Option<u64>,
     pub(super) within_ms: u64,
     shares: Span,
     attributes: Span,
@@ -58,6 +60,58 @@ impl Op {
     }
 }
 
+/// What the finish of a request that is its own outcome does to one of its charges, if it passes.
+#[derive(Clone, Copy, Debug)]
+pub struct OwnFinish {
+    /// How long after the request it comes.
+    pub after_ms: u64,
+    /// The part of the charge that it corrects.
+    pub first: u64,
+    /// What that part becomes.
+    pub last: u64,
+}
+
+impl Bill<'_> {
+    /// Whether it has got a resource that is to be finished.
+    #[inline(always)]
+    pub fn is_unfinished(&self) -> bool {
+        self.unfinished.is_some_and(|(_, own)| !own.range().is_empty())
+    }
+
+    /// Whether only a finish that is yet to be told can settle one of its charges.
+    pub fn awaits_finish(&self, charge: &Charge) -> bool {
+        self.shares_of(charge).any(|(open, _)| open.duration_ms.is_none())
+    }
+
+    /// The finish of one of its charges, if that is known ahead and comes in time.
+    pub fn own_finish(&self, charge: &Charge) -> Option<OwnFinish> {
+        let parts = self.shares_of(charge).filter_map(|(open, times)| {
+            let after_ms = open.duration_ms.filter(|&it| it < open.within_ms)?;
+            let [first, last] = [open.cost, open.final_cost].map(|it| it.saturating_mul(times));
+            Some(OwnFinish { after_ms, first, last })
+        });
+        parts.reduce(|sum, part| OwnFinish {
+            first: sum.first.saturating_add(part.first),
+            last: sum.last.saturating_add(part.last),
+            ..sum
+        })
+    }
+
+    /// The unfinished resources that have a part in a charge, each with its mentions.
+    fn shares_of(&self, charge: &Charge) -> impl Iterator<Item = (&OpenResource, u64)> {
+        self.unfinished.into_iter().flat_map(move |(all, own)| {
+            all.resources[own.range()].iter().flat_map(move |open| {
+                let shares = all.shares[open.shares.range()].iter();
+                shares
+                    .filter(move |(it, _)| {
+                        it.rule == charge.rule && self.key(it) == self.key(charge)
+                    })
+                    .map(move |&(_, times)| (open, times))
+            })
+        })
+    }
+}
+
 impl Unfinished {
     #[inline(always)]
     pub(in crate::engine) fn clear(&mut self) {
@@ -79,8 +133,11 @@ impl Unfinished {
     ) {
         let (first_byte, mut final_cost, mut basis) =
             (self.attributes.len(), cost, CostBasis::Untold);
+        let mut duration_ms = None;
         if ending == Ending::OwnOutcome {
             (final_cost, basis) = finishing.cost(context, cost);
+            // A bad duration refuses the request once it has been billed.
+            duration_ms = context.facts.request.whole_duration_ms().unwrap_or(None).or(Some(0));
         } else {
             for &attribute in finishing.reads.iter().filter(|&&it| it != Attribute::RESOURCE) {
                 let value = match attribute {
@@ -97,6 +154,7 @@ impl Unfinished {
             cost,
             final_cost,
             basis,
+            duration_ms,
             within_ms: finishing.within_ms,
             shares: Span::since(self.shares.len(), &self.shares),
             attributes: Span::since(first_byte, &self.attributes),
