@@ -73,6 +73,37 @@ const PARTS = {
       { rules: [], cost: { sum: { in: 0.5 } } },
     ],
   ],
+  outcomes: [
+    (fields) => ofResource({ rules: [], ...fields }),
+    [
+      { countIf: { status: [401, 403] }, finishWithin: "1m" },
+      { countIf: [{ status: { min: 500 } }, { failed: true }] },
+      { cost: 0, finalCost: { sum: { in: 1, out: 4 } }, skipBehindProxy: true },
+      { finalCost: 2 },
+    ],
+    [
+      { countIf: [401] },
+      { countIf: [] },
+      { finalCost: "out" },
+      { finalCost: 1, finishWithin: 60 },
+      { finishWithin: "1m" },
+      { skipBehindProxy: true },
+      { ban: { for: "1m" } },
+    ],
+  ],
+  penalties: [
+    (r) => ({ rules: { r } }),
+    [
+      { kind: "concurrency", limit: 1, ban: { for: "1m" } },
+      { kind: "concurrency", limit: 1, ban: { for: ["1m", "1h"], forgetAfter: "7d" }, countDenied: false },
+      { kind: "fixedWindow", limit: 1, window: "1m", countDenied: true },
+    ],
+    [
+      ...["1m", {}, { for: [] }, { for: 60 }].map((ban) => ({ kind: "concurrency", limit: 1, ban })),
+      { kind: "concurrency", limit: 1, countDenied: true },
+      { kind: "linked", rules: [], ban: { for: "1m" } },
+    ],
+  ],
   rules: [
     ofRule,
     [

@@ -27,9 +27,9 @@ async fn run(case: &Case, url: &str) {
     let nodes = [(); 2].map(|()| node_on(store().expect("a valid URL"), &policy(&case.config)));
     let mut leases = HashMap::new();
     for (index, step) in case.steps.iter().enumerate() {
-        if let Step::Handle(ask) | Step::GiveBack(ask) = step {
-            clock.advance(Duration::from_millis(ask.time - now));
-            now = ask.time;
+        if let Some(time) = step.time() {
+            clock.advance(Duration::from_millis(time - now));
+            now = time;
         }
         let node = &nodes[index % 2];
         match step {

@@ -14,6 +14,9 @@ fn main() {
             Step::Handle(ask) => json!({ "handle": request(ask), "answer": answer }),
             Step::GiveBack(ask) => json!({ "giveBack": request(ask) }),
             Step::Release(of) => json!({ "release": of }),
+            Step::Finish(of, outcome) => {
+                json!({ "finish": of, "outcome": request(outcome), "finished": answer })
+            }
             Step::Edit(config) => json!({ "edit": config }),
         });
         let steps: Value = steps.collect();

@@ -52,7 +52,7 @@ fn asks(case: &Case) -> impl Iterator<Item = &Ask> {
     })
 }
 
-const COLUMNS: [&str; 19] = [
+const COLUMNS: [&str; 21] = [
     "client",
     "ip",
     "method",
@@ -72,6 +72,8 @@ const COLUMNS: [&str; 19] = [
     "quota",
     "billingDay",
     "weekStart",
+    "status",
+    "used",
 ];
 
 fn json_lines(case: &Case) -> String {

@@ -24,7 +24,7 @@ pub(super) fn generate(registry: &Registry) -> String {
 fn rule(registry: &Registry) -> Value {
     let with_state = registry.kinds().iter();
     let with_state =
-        with_state.map(|kind| (kind.name, object(words::RULE, kind.fields, Some(kind))));
+        with_state.map(|kind| (kind.name, rule_of(kind)));
     let kinds = with_state.chain([(words::LINKED, object(words::LINKED_RULE, &[], None))]);
     let (names, branches): (Vec<_>, Vec<_>) = kinds
         .map(|(name, mut schema)| {
@@ -40,6 +40,16 @@ fn rule(registry: &Registry) -> Value {
         "required": ["kind"],
         "allOf": branches,
     })
+}
+
+fn rule_of(kind: &KindEntry) -> Value {
+    let mut schema = object(words::RULE, kind.fields, Some(kind));
+    let properties = &mut schema["properties"];
+    properties["ban"]["properties"]["for"]["anyOf"][1]["minItems"] = json!(1);
+    if !kind.can_count_denied {
+        properties["countDenied"]["const"] = json!(false);
+    }
+    schema
 }
 
 fn object(properties: &[Property], fields: &[Field], kind: Option<&KindEntry>) -> Value {
@@ -114,6 +124,9 @@ fn resource() -> Value {
         json!({ "required": ["action"], "properties": { "action": { "const": "block" } } });
     let is_enforced = json!({ "properties": { "shadow": { "const": false } } });
     schema["dependencies"]["shadow"] = json!({ "anyOf": [blocks, is_enforced] });
+    for name in ["finishWithin", "skipBehindProxy"] {
+        schema["dependencies"][name] = has_any(&["countIf", "finalCost"]);
+    }
     schema["if"] = json!({ "required": ["action"] });
     schema["then"] = json!({ "required": ["match"], "not": has_any(&words::NOT_WITH_AN_ACTION) });
     schema["else"] = json!({ "required": ["rules"] });

@@ -211,6 +211,13 @@ impl<K: RuleKind> Probe<'_, K> {
         let saturated =
             self.changed(|state| (0..2).for_each(|_| kind.overdraw(state, now, &utmost)));
         law(!saturated.verdict(1).allows(), "overdrawing by any cost saturates")?;
+        let whole_limit = Grant { cost: kind.level(&self.state, now).limit, ..*grant };
+        let full = self.changed(|state| kind.overdraw(state, now, &whole_limit));
+        let [longest, usual] = [saturated, full].map(|it| kind.fresh_after_ms(&it.state, now));
+        law(
+            !K::CAN_COUNT_DENIED || longest <= usual,
+            "where denied requests can count, no cost lasts longer than the whole limit does",
+        )?;
         let refunded = self.changed(|state| kind.refund(state, now, u64::MAX, now));
         let bounds = self.remaining()..=self.fresh().remaining();
         law(bounds.contains(&refunded.remaining()), "a refund lowers usage, and never below zero")?;

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokenweir_core::builder::{Override, PolicyBuilder, Resource, Rule};
+use tokenweir_core::{Gateway, Request, builder::{Override, PolicyBuilder, Resource, Rule}};
 
 #[test]
 fn the_builder_writes_every_part_of_a_policy() {
@@ -63,6 +63,20 @@ fn the_builder_writes_lists_actions_and_calendars_and_takes_the_rest_as_json() {
         },
     });
     assert_eq!(serde_json::from_str::<Value>(&builder.to_json()).unwrap(), want);
+}
+
+#[test]
+fn a_built_policy_counts_failures_and_bans() {
+    let failures =
+        Rule::sliding_window(1, Duration::from_secs(60)).json("ban", r#"{ "for": "1h" }"#);
+    let login = Resource::new(["failures"]).json("countIf", r#"{ "status": 401 }"#);
+    let builder = PolicyBuilder::new().rule("failures", failures).resource("login", login);
+    let statuses = ["200", "200", "401", "200"].map(|status| [("status", status)]);
+    let mut decisions = Vec::new();
+    let rows = statuses.iter().map(|status| Request::at(0).attributes(status));
+    Gateway::new(builder.build().unwrap()).replay_into(rows, &mut decisions).unwrap();
+    let waits: Vec<_> = decisions.iter().map(|it| it.retry_after_ms()).collect();
+    assert_eq!(waits, [None, None, None, Some(3_600_000)]);
 }
 
 #[test]

@@ -135,3 +135,45 @@ fn keys_supplies_and_calendars_are_part_of_a_rule() {
     let supplied = r#""limit": { "from": "quota", "default": 1 }"#;
     assert_eq!(changes(frame, r#""limit": 1"#, supplied), "Edited r");
 }
+
+#[test]
+fn outcomes_are_part_of_a_resource_and_penalties_of_a_rule() {
+    let of_resource = r#"{ "resources": { "s": { "rules": [], @ } } }"#;
+    let of_rule = r#"{ "rules": { "r": { "kind": "fixedWindow", "limit": 1, "window": "1m", @ } },
+        "resources": { "s": { "rules": ["r"] } } }"#;
+    let finishing = [
+        r#""cost": 2"#,
+        r#""cost": 2, "finalCost": 2"#,
+        r#""cost": 2, "finalCost": { "sum": ["a"] }"#,
+        r#""cost": 2, "finalCost": 2, "finishWithin": "1m""#,
+        r#""cost": 2, "finalCost": 2, "skipBehindProxy": true"#,
+        r#""cost": 2, "countIf": { "a": 401 }"#,
+        r#""cost": 2, "countIf": { "a": 403 }"#,
+        r#""cost": 2, "match": { "a": 401 }"#,
+    ];
+    let penalties = [
+        r#""countDenied": false"#,
+        r#""countDenied": true"#,
+        r#""ban": { "for": "1m" }"#,
+        r#""ban": { "for": ["1m", "1h"] }"#,
+        r#""ban": { "for": ["1h", "1m"] }"#,
+        r#""ban": { "for": ["1h", "1m"], "forgetAfter": "7d" }"#,
+    ];
+    for (frame, fields, want) in
+        [(of_resource, &finishing[..], "Edited s"), (of_rule, &penalties, "Edited r")]
+    {
+        for (at, old) in fields.iter().enumerate() {
+            for new in &fields[..at] {
+                assert_eq!(changes(frame, old, new), want, "{old} and {new}");
+            }
+        }
+    }
+    for (frame, old, new) in [
+        (of_resource, r#""finalCost": 2"#, r#""finalCost": 2, "finishWithin": "600s""#),
+        (of_resource, r#""countIf": { "a": [1, 2] }"#, r#""countIf": [{ "a": ["2", "1"] }]"#),
+        (of_rule, r#""ban": { "for": "1m" }"#, r#""ban": { "for": ["60s"], "forgetAfter": "1d" }"#),
+        (of_rule, r#""countDenied": false"#, r#""shadow": false"#),
+    ] {
+        assert_eq!(changes(frame, old, new), "", "{old}");
+    }
+}

@@ -4,6 +4,7 @@
 
 mod builder;
 mod calendars;
+mod corrections;
 mod differences;
 mod finishing;
 mod kinds;
@@ -12,11 +13,13 @@ mod messages;
 #[path = "../../examples/minimum_gap/kind.rs"]
 mod minimum_gap;
 mod model;
+mod outcome_messages;
 mod plan_files;
 mod plan_properties;
 mod policies;
 mod policy_properties;
 mod running;
+mod saved_states;
 mod scenarios;
 mod sizes;
 

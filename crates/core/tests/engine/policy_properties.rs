@@ -30,6 +30,10 @@ fn run(case: &Case, handle: fn(&mut Gateway, &Request<'_>) -> Result<Decision, R
             Step::Release(of) => {
                 leases.get(of).inspect(|id| gateway.release(&id.parse().unwrap()));
             }
+            Step::Finish(of, outcome) => {
+                let finish = |id: &String| gateway.finish(&id.parse().unwrap(), &request(outcome));
+                case.check(index, json!(leases.get(of).is_some_and(finish)));
+            }
             Step::Edit(config) => gateway.set_policy(Policy::parse(config).unwrap()),
         }
     }
@@ -41,6 +45,20 @@ fn the_gateway_decides_as_the_model_does() {
         run(&case, Gateway::handle);
         // An explanation takes the general way, also where there is a quicker one.
         run(&case, Gateway::handle_explained);
+    }
+}
+
+#[test]
+fn rows_that_are_their_own_outcomes_replay_as_the_model_does() {
+    for case in cases(Surface::Log, 100) {
+        let rows = case.steps.iter().map(|step| match step {
+            Step::Handle(row) => request(row),
+            other => panic!("a log cannot hold {other:?}"),
+        });
+        let mut decisions = Vec::new();
+        gateway(&case.config).replay_into(rows, &mut decisions).unwrap();
+        assert_eq!(decisions.len(), case.steps.len());
+        decisions.iter().enumerate().for_each(|(index, it)| case.check(index, json!(it)));
     }
 }
 
@@ -60,6 +78,9 @@ fn the_cases_are_long_and_have_every_sort_of_answer() {
     expect(50, |answer| answer["shadowDenied"][0].is_string());
     expect(20, |answer| answer["delayMs"].as_u64() > Some(0));
     expect(100, |answer| answer["reason"] == "BLOCKED");
+    expect(50, |answer| answer["banned"] == true);
+    expect(150, |answer| answer == true);
+    expect(150, |answer| answer == false);
     expect(100, |answer| answer["retryAfterMs"].as_u64() > Some(3_600_000));
 }
 
@@ -92,8 +113,12 @@ fn passes(gateway: &mut Gateway, request: &Request<'_>) -> bool {
 fn a_denial_leaves_every_level_as_a_cost_of_zero_would() {
     for case in cases(Surface::Gateway, 100) {
         let mut config: Value = serde_json::from_str(&case.config).unwrap();
-        for resource in config["resources"].as_object_mut().unwrap().values_mut() {
-            resource.as_object_mut().unwrap().remove("cost");
+        // With these, a denial or a cost of 0 is meant to count for something.
+        let left_out = ["cost", "countIf", "finalCost", "finishWithin", "ban", "countDenied"];
+        for section in ["resources", "rules"] {
+            for fields in config[section].as_object_mut().unwrap().values_mut() {
+                fields.as_object_mut().unwrap().retain(|name, _| !left_out.contains(&&**name));
+            }
         }
         let [mut denied, mut free] = [(); 2].map(|()| gateway(&config.to_string()));
         for ask in &asks(&case) {

@@ -17,9 +17,9 @@ fn the_limiter_decides_as_the_model_does() {
             Limiter::builder(Policy::parse(&case.config).unwrap()).clock(clock.clone()).build();
         let mut leases = HashMap::new();
         for (index, step) in case.steps.iter().enumerate() {
-            if let Step::Handle(ask) | Step::GiveBack(ask) = step {
-                clock.advance(Duration::from_millis(ask.time - now));
-                now = ask.time;
+            if let Some(time) = step.time() {
+                clock.advance(Duration::from_millis(time - now));
+                now = time;
             }
             match step {
                 Step::Handle(ask) => {

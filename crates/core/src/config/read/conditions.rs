@@ -75,10 +75,8 @@ impl Reader<'_> {
             self.findings.warn(name_span.clone(), cause).hint(hint);
         }
         let attribute = self.attributes.read(name);
-        if name == "status" && field != "countIf" && !self.attributes.is_set_by_profiles(attribute)
-        {
-            let cause = "a log has a `status`, but no live request has one yet when it is decided";
-            self.findings.warn(name_span.clone(), cause).hint("test it in a resource's `countIf`");
+        if field != "countIf" {
+            self.warn_if_status(name, name_span);
         }
         self.warn_if_misspelt(
             name,

@@ -27,6 +27,7 @@ impl Reader<'_> {
             let effect =
                 "is empty in requests with no attribute of that name, so they share one state";
             self.warn_if_misspelt(&name, &item.span, effect);
+            self.warn_if_status(&name, &item.span);
             Some((name, part))
         };
         items.iter().filter_map(&mut read).unzip()

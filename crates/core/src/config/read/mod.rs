@@ -152,6 +152,7 @@ impl Reader<'_> {
                 let synonym =
                     SYNONYMS.iter().find(|(it, own)| *it == member.name && known.contains(own));
                 did_you_mean(synonym.map_or(&member.name, |it| it.1), known.iter().copied())
+                    .or_else(|| outcomes::place_of(&member.name))
                     .or_else(|| Some(all()))
             });
         }

@@ -4,7 +4,7 @@ use alloc::{format, string::String, vec::Vec};
 
 use smol_str::{SmolStr, StrExt, ToSmolStr};
 
-use super::{Reader, conditions::Place};
+use super::{Reader, conditions::Place, outcomes::statuses_meant_by};
 use crate::{
     config::json::{Node, Value},
     policy::{Attribute, AttributeTable, Networks, Pattern, Patterns, Test, address},
@@ -22,7 +22,8 @@ impl Reader<'_> {
                     let is_list = attribute == Attribute::METHOD && value.contains([',', '|', ' ']);
                     let as_list =
                         is_list.then(|| "write a list, like `[\"GET\", \"POST\"]`".into());
-                    if let Some(hint) = as_list.or_else(|| test_meant_by(value)) {
+                    let of_status = (place.name == "status").then(|| statuses_meant_by(value));
+ if let Some(hint) = as_list.or(of_status.flatten()).or_else(|| test_meant_by(value)) {
                         let cause =
                             format!("{} is no pattern, and matches only itself", Quoted(value));
                         self.findings.warn(node.span.clone(), cause).hint(hint);

@@ -9,7 +9,7 @@ use super::{Reader, links::Links};
 use crate::{
     ResourceAction,
     config::{
-        json::{Member, Node},
+        json::{Member, Node, Value},
         vocabulary,
     },
     policy::{Attribute, Condition, Cost, Group, MethodCosts, Resource},
@@ -112,6 +112,17 @@ impl Reader<'_> {
     }
 
     pub(super) fn cost(&mut self, node: &Node<'_>, field: &str) -> Option<Cost> {
+        let names_attributes = match &node.value {
+            Value::Text(text) => text.starts_with(char::is_alphabetic),
+            Value::List(_) => true,
+            _ => node.get("from").is_some(),
+        };
+        if names_attributes {
+            let cause = format!("{} must be a number, a cost by method or a sum", Quoted(field));
+            let hint = "to take it from attributes, write it like `{\"sum\": [\"tokens\"]}`";
+            self.findings.error(node.span.clone(), cause).hint(hint);
+            return None;
+        }
         let Some(members) = node.members() else {
             return self.whole_number(node, field).map(Cost::Fixed);
         };

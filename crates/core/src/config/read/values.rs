@@ -170,7 +170,7 @@ impl Reader<'_> {
         let given = if let Value::Text(text) = &node.value { &**text } else { "" };
         let Some(duration) = parse_duration_ms(given) else {
             let added = self.expected(node, name, "a whole number and `ms`, `s`, `m`, `h` or `d`");
-            added.hint(duration_hint(node));
+            added.hint(duration_hint(node, name));
             return None;
         };
         if !(least_ms..=MAX_DURATION_MS).contains(&duration) {
@@ -181,7 +181,7 @@ impl Reader<'_> {
     }
 }
 
-fn duration_hint(node: &Node<'_>) -> String {
+fn duration_hint(node: &Node<'_>, name: &str) -> String {
     let (Value::Text(given) | Value::Number(given)) = &node.value else {
         return "write it like `\"30s\"`".into();
     };
@@ -190,6 +190,9 @@ fn duration_hint(node: &Node<'_>) -> String {
     let number = Some(&given[..given.len() - unit.len()]).filter(|n| !n.is_empty()).unwrap_or("1");
     let of_calendar = |period: &str, days: u64| {
         let days = whole_number(number).unwrap_or(1).saturating_mul(days);
+        if !matches!(name, "window" | "per") {
+            return format!("for {days} days write `\"{days}d\"`");
+        }
         let kind = format!("the kind `calendarWindow` with `\"period\": \"{period}\"`");
         format!(
             "for a {period} of the calendar use {kind}, and for {days} days write `\"{days}d\"`"

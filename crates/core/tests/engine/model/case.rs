@@ -16,7 +16,7 @@ pub(crate) enum Surface {
     Live,
     /// Like `Live`, but a request that takes nothing is seldom written.
     Redis,
-    /// Valid requests alone, in order of time.
+    /// Valid requests alone, in order of time. Each is its own outcome.
     Log,
     /// No time passes, and nothing depends on the time of day.
     StoppedClock,
@@ -42,7 +42,18 @@ pub(crate) enum Step {
     GiveBack(Ask),
     /// Releases the lease of the step with this index, if it has one.
     Release(usize),
+    /// Finishes that lease, at the time and with the attributes of an outcome.
+    Finish(usize, Ask),
     Edit(String),
+}
+
+impl Step {
+    pub(crate) fn time(&self) -> Option<u64> {
+        match self {
+            Self::Handle(ask) | Self::GiveBack(ask) | Self::Finish(_, ask) => Some(ask.time),
+            Self::Release(_) | Self::Edit(_) => None,
+        }
+    }
 }
 
 pub(crate) struct Case {
@@ -51,7 +62,8 @@ pub(crate) struct Case {
     /// No request is earlier, unless it is late.
     pub(crate) start_ms: u64,
     pub(crate) steps: Vec<Step>,
-    /// For each step its decision without `leaseId`, or null if it is no request or is an error.
+    /// For a request its decision without `leaseId`, or null if it is an error. For a finish,
+    /// whether there was anything to do. Null for any other step.
     pub(crate) answers: Vec<Value>,
     /// For each step that is a request, the `resources` of its explanation.
     pub(crate) resources: Vec<Value>,
@@ -76,11 +88,13 @@ impl Case {
         for step in drawn {
             let answer = match &step {
                 Step::Handle(ask) if surface == Surface::Log && model.is_error(ask) => continue,
+                Step::Handle(ask) if surface == Surface::Log => model.replay(ask, case.steps.len()),
                 Step::Handle(ask) => model.handle(ask, case.steps.len()),
                 _ if surface == Surface::Log => continue,
                 Step::GiveBack(ask) if model.is_error(ask) => continue,
                 Step::GiveBack(ask) => model.give_back(ask).map(|()| Value::Null),
-                Step::Release(index) => model.release(*index).map(|()| Value::Null),
+                Step::Release(index) => model.release(*index).map(|_| Value::Null),
+                Step::Finish(index, outcome) => model.finish(*index, outcome).map(Value::Bool),
                 Step::Edit(config) => {
                     model.set_config(config);
                     Ok(Value::Null)
@@ -96,12 +110,15 @@ impl Case {
                 Step::Handle(ask) => model.resources(ask),
                 _ => Value::Null,
             });
+            if surface == Surface::Gateway {
+ model.latest = model.latest.max(step.time().unwrap_or(0));
+}
             case.steps.push(step);
         }
         case
     }
 
-    /// Holds a surface's decision on a step to the model's. An error is null.
+    /// Holds a surface's answer to a step to the model's. An error is null.
     #[track_caller]
     pub(crate) fn check(&self, index: usize, mut decision: Value) {
         let compare = |got: &Value, answer: &Value| {

@@ -25,10 +25,14 @@ impl StateId {
     }
 }
 
+#[derive(Clone)]
 pub(super) struct Charge {
     pub(super) id: StateId,
     pub(super) rule: Rule,
     pub(super) cost: u64,
+    /// What the rule must have room for.
+    pub(super) judged: u64,
+    pub(super) resource: String,
 }
 
 /// A charge for each mention of a rule, or `None` if the request is an error.
@@ -45,7 +49,7 @@ pub(super) fn mentions(selection: &Selection, own_cost_first: bool) -> Option<Ve
 }
 
 impl View<'_> {
-    fn cost(&self, cost: &Value) -> Option<u64> {
+    pub(super) fn cost(&self, cost: &Value) -> Option<u64> {
         if let Some(sum) = cost.get("sum") {
             let weighted = entries(sum).map(|(name, weight)| (name, weight.as_u64().unwrap()));
             let terms = texts(sum).into_iter().map(|name| (name, 1)).chain(weighted);
@@ -68,7 +72,10 @@ impl View<'_> {
                 let key = key_parts(rule).iter().map(|it| (it.clone(), self.key(it))).collect();
                 let kind = rule["kind"].as_str().unwrap().into();
                 let id = StateId { rule: name.into(), kind, key };
-                charges.push(Charge { id, rule: Rule::read(self, rule, replaced)?, cost });
+                let has_final_cost = !self.policy["resources"][self.resource]["finalCost"].is_null();
+                let judged = if cost == 0 && has_final_cost { 1 } else { cost };
+                let (rule, resource) = (Rule::read(self, rule, replaced)?, self.resource.into());
+                charges.push(Charge { id, rule, cost, judged, resource });
             }
         }
         Some(())

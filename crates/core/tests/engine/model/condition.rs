@@ -1,4 +1,4 @@
-//! Whether a `match` or a `when` holds.
+//! Whether a `match`, a `when` or a `countIf` holds.
 
 use serde_json::Value;
 
@@ -19,6 +19,27 @@ impl View<'_> {
                 _ => self.fits(name, entry),
             })
         })
+    }
+
+    /// Whether a `countIf` holds, or `None` if that needs an attribute which is empty.
+    pub(super) fn holds_if_known(&self, condition: &Value) -> Option<bool> {
+        let holds_if_unknowns = |are_true: bool| {
+            one_or_more(condition).iter().any(|alternative| {
+                entries(alternative).all(|(name, entry)| {
+                    let is_known = !self.get(name).is_empty() || self.tests_presence(entry);
+                    if is_known { self.fits(name, entry) } else { are_true }
+                })
+            })
+        };
+        Some(holds_if_unknowns(true)).filter(|&holds| holds == holds_if_unknowns(false))
+    }
+
+    fn tests_presence(&self, entry: &Value) -> bool {
+        match (entry.get("not"), entry["list"].as_str()) {
+            (Some(inner), _) => self.tests_presence(inner),
+            (_, Some(list)) => self.tests_presence(&self.policy["lists"][list]),
+            _ => entry == "",
+        }
     }
 
     /// The view with the parameters of the first alternative of a `match` that holds.

@@ -1,26 +1,36 @@
-//! Decisions, give-backs and releases.
+//! Decisions and give-backs.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use serde_json::{Value, json};
 
 use super::{
     Ask, Unspecified,
+    answer::{Answer, decision},
+    ban::Ban,
+    finish::{Lease, Unfinished},
+    rule::Kind,
     charges::{Charge, StateId, mentions},
     resources::{Admission, Selection},
     state::State,
-    usage::{NEVER_MS, Usage},
+    usage::Usage,
 };
 
 /// It never drops a state, so a rule that comes back finds its usage.
 #[derive(Default)]
 pub(super) struct Model {
-    policy: Value,
-    config: String,
-    states: HashMap<StateId, State>,
+    pub(super) policy: Value,
+    pub(super) config: String,
+    pub(super) states: HashMap<StateId, State>,
+    /// By the index of their step.
+    pub(super) leases: HashMap<usize, Lease>,
+    /// The rows of a replay that are yet to finish: when they do, and their index.
+    pub(super) running_rows: BTreeSet<(u64, usize)>,
+    /// The latest time of any step, where steps may be late.
+    pub(super) latest: u64,
     /// Redis does not write a state from which nothing is taken, unless its amounts have changed.
     /// So such a request does not move its clock, which shows if the next one has another rate.
-    skips_writes: bool,
+    pub(super) skips_writes: bool,
 }
 
 impl Model {
@@ -44,6 +54,17 @@ impl Model {
         Selection::of(&self.policy, ask).map_or(Value::Null, |it| it.explained())
     }
 
+    /// Decides a row of a log, which is its own outcome.
+    pub(super) fn replay(&mut self, row: &Ask, index: usize) -> Result<Value, Unspecified> {
+        self.finish_rows_until(row.time);
+        let decision = self.handle(row, index)?;
+        if self.leases.get(&index).is_some_and(|lease| !lease.unfinished.is_empty()) {
+            let duration = row.get("durationMs").parse().unwrap_or(0);
+            self.running_rows.insert((row.time + duration, index));
+        }
+        Ok(decision)
+    }
+
     /// The decision, or null if the request is an error.
     pub(super) fn handle(&mut self, ask: &Ask, lease: usize) -> Result<Value, Unspecified> {
         let Some(selection) = Selection::of(&self.policy, ask) else { return Ok(Value::Null) };
@@ -61,9 +82,9 @@ impl Model {
             Admission::Exempt | Admission::ByRules => {}
         }
         let Some(mentions) = mentions(&selection, false) else { return Ok(Value::Null) };
-        let charges = added_up(mentions)?;
-        let (mut waits, mut unwritten) = (Vec::new(), HashMap::new());
-        for Charge { id, rule, cost } in &charges {
+        let charges = added_up(&mentions)?;
+        let (mut objections, mut unwritten) = (Vec::new(), HashMap::new());
+        for Charge { id, rule, judged, .. } in &charges {
             let stored = self.states.get(id);
             if self.skips_writes && stored.is_none_or(|state| state.is_under(rule, &self.config)) {
                 unwritten.insert(id, stored.cloned());
@@ -71,23 +92,39 @@ impl Model {
             let fresh = State::new(rule, &self.config, ask.time);
             let state = self.states.entry(id.clone()).or_insert(fresh);
             state.advance(rule, &self.config, ask.time)?;
-            waits.push(state.usage.first_wait(rule, ask.time, |later| later.allows(rule, *cost)));
-        }
-        let enforced = || charges.iter().zip(&waits).filter(|(charge, _)| !charge.rule.shadow);
-        let allowed = enforced().all(|(_, wait)| *wait == 0);
-
-        let (mut delay, mut levels) = (0, Vec::new());
-        for (Charge { id, rule, cost }, &wait) in charges.iter().zip(&waits) {
-            let state = self.states.get_mut(id).unwrap();
-            if allowed && wait == 0 && *cost > 0 {
+            let (ban, now) = (&self.policy["rules"][&id.rule]["ban"], state.usage.clock);
+            let has_room = state.usage.allows(rule, *judged);
+            let could_pass = Usage::new(0).allows(rule, *judged);
+            let is_banned = !ban.is_null() && state.ban.as_ref().is_some_and(|it| now < it.ends);
+            if !ban.is_null() && !has_room && could_pass && !is_banned {
                 unwritten.remove(id);
-                let own_delay = state.take(*cost, lease, ask.get("durationMs").parse().ok());
-                delay = if rule.shadow { delay } else { delay.max(own_delay) };
+                state.ban = Some(Ban::after(state.ban.as_ref(), ban, now)?);
+            }
+            objections.push(is_banned || !has_room);
+        }
+        let allowed = charges.iter().zip(&objections).all(|(it, objects)| it.rule.shadow || !objects);
+
+        let (mut delay, mut answers, mut charged) = (0, Vec::new(), Vec::new());
+        for (charge @ Charge { id, rule, cost, judged, .. }, objects) in charges.iter().zip(objections) {
+            let (state, fields) = (self.states.get_mut(id).unwrap(), &self.policy["rules"][&id.rule]);
+            let (passes, now) = (allowed && !objects, state.usage.clock);
+            if passes {
+                let own = mentions.iter().filter(|mention| mention.id == *id);
+                charged.extend(own.map(|mention| (mention.clone(), now)));
+            }
+            if passes && *judged > 0 && !rule.shadow {
+                delay = delay.max(state.usage.delay(rule));
+            }
+            if *cost > 0 && (passes || fields["countDenied"] == true) {
+                unwritten.remove(id);
+                match passes {
+                    true => state.take(*cost, lease, ask.get("durationMs").parse().ok()),
+                    false => state.correct(*cost as i64, now),
+                }
             }
             if !rule.shadow {
-                let reset = state.usage.first_wait(rule, ask.time, Usage::is_unused);
-                levels.push((state.usage.remaining(rule), Usage::new(0).remaining(rule), reset));
-            } else if wait > 0 && !shadow_denied.contains(&id.rule.as_str()) {
+                answers.push(Answer::of(charge, state, fields, objects, ask.time));
+            } else if objects && !shadow_denied.contains(&id.rule.as_str()) {
                 shadow_denied.push(&id.rule);
             }
         }
@@ -95,25 +132,19 @@ impl Model {
             self.states.remove(id);
             self.states.extend(stored.map(|state| (id.clone(), state)));
         }
-        let tightest = levels.into_iter().min_by_key(|level| level.0);
-        let longest = enforced().rev().max_by_key(|(_, wait)| **wait).filter(|_| !allowed);
-        Ok(json!({
-            "allowed": allowed,
-            "reason": if allowed { "OK" } else { "RATE_LIMITED" },
-            "remaining": tightest.map(|level| level.0),
-            "limit": tightest.map(|level| level.1),
-            "resetAfterMs": tightest.map(|level| level.2),
-            "retryAfterMs": longest.map(|(_, wait)| *wait).filter(|&wait| wait < NEVER_MS),
-            "rule": longest.map(|(charge, _)| &charge.id.rule),
-            "delayMs": delay,
-            "shadowDenied": shadow_denied,
-            "degraded": false,
-        }))
+        let holds = |it: &&Charge| it.rule.kind == Kind::Concurrency && it.cost > 0;
+        let held = charged.iter().map(|(it, _)| it).filter(holds).map(|it| it.id.clone()).collect();
+        let unfinished = selection.got.iter().filter_map(|it| Unfinished::of(it, &charged)).collect();
+        if allowed {
+            let (ask, config) = (ask.clone(), self.config.clone());
+            self.leases.insert(lease, Lease { ask, config, held, unfinished });
+        }
+        Ok(decision(&answers, delay, &shadow_denied))
     }
 
     pub(super) fn give_back(&mut self, ask: &Ask) -> Result<(), Unspecified> {
         let selection = Selection::of(&self.policy, ask).unwrap();
-        for Charge { id, rule, cost } in added_up(mentions(&selection, true).unwrap())? {
+        for Charge { id, rule, cost, .. } in added_up(&mentions(&selection, true).unwrap())? {
             if let Some(state) = self.states.get_mut(&id) {
                 state.advance(&rule, &self.config, ask.time)?;
                 state.give_back(cost);
@@ -121,27 +152,20 @@ impl Model {
         }
         Ok(())
     }
-
-    pub(super) fn release(&mut self, lease: usize) -> Result<(), Unspecified> {
-        for (id, state) in &mut self.states {
-            // A known gap: a release does not reach a rule while an edit has it removed.
-            if state.usage.release(lease) && !id.is_in_force(&self.policy) {
-                return Err(Unspecified);
-            }
-        }
-        Ok(())
-    }
 }
 
 /// One charge for each state, in the order of their first mentions.
-fn added_up(mentions: Vec<Charge>) -> Result<Vec<Charge>, Unspecified> {
+fn added_up(mentions: &[Charge]) -> Result<Vec<Charge>, Unspecified> {
     let mut charges: Vec<Charge> = Vec::new();
     for mention in mentions {
         match charges.iter_mut().find(|charge| charge.id == mention.id) {
-            Some(charge) if charge.rule == mention.rule => charge.cost += mention.cost,
+            Some(charge) if charge.rule == mention.rule => {
+charge.cost += mention.cost;
+charge.judged += mention.judged;
+}
             // Two resources give one state different overrides.
             Some(_) => return Err(Unspecified),
-            None => charges.push(mention),
+            None => charges.push(mention.clone()),
         }
     }
     Ok(charges)

@@ -1,18 +1,21 @@
 //! A slow, plain model of a policy, and seeded random cases with the answers that it gives.
 //!
 //! It uses nothing of the engine. It reads the policy's JSON for each request, keeps every fraction
-//! and token, and finds waits by trying each millisecond. Other crates' tests include this file by
+//! and token, and finds waits by trial. Other crates' tests include this file by
 //! its path, so every surface is held to the same answers.
 
 #![allow(dead_code, unused_imports, reason = "each surface uses a part")]
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
 mod address;
+mod answer;
+mod ban;
 mod calendar;
 mod case;
 mod charges;
 mod condition;
 mod decide;
+mod finish;
 mod fraction;
 mod path;
 mod random;
@@ -50,6 +53,11 @@ fn one_or_more(value: &Value) -> &[Value] {
 /// Text as it is, a number as its digits, and what is missing as empty.
 fn spelled(value: &Value) -> String {
     value.as_u64().map_or(value.as_str().unwrap_or("").into(), |number| number.to_string())
+}
+
+/// A duration, which the random policies always give in milliseconds.
+fn milliseconds(field: &Value) -> Option<u64> {
+    Some(field.as_str()?.trim_end_matches("ms").parse().unwrap())
 }
 
 fn whole_number(text: &str) -> Option<u128> {

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{
     Fraction, address,
     calendar::{Period, WEEKDAYS, Zone},
-    entries, items, one_or_more, spelled,
+    entries, items, milliseconds, one_or_more, spelled,
     view::{View, attribute_of, is_set_by_profiles},
     whole_number,
 };
@@ -37,8 +37,7 @@ impl Rule {
             let number = whole_number(&supplied(view, replaced.get(name).unwrap_or(&rule[name])))?;
             (1..=1_000_000_000_000).contains(&number).then_some(number as u64)
         };
-        let span =
-            |name: &str| rule[name].as_str().unwrap().trim_end_matches("ms").parse().unwrap();
+        let span = |name: &str| milliseconds(&rule[name]).unwrap();
         let (kind, amount, span) = match rule["kind"].as_str().unwrap() {
             "tokenBucket" => {
                 let capacity = amount("capacity")?;

@@ -1,6 +1,6 @@
 //! One key's usage under one rule, and what an edit of the config hides of it.
 
-use super::{Unspecified, rule::Rule, usage::Usage};
+use super::{Unspecified, ban::Ban, rule::{Kind, Rule}, usage::Usage};
 
 #[derive(Clone)]
 pub(super) struct State {
@@ -9,6 +9,9 @@ pub(super) struct State {
     rule: Rule,
     config: String,
     hidden: Option<Hidden>,
+    pub(super) ban: Option<Ban>,
+    /// Whether something has happened to it that has no one right result.
+    pub(super) is_unspecified: bool,
 }
 
 /// The usage as it counts under a config that is no longer in force.
@@ -23,7 +26,8 @@ struct Hidden {
 
 impl State {
     pub(super) fn new(rule: &Rule, config: &str, time: u64) -> Self {
-        Self { usage: Usage::new(time), rule: *rule, config: config.into(), hidden: None }
+        let (usage, config) = (Usage::new(time), config.into());
+        Self { usage, rule: *rule, config, hidden: None, ban: None, is_unspecified: false }
     }
 
     pub(super) fn is_under(&self, rule: &Rule, config: &str) -> bool {
@@ -37,6 +41,9 @@ impl State {
         config: &str,
         time: u64,
     ) -> Result<(), Unspecified> {
+        if self.is_unspecified {
+            return Err(Unspecified);
+        }
         let now = time.max(self.usage.clock);
         self.hidden.take_if(|hidden| hidden.runs_out <= now);
         if config != self.config && rule.reach() != self.rule.reach() {
@@ -45,6 +52,11 @@ impl State {
         self.usage.advance(rule, now);
         (self.rule, self.config) = (*rule, config.into());
         Ok(())
+    }
+
+    /// Moves the clock, under the amounts that it has.
+    pub(super) fn move_clock(&mut self, time: u64) -> Result<(), Unspecified> {
+        self.advance(&{ self.rule }, &self.config.clone(), time)
     }
 
     fn change_reach(&mut self, rule: &Rule, now: u64) -> Result<(), Unspecified> {
@@ -69,8 +81,8 @@ impl State {
         Ok(())
     }
 
-    /// Returns the delay. What passes now also counts under the config that may come back.
-    pub(super) fn take(&mut self, cost: u64, lease: usize, duration: Option<u64>) -> u64 {
+    /// What passes now also counts under the config that may come back.
+    pub(super) fn take(&mut self, cost: u64, lease: usize, duration: Option<u64>) {
         if let Some(Hidden { usage, rule, .. }) = &mut self.hidden {
             usage.advance(rule, self.usage.clock);
             // That config would not have let more pass than it has room for.
@@ -79,7 +91,31 @@ impl State {
                 usage.take(rule, cost, lease, duration);
             }
         }
-        self.usage.take(&self.rule, cost, lease, duration)
+        self.usage.take(&self.rule, cost, lease, duration);
+    }
+
+    pub(super) fn correct(&mut self, by: i64, charged_at: u64) {
+        if let Some(Hidden { usage, rule, .. }) = &mut self.hidden {
+            usage.advance(rule, self.usage.clock);
+            usage.correct(rule, by, charged_at);
+        }
+        self.usage.correct(&self.rule, by, charged_at);
+    }
+
+    /// The config of the charge is gone, so the state stays under the amounts of its last request.
+    pub(super) fn correct_after_edit(
+        &mut self,
+        charged: &Rule,
+        by: i64,
+        charged_at: u64,
+        time: u64,
+    ) -> Result<(), Unspecified> {
+        self.move_clock(time)?;
+        // A driver may have forgotten an unused state, and with it those amounts.
+        let is_calendar = matches!(charged.kind, Kind::Calendar { .. });
+        self.is_unspecified = by > 0 && (self.usage.is_unused() || is_calendar && self.rule != *charged);
+        self.correct(by, charged_at);
+        Ok(())
     }
 
     pub(super) fn give_back(&mut self, cost: u64) {

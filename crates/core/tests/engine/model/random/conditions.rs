@@ -64,7 +64,7 @@ impl Author<'_> {
             _ if !self.has_tests || depth == 3 => self.values(name, plain_values(name)),
             0 | 1 => json!({ "not": self.entry(name, depth + 1) }),
             2 | 3 => json!({ "list": self.list(name, depth) }),
-            4..7 if ["size", "id", "seats"].contains(&name) => {
+            4..7 if ["size", "id", "seats", "used"].contains(&name) => {
                 let min = self.dice.roll(0..8);
                 let max = min + self.dice.roll(0..4);
                 let ranges = [
@@ -133,7 +133,8 @@ fn plain_values(name: &str) -> &'static [&'static str] {
         "path" => PATTERNS,
         "id" => &["kim@example.com", "Kim", "x", "7"],
         "agent" => &["curl/8", "Googlebot/2.1", "bot"],
-        "size" | "seats" => &["0", "2", "7", "007"],
+        "status" => &["401", "401", "403", "200"],
+        "size" | "seats" | "used" => &["0", "2", "7", "007"],
         _ => &["s0"],
     }
 }

@@ -2,6 +2,7 @@
 
 mod conditions;
 mod dice;
+mod outcomes;
 mod policy;
 mod rules;
 mod traffic;
@@ -15,6 +16,7 @@ pub(super) fn draw(seed: u64, surface: Surface) -> (String, u64, Vec<Step>) {
     let mut author = Author::new(dice, surface != Surface::StoppedClock);
     let first = author.policy();
     let configs = [first.to_string(), author.edited(&first).to_string()];
-    let (start_ms, steps) = traffic::steps(dice, surface, &configs);
+    let has_outcomes = author.has_outcomes;
+    let (start_ms, steps) = traffic::steps(dice, surface, &configs, has_outcomes);
     (first.to_string(), start_ms, steps)
 }

@@ -1,5 +1,7 @@
 //! Random policies, and edits of them.
 
+use std::ops::Range;
+
 use serde_json::{Map, Value, json};
 
 use super::{
@@ -18,6 +20,8 @@ pub(super) struct Author<'a> {
     /// Whether it writes tests, groups, actions, supplied limits and keys that are objects. The
     /// engine has quicker ways for policies with none.
     pub(super) has_tests: bool,
+    /// Whether it writes `countIf`, `finalCost`, `ban` and `countDenied`.
+    pub(super) has_outcomes: bool,
     pub(super) may_read_clock: bool,
     pub(super) lists: Map<String, Value>,
 }
@@ -25,7 +29,12 @@ pub(super) struct Author<'a> {
 impl<'a> Author<'a> {
     pub(super) fn new(dice: &'a mut Dice, may_read_clock: bool) -> Self {
         let (is_simple, is_single, has_tests) = (dice.one_in(4), dice.one_in(3), !dice.one_in(3));
-        Self { dice, is_simple, is_single, has_tests, may_read_clock, lists: Map::new() }
+        let (has_outcomes, lists) = (dice.one_in(2), Map::new());
+        Self { dice, is_simple, is_single, has_tests, has_outcomes, may_read_clock, lists }
+    }
+
+    pub(super) fn span(&mut self, range_ms: Range<u64>) -> Value {
+        json!(format!("{}ms", self.dice.roll(range_ms)))
     }
 
     pub(super) fn policy(&mut self) -> Value {
@@ -95,7 +104,13 @@ impl<'a> Author<'a> {
                     let text = policy.to_string().replace(name, &format!("{name}-renamed"));
                     policy = serde_json::from_str(&text).unwrap();
                 }
-                _ => policy["rules"][name] = self.rule(old["kind"].as_str().unwrap(), &old["key"]),
+                _ => {
+                    let mut new = self.rule(old["kind"].as_str().unwrap(), &old["key"]);
+                    if old["ban"].is_object() && self.dice.one_in(2) {
+                        new["ban"] = old["ban"].clone();
+                    }
+                    policy["rules"][name] = new;
+                }
             }
         }
         if self.has_tests && self.dice.one_in(4) {
@@ -136,6 +151,9 @@ impl<'a> Author<'a> {
                 resource["cost"] = json!({ "sum": { "in": self.dice.roll(0..3), "out": 2 } });
             }
             _ => {}
+        }
+        if self.has_outcomes && !self.dice.one_in(4) {
+            self.add_finishing(&mut resource);
         }
         resource
     }

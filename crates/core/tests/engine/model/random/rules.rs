@@ -75,15 +75,18 @@ impl Author<'_> {
         };
         match kind {
             "calendarWindow" => self.add_calendar(&mut rule),
-            _ => rule[span] = json!(format!("{}ms", self.dice.roll(1..30))),
+            _ => rule[span] = self.span(1..30),
         }
         amounts.iter().for_each(|&name| rule[name] = self.amount(name));
         if kind == "leakyBucket" {
-            rule["maxDelay"] = json!(format!("{}ms", self.dice.roll(0..25)));
+            rule["maxDelay"] = self.span(0..25);
         } else if kind == "fixedWindow" && self.dice.one_in(2) && self.may_read_clock {
             rule["align"] = json!("clock");
         }
         rule["overrides"] = (0..self.dice.roll(0..3)).map(|_| self.an_override(amounts)).collect();
+        if self.has_outcomes {
+ self.add_penalties(&mut rule);
+}
         rule
     }
 

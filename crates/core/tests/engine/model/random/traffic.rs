@@ -8,6 +8,7 @@ use super::{
         calendar::{DAY_MS, HOUR_MS, Period, Zone},
     },
     Dice,
+    outcomes::outcome,
 };
 
 /// How many steps a case has, unless it ends early.
@@ -86,13 +87,14 @@ const SIZES: &[&str] =
     &["", "0", "2", "5", "7", "007", "10", "-1", "+2", "2.0", "7kb", "99999999999999999999999"];
 
 /// Returns when the steps start, and the steps. The edits switch between the two configs.
-pub(super) fn steps(dice: &mut Dice, surface: Surface, configs: &[String; 2]) -> (u64, Vec<Step>) {
+pub(super) fn steps(dice: &mut Dice, surface: Surface, configs: &[String; 2], has_outcomes: bool) -> (u64, Vec<Step>) {
     // Schedules and calendar windows change on the hour, so traffic runs across one.
     let before_hour = |dice: &mut Dice, hour: u64| hour * HOUR_MS - dice.roll(1..30);
     let earliest = dice.pick(&OCCASIONS_MS) - dice.roll(0..40) * HOUR_MS;
     let first_hour = later_hour(dice, earliest);
     let start_ms = before_hour(dice, first_hour);
     let (cast, mut now, mut edits) = (Cast::new(dice), start_ms, 0);
+    let mut requests = vec![0];
     let step = |index: usize| {
         now += dice.pick(&[0, 0, 1, 2]);
         if dice.one_in(25) {
@@ -110,14 +112,28 @@ pub(super) fn steps(dice: &mut Dice, surface: Surface, configs: &[String; 2]) ->
         if !matches!(surface, Surface::Gateway | Surface::Log) {
             ask.attributes.remove("durationMs");
         }
-        match dice.roll(0..24) {
+        // A row is its own outcome, and a live request at times has a guess at one.
+        if has_outcomes && dice.one_in(if surface == Surface::Log { 1 } else { 4 }) {
+            ask.attributes.extend(outcome(dice));
+        }
+        match dice.roll(0..if has_outcomes { 36 } else { 24 }) {
             0 => {
                 edits += 1;
                 Step::Edit(configs[edits % 2].clone())
             }
             1 | 2 => Step::GiveBack(ask),
             back @ 3..6 => Step::Release(index.saturating_sub(back as usize - 2)),
-            _ => Step::Handle(ask),
+            24.. => {
+                let back = dice.pick(&[0, 0, 0, 1, 1, 2, 3, 5]).min(requests.len() - 1);
+                let at = requests.len() - 1 - back;
+                // One that stays in the list may be finished again.
+                let of = if at == 0 || dice.one_in(4) { requests[at] } else { requests.remove(at) };
+                Step::Finish(of, Ask { attributes: outcome(dice), ..ask })
+            }
+            _ => {
+                requests.push(index);
+                Step::Handle(ask)
+            }
         }
     };
     (start_ms, (0..STEPS).map(step).collect())
