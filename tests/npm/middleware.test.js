@@ -6,19 +6,13 @@ import { describe, test } from "node:test";
 import { setImmediate as turn } from "node:timers/promises";
 import express from "express";
 import { serve } from "../support/serve.js";
-import { PLANS, gatewayOf, policyOf, tokenweir } from "./package.js";
+import { PLANS, gatewayOf, policyOf, tokenweir, until } from "./package.js";
 
 const { expressMiddleware, fetchHandler } = tokenweir;
 const oneADay = { daily: { kind: "fixedWindow", limit: 1, window: "1d" } };
 const oneAtATime = { inFlight: { kind: "concurrency", limit: 1, leaseTtl: "1h", key: [] } };
 const oneAnHour = { even: { kind: "leakyBucket", rate: 1, per: "1h", maxDelay: "1d", key: [] } };
 const held = (gateway) => 1 - gateway.levels({})[0].remaining;
-
-async function until(condition) {
-  for (const deadline = performance.now() + 30_000; !condition(); await turn()) {
-    assert.ok(performance.now() < deadline, `gave up on ${condition}`);
-  }
-}
 
 describe("Express", () => {
   async function start(t, middleware, route = (_, response) => response.send("hello"), app = express()) {

@@ -1,5 +1,7 @@
+import assert from "node:assert/strict";
 import { createRequire } from "node:module";
 import { join } from "node:path";
+import { setImmediate as turn } from "node:timers/promises";
 import { installPackage } from "../support/install.js";
 
 /** A user's project, outside the checkout, with the tarball installed. */
@@ -31,4 +33,10 @@ export function withFields({ timestampMs, attributes }) {
     (FIELDS.includes(name) ? request : request.attributes)[name] = value;
   }
   return request;
+}
+
+export async function until(condition) {
+  for (const deadline = performance.now() + 30_000; !condition(); await turn()) {
+    assert.ok(performance.now() < deadline, `gave up on ${condition}`);
+  }
 }

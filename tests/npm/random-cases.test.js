@@ -23,6 +23,9 @@ function run({ seed, config, steps }, handle) {
       if (leaseId) leases.set(index, leaseId);
     } else if (step.giveBack) {
       gateway.giveBack(step.giveBack);
+    } else if (step.outcome) {
+      const outcome = { ...step.outcome.attributes, timestampMs: step.outcome.timestampMs };
+      assert.equal(leases.has(step.finish) && gateway.finish(leases.get(step.finish), outcome), step.finished, place);
     } else if (step.edit) {
       gateway.setConfig(step.edit);
     } else if (leases.has(step.release)) {

@@ -44,6 +44,12 @@ async fn run(case: &Case, url: &str) {
                     node.release(lease).await.expect("Redis is up");
                 }
             }
+            Step::Finish(of, outcome) => {
+                if let Some(lease) = leases.get(of) {
+                    let finished = node.finish(lease, &request(outcome)).await;
+                    case.check(index, json!(finished.expect("Redis is up")));
+                }
+            }
             Step::Edit(config) => nodes.iter().for_each(|node| node.set_policy(policy(config))),
         }
     }

@@ -39,6 +39,13 @@ fn run(case: &Case) {
                     service.send(&format!("DELETE /v1/leases/{id}"), &[], "").expect(204);
                 }
             }
+            Step::Finish(of, outcome) => {
+                if let Some(id) = leases.get(of) {
+                    let body = json!({ "leaseId": id, "attributes": outcome.attributes });
+                    let answer = service.post("/v1/finish", body).expect(200).json();
+                    case.check(index, answer["finished"].clone());
+                }
+            }
             Step::Edit(config) => _ = service.admin("PUT /v1/config", &in_days(config)).expect(200),
         }
     }

@@ -17,9 +17,6 @@ pub fn add_needs(mut needs: Needs, policy: &Policy) -> Needs {
     } else if policy.finishing_resources().next().is_some() {
         needs = needs.optional("durationMs");
     }
-    if policy.finishing_resources().next().is_some() {
-        needs = needs.optional("durationMs");
-    }
     for Input { name, is_optional, has_default, is_key, is_number, .. } in policy.inputs() {
         needs = if is_optional { needs.optional(name) } else { needs.attribute(name) };
         if has_default {

@@ -282,6 +282,11 @@ impl Gateway {
         self.store.leasing.count_tokens_from(start);
     }
 
+    /// Whether `lease` is one of its own, even if that has ended.
+    pub fn has_issued(&self, lease: &LeaseId) -> bool {
+        self.store.leasing.has_issued(lease.token())
+    }
+
     /// Like [`Self::forget_idle`], where the wall clock may have been stepped.
     #[inline]
     pub fn tidy(&mut self, time: Time) {

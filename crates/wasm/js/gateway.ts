@@ -1,4 +1,4 @@
-import { attributeText, bytes, expectFields, expectType, logs, optionsJson, wrongType } from "./arguments.js";
+import { attributeText, bytes, expectFields, expectObject, expectType, logs, optionsJson, wrongType } from "./arguments.js";
 import { Clock } from "./clock.js";
 import { readDecision, writeRequest } from "./exchange.js";
 import {
@@ -12,7 +12,7 @@ import {
   type RuleLevel,
   type ReplayTotals,
 } from "./generated/engine.js";
-import type { GatewayRequest, Source } from "./input.js";
+import type { GatewayRequest, RequestOutcome, Source } from "./input.js";
 
 /** What to add to a decision. Each costs time, and only when it is asked for. */
 export interface HandleOptions {
@@ -132,6 +132,22 @@ export class Gateway {
   release(leaseId: string): void {
     expectType("leaseId", leaseId, "string");
     this.#engine.release(leaseId);
+  }
+
+  /**
+   * Says how a request ended. That releases its `leaseId`, and corrects the cost of each resource that has
+   * `countIf` or `finalCost`. Returns whether there was anything to do, which a second finish never has.
+   *
+   * @example
+   * gateway.finish(decision.leaseId, { status: 200, outTokens: 512 });
+   *
+   * @throws {RangeError} If the id is damaged, or is another gateway's. Nothing changes.
+   */
+  finish(leaseId: string, outcome: RequestOutcome = {}): boolean {
+    expectType("leaseId", leaseId, "string");
+    expectObject("attributes", outcome);
+    const { timestampMs, ...attributes } = outcome;
+    return this.#engine.finish(leaseId, writeRequest({ timestampMs, attributes }, 0, this.#clock));
   }
 
   /**

@@ -2,6 +2,7 @@ export { check, diff, replay, tune, type ReplayOptions, type TuneOptions } from 
 export { ParseError } from "./errors.js";
 export { Gateway, type DecisionWith, type GatewayReplayOptions, type HandleOptions } from "./gateway.js";
 export type {
+  BannedKey,
   BlockReport,
   CheckReport,
   ClientReport,
@@ -24,7 +25,8 @@ export type {
   TuneReport,
   UnmetChange,
 } from "./generated/engine.js";
-export type { Attribute, GatewayRequest, Source } from "./input.js";
+export type { Attribute, GatewayRequest, RequestOutcome, Source } from "./input.js";
 export { expressMiddleware, type ExpressRequest, type ExpressResponse } from "./middleware/express.js";
 export { fetchHandler } from "./middleware/fetch.js";
 export type { MiddlewareOptions } from "./middleware/options.js";
+export { setOutcome } from "./middleware/outcome.js";

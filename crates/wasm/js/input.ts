@@ -27,3 +27,10 @@ export interface GatewayRequest {
   /** Any other attributes that the policy reads, such as `userAgent`. */
   attributes?: Readonly<Record<string, Attribute>> | null | undefined;
 }
+
+/** How a request ended: `status`, and whatever else a `countIf` or a `finalCost` reads. */
+export interface RequestOutcome {
+  /** When it ended. By default that is now or, if the last request carried its own time, that time. */
+  readonly timestampMs?: number | null | undefined;
+  readonly [attribute: string]: Attribute;
+}

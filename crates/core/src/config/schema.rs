@@ -23,8 +23,7 @@ pub(super) fn generate(registry: &Registry) -> String {
 
 fn rule(registry: &Registry) -> Value {
     let with_state = registry.kinds().iter();
-    let with_state =
-        with_state.map(|kind| (kind.name, rule_of(kind)));
+    let with_state = with_state.map(|kind| (kind.name, rule_of(kind)));
     let kinds = with_state.chain([(words::LINKED, object(words::LINKED_RULE, &[], None))]);
     let (names, branches): (Vec<_>, Vec<_>) = kinds
         .map(|(name, mut schema)| {

@@ -38,7 +38,7 @@ impl Ban {
 }
 
 impl Penalties {
-    pub(super) fn are_none(&self) -> bool {
+    pub(crate) fn are_none(&self) -> bool {
         self.bans_ms.is_empty() && !self.counts_denied
     }
 

@@ -3,7 +3,10 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use tokenweir_core::{Gateway, Request, builder::{Override, PolicyBuilder, Resource, Rule}};
+use tokenweir_core::{
+    Gateway, Request,
+    builder::{Override, PolicyBuilder, Resource, Rule},
+};
 
 #[test]
 fn the_builder_writes_every_part_of_a_policy() {

@@ -70,7 +70,9 @@ fn the_largest_final_costs_saturate_and_outlast_an_edit() {
         let open = [0; 4].map(|time| gateway.handle(&Request::at(time)).unwrap());
         let used = [("used", "9007199254740991")];
         for decision in &open {
-            assert!(gateway.finish(decision.lease_id().unwrap(), &Request::at(1).attributes(&used)));
+            assert!(
+                gateway.finish(decision.lease_id().unwrap(), &Request::at(1).attributes(&used))
+            );
         }
         for span in ["1h", "366d", "7m", "1h"] {
             gateway.set_policy(policy(rule(span), 0));

@@ -41,7 +41,8 @@ impl Store {
     }
 
     fn decide(&mut self, after_ms: u64, cost: u64) -> Option<(Decision, u64)> {
-        let query = Query { request: &Request::new().cost(cost), options: DecideOptions::default() };
+        let query =
+            Query { request: &Request::new().cost(cost), options: DecideOptions::default() };
         let kept_ms = self.run(Task::Decide(&[query], Detail::Levels), after_ms)?;
         Some((self.op.decision(0), kept_ms))
     }
@@ -73,8 +74,8 @@ fn debt_and_a_ban_are_saved_for_as_long_as_they_matter() {
     assert_eq!(store.run(Task::Finish(first.lease_id().unwrap(), &outcome), 0), Some(100_000));
     let (second, kept_ms) = store.decide(0, 1).unwrap();
     assert_eq!((second.banned(), kept_ms), (true, 60_000 + 86_400_000));
-    let [saved, sample] = [&store.bytes.unwrap()[..], IN_DEBT_AND_BANNED].map(<[u8]>::escape_ascii);
-    assert_eq!(saved.to_string(), sample.to_string());
+    let text = |bytes: &[u8]| bytes.escape_ascii().to_string();
+    assert_eq!(text(&store.bytes.unwrap()), text(IN_DEBT_AND_BANNED));
 }
 
 #[test]
@@ -90,7 +91,8 @@ fn a_saved_state_that_is_cut_short_is_refused_and_no_damage_panics() {
     for at in 0..IN_DEBT_AND_BANNED.len() {
         assert!(Store::new(Some(&IN_DEBT_AND_BANNED[..at])).decide(0, 1).is_none(), "cut at {at}");
         for other in [&[0][..], &[0x7f], &[0xff], b"\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01"] {
-            let damaged = [&IN_DEBT_AND_BANNED[..at], other, &IN_DEBT_AND_BANNED[at + 1..]].concat();
+            let damaged =
+                [&IN_DEBT_AND_BANNED[..at], other, &IN_DEBT_AND_BANNED[at + 1..]].concat();
             let mut store = Store::new(Some(&damaged));
             if store.decide(0, 1).is_some() {
                 assert!(store.decide(70_000, 1).is_some(), "what was saved after {at} is refused");

@@ -23,12 +23,16 @@ fn the_limiter_decides_as_the_model_does() {
             }
             match step {
                 Step::Handle(ask) => {
-                    let lease = limiter.check(&request(ask)).ok();
-                    case.check(index, json!(lease.as_ref().map(Lease::decision)));
-                    leases.insert(index, lease);
+                    let decision = limiter.check(&request(ask)).ok().map(Lease::detach);
+                    case.check(index, json!(decision));
+                    leases.extend(decision.and_then(|it| Some((index, it.lease_id()?.clone()))));
                 }
                 Step::GiveBack(ask) => limiter.give_back(&request(ask)).unwrap(),
-                Step::Release(of) => drop(leases.remove(of)),
+                Step::Release(of) => _ = leases.get(of).map(|lease| limiter.release(lease)),
+                Step::Finish(of, outcome) => {
+                    let finish = |lease| limiter.finish(lease, &request(outcome));
+                    case.check(index, json!(leases.get(of).is_some_and(finish)));
+                }
                 Step::Edit(config) => limiter.set_policy(Policy::parse(config).unwrap()),
             }
         }

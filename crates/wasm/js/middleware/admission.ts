@@ -3,7 +3,7 @@
 import { expectFields, expectObject, expectType, wrongType } from "../arguments.js";
 import { Gateway } from "../gateway.js";
 import { httpStatus } from "../generated/engine.js";
-import type { GatewayRequest } from "../input.js";
+import type { GatewayRequest, RequestOutcome } from "../input.js";
 import type { MiddlewareOptions } from "./options.js";
 
 /** The longest wait that `setTimeout` takes. */
@@ -17,8 +17,8 @@ export interface Admission {
   /** The response to a request that was denied. */
   refusal?: { status: number; body: string };
   delayMs: number;
-  /** Releases the lease, if there is one. A second call does nothing. */
-  release?: () => void;
+  /** Finishes the lease, if there is one. A second call does nothing. */
+  finish?: (outcome: RequestOutcome) => void;
 }
 
 /** What a framework knows of a request. */
@@ -51,7 +51,7 @@ export function admit(gateway: Gateway, { userAgent, ...seen }: Seen, said: Gate
 
   const { allowed, reason, retryAfterMs, delayMs, leaseId, headers } = gateway.handle(request, { headers: true });
   if (allowed) {
-    return { headers, delayMs, release: leaseId === undefined ? undefined : () => gateway.release(leaseId) };
+    return { headers, delayMs, finish: leaseId === undefined ? undefined : (outcome) => gateway.finish(leaseId, outcome) };
   }
   const status = httpStatus(reason);
   const body = JSON.stringify({ status, title: TITLES[status], reason, retryAfterMs });

@@ -2,6 +2,7 @@ import { Gateway } from "../gateway.js";
 import { admit, after, expectSetUp, givenFields } from "./admission.js";
 import { type Connection, onEnd } from "./connection.js";
 import type { MiddlewareOptions } from "./options.js";
+import { outcomeOf } from "./outcome.js";
 import { ProxyWatch } from "./proxy-watch.js";
 
 /** The part of an Express request that the middleware reads, and that `identify` most often does. */
@@ -40,7 +41,7 @@ export interface ExpressResponse {
  * Returns Express middleware that asks `gateway` about each request.
  *
  * It answers 429 to a request that is rate-limited and 403 to a block or an unknown client, sets `Retry-After` and
- * the `RateLimit` headers, waits out `delayMs`, and releases a lease when the response ends or the client goes away.
+ * the `RateLimit` headers, waits out `delayMs`, and finishes the request when the response ends or the client goes away.
  */
 export function expressMiddleware<Request extends ExpressRequest = ExpressRequest>(
   gateway: Gateway,
@@ -53,12 +54,14 @@ export function expressMiddleware<Request extends ExpressRequest = ExpressReques
     const { method, ip, socket } = request;
     const seen = { method, path: request.baseUrl + request.path, ip, userAgent: request.get("user-agent") };
     const said = givenFields(await options.identify?.(request));
-    // There would be no `close` event to release a lease, and there is nobody to answer.
+    // There would be no `close` event to finish a lease, and there is nobody to answer.
     if (response.closed || socket.destroyed) return;
     if (Gateway.needsAddress(gateway, said)) proxyWatch.see(ip, socket.remoteAddress, request.get("x-forwarded-for"));
 
-    const { headers, refusal, delayMs, release } = admit(gateway, seen, said);
-    if (release !== undefined) onEnd(response, socket, release);
+    const { headers, refusal, delayMs, finish } = admit(gateway, seen, said);
+    if (finish !== undefined) {
+      onEnd(response, socket, () => finish(outcomeOf(request, response.headersSent ? response.statusCode : undefined)));
+    }
     if (!response.headersSent) for (const [name, value] of Object.entries(headers)) response.setHeader(name, value);
     if (refusal !== undefined) refuse(response, socket, refusal);
     else if (delayMs > 0) onEnd(response, socket, after(delayMs, next));

@@ -2,12 +2,13 @@ import { expectType } from "../arguments.js";
 import { Gateway } from "../gateway.js";
 import { admit, after, expectSetUp, givenFields } from "./admission.js";
 import type { MiddlewareOptions } from "./options.js";
+import { outcomeOf } from "./outcome.js";
 
 /**
  * Wraps a handler that takes a Fetch `Request`, so that `gateway` is asked first.
  *
  * It answers 429 to a request that is rate-limited and 403 to a block or an unknown client, sets `Retry-After` and
- * the `RateLimit` headers, waits out `delayMs`, and releases a lease when the body ends or the client goes away.
+ * the `RateLimit` headers, waits out `delayMs`, and finishes the request when the body ends or the client goes away.
  *
  * A `Request` does not carry the caller's address. `identify` gets all of the handler's arguments, so it can
  * take `ip` from where the runtime puts it.
@@ -31,18 +32,22 @@ export function fetchHandler<Rest extends unknown[] = []>(
     signal.throwIfAborted();
 
     const seen = { method, path: new URL(url).pathname, userAgent: request.headers.get("user-agent") };
-    const { headers, refusal, delayMs, release } = admit(gateway, seen, said);
+    const { headers, refusal, delayMs, finish } = admit(gateway, seen, said);
     if (refusal !== undefined) return new Response(refusal.body, { status: refusal.status, headers });
-    if (release !== undefined) signal.addEventListener("abort", release, { once: true });
+    let status: number | undefined;
+    const end = () => finish?.(outcomeOf(request, status));
+    if (finish !== undefined) signal.addEventListener("abort", end, { once: true });
     try {
       if (delayMs > 0) await sleep(delayMs, signal);
       const response = await handler(request, ...rest);
+      // A network error has a status of 0.
+      status = response.status || undefined;
       // Nobody reads the body that answers `HEAD`.
-      const holdsLease = release !== undefined && response.body !== null && method !== "HEAD";
-      if (!holdsLease) release?.();
-      return withHeaders(response, holdsLease ? untilEnd(response.body, release) : response.body, headers);
+      const holdsLease = finish !== undefined && response.body !== null && method !== "HEAD";
+      if (!holdsLease) end();
+      return withHeaders(response, holdsLease ? untilEnd(response.body, end) : response.body, headers);
     } catch (error) {
-      release?.();
+      end();
       throw error;
     }
   };

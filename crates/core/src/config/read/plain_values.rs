@@ -23,7 +23,9 @@ impl Reader<'_> {
                     let as_list =
                         is_list.then(|| "write a list, like `[\"GET\", \"POST\"]`".into());
                     let of_status = (place.name == "status").then(|| statuses_meant_by(value));
- if let Some(hint) = as_list.or(of_status.flatten()).or_else(|| test_meant_by(value)) {
+                    if let Some(hint) =
+                        as_list.or(of_status.flatten()).or_else(|| test_meant_by(value))
+                    {
                         let cause =
                             format!("{} is no pattern, and matches only itself", Quoted(value));
                         self.findings.warn(node.span.clone(), cause).hint(hint);

@@ -12,6 +12,7 @@ use crate::{
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Leasing {
+    first_token: u128,
     last_token: u128,
     /// By their time, and then in the order of their rows.
     due: BTreeMap<(u64, u64), Due>,
@@ -33,7 +34,12 @@ impl Leasing {
     }
 
     pub(crate) fn count_tokens_from(&mut self, start: u128) {
-        self.last_token = start;
+        (self.first_token, self.last_token) = (start, start);
+    }
+
+    pub(crate) fn has_issued(&self, token: LeaseToken) -> bool {
+        let number = u128::from_le_bytes(token.to_bytes()).wrapping_sub(self.first_token);
+        (1..=self.last_token.wrapping_sub(self.first_token)).contains(&number)
     }
 
     pub(crate) fn next_finish_ms(&self) -> Option<u64> {

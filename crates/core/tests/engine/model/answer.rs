@@ -21,7 +21,13 @@ pub(super) struct Answer<'a> {
 
 impl<'a> Answer<'a> {
     /// `state` has had all that the request does to it, and `fields` are its rule's.
-    pub(super) fn of(charge: &'a Charge, state: &State, fields: &Value, objects: bool, time: u64) -> Self {
+    pub(super) fn of(
+        charge: &'a Charge,
+        state: &State,
+        fields: &Value,
+        objects: bool,
+        time: u64,
+    ) -> Self {
         let (Charge { id, rule, judged, .. }, usage) = (charge, &state.usage);
         let ban = state.ban.as_ref().filter(|it| !fields["ban"].is_null() && usage.clock < it.ends);
         let banned_for = ban.map_or(0, |ban| ban.ends - time);

@@ -17,7 +17,11 @@ pub(super) struct Ban {
 
 impl Ban {
     /// The ban that begins at `now`, under a rule's `ban`.
-    pub(super) fn after(last: Option<&Self>, fields: &Value, now: u64) -> Result<Self, Unspecified> {
+    pub(super) fn after(
+        last: Option<&Self>,
+        fields: &Value,
+        now: u64,
+    ) -> Result<Self, Unspecified> {
         let lengths = one_or_more(&fields["for"]);
         let forget_after = milliseconds(&fields["forgetAfter"]).unwrap_or(DAY_MS);
         let earlier = match last.filter(|last| now - last.ends < forget_after) {

@@ -111,8 +111,8 @@ impl Case {
                 _ => Value::Null,
             });
             if surface == Surface::Gateway {
- model.latest = model.latest.max(step.time().unwrap_or(0));
-}
+                model.latest = model.latest.max(step.time().unwrap_or(0));
+            }
             case.steps.push(step);
         }
         case

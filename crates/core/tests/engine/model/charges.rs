@@ -72,7 +72,8 @@ impl View<'_> {
                 let key = key_parts(rule).iter().map(|it| (it.clone(), self.key(it))).collect();
                 let kind = rule["kind"].as_str().unwrap().into();
                 let id = StateId { rule: name.into(), kind, key };
-                let has_final_cost = !self.policy["resources"][self.resource]["finalCost"].is_null();
+                let has_final_cost =
+                    !self.policy["resources"][self.resource]["finalCost"].is_null();
                 let judged = if cost == 0 && has_final_cost { 1 } else { cost };
                 let (rule, resource) = (Rule::read(self, rule, replaced)?, self.resource.into());
                 charges.push(Charge { id, rule, cost, judged, resource });

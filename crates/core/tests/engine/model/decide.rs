@@ -8,10 +8,10 @@ use super::{
     Ask, Unspecified,
     answer::{Answer, decision},
     ban::Ban,
-    finish::{Lease, Unfinished},
-    rule::Kind,
     charges::{Charge, StateId, mentions},
+    finish::{Lease, Unfinished},
     resources::{Admission, Selection},
+    rule::Kind,
     state::State,
     usage::Usage,
 };
@@ -102,11 +102,15 @@ impl Model {
             }
             objections.push(is_banned || !has_room);
         }
-        let allowed = charges.iter().zip(&objections).all(|(it, objects)| it.rule.shadow || !objects);
+        let allowed =
+            charges.iter().zip(&objections).all(|(it, objects)| it.rule.shadow || !objects);
 
         let (mut delay, mut answers, mut charged) = (0, Vec::new(), Vec::new());
-        for (charge @ Charge { id, rule, cost, judged, .. }, objects) in charges.iter().zip(objections) {
-            let (state, fields) = (self.states.get_mut(id).unwrap(), &self.policy["rules"][&id.rule]);
+        for (charge @ Charge { id, rule, cost, judged, .. }, objects) in
+            charges.iter().zip(objections)
+        {
+            let (state, fields) =
+                (self.states.get_mut(id).unwrap(), &self.policy["rules"][&id.rule]);
             let (passes, now) = (allowed && !objects, state.usage.clock);
             if passes {
                 let own = mentions.iter().filter(|mention| mention.id == *id);
@@ -134,7 +138,8 @@ impl Model {
         }
         let holds = |it: &&Charge| it.rule.kind == Kind::Concurrency && it.cost > 0;
         let held = charged.iter().map(|(it, _)| it).filter(holds).map(|it| it.id.clone()).collect();
-        let unfinished = selection.got.iter().filter_map(|it| Unfinished::of(it, &charged)).collect();
+        let unfinished =
+            selection.got.iter().filter_map(|it| Unfinished::of(it, &charged)).collect();
         if allowed {
             let (ask, config) = (ask.clone(), self.config.clone());
             self.leases.insert(lease, Lease { ask, config, held, unfinished });
@@ -160,9 +165,9 @@ fn added_up(mentions: &[Charge]) -> Result<Vec<Charge>, Unspecified> {
     for mention in mentions {
         match charges.iter_mut().find(|charge| charge.id == mention.id) {
             Some(charge) if charge.rule == mention.rule => {
-charge.cost += mention.cost;
-charge.judged += mention.judged;
-}
+                charge.cost += mention.cost;
+                charge.judged += mention.judged;
+            }
             // Two resources give one state different overrides.
             Some(_) => return Err(Unspecified),
             None => charges.push(mention.clone()),

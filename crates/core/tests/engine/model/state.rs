@@ -1,6 +1,11 @@
 //! One key's usage under one rule, and what an edit of the config hides of it.
 
-use super::{Unspecified, ban::Ban, rule::{Kind, Rule}, usage::Usage};
+use super::{
+    Unspecified,
+    ban::Ban,
+    rule::{Kind, Rule},
+    usage::Usage,
+};
 
 #[derive(Clone)]
 pub(super) struct State {
@@ -113,7 +118,8 @@ impl State {
         self.move_clock(time)?;
         // A driver may have forgotten an unused state, and with it those amounts.
         let is_calendar = matches!(charged.kind, Kind::Calendar { .. });
-        self.is_unspecified = by > 0 && (self.usage.is_unused() || is_calendar && self.rule != *charged);
+        self.is_unspecified =
+            by > 0 && (self.usage.is_unused() || is_calendar && self.rule != *charged);
         self.correct(by, charged_at);
         Ok(())
     }

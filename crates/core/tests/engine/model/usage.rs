@@ -182,7 +182,8 @@ impl Usage {
                 let own = self.tokens.extract_if(.., |at| *at == charged_at);
                 own.take(amount as usize).for_each(drop);
             }
-            Kind::Fixed { .. } | Kind::Calendar { .. } if self.first_charged > Some(charged_at) => {}
+            Kind::Fixed { .. } | Kind::Calendar { .. } if self.first_charged > Some(charged_at) => {
+            }
             _ => self.give_back(amount),
         }
     }

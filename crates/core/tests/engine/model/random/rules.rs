@@ -85,8 +85,8 @@ impl Author<'_> {
         }
         rule["overrides"] = (0..self.dice.roll(0..3)).map(|_| self.an_override(amounts)).collect();
         if self.has_outcomes {
- self.add_penalties(&mut rule);
-}
+            self.add_penalties(&mut rule);
+        }
         rule
     }
 

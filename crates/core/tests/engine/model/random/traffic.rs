@@ -87,7 +87,12 @@ const SIZES: &[&str] =
     &["", "0", "2", "5", "7", "007", "10", "-1", "+2", "2.0", "7kb", "99999999999999999999999"];
 
 /// Returns when the steps start, and the steps. The edits switch between the two configs.
-pub(super) fn steps(dice: &mut Dice, surface: Surface, configs: &[String; 2], has_outcomes: bool) -> (u64, Vec<Step>) {
+pub(super) fn steps(
+    dice: &mut Dice,
+    surface: Surface,
+    configs: &[String; 2],
+    has_outcomes: bool,
+) -> (u64, Vec<Step>) {
     // Schedules and calendar windows change on the hour, so traffic runs across one.
     let before_hour = |dice: &mut Dice, hour: u64| hour * HOUR_MS - dice.roll(1..30);
     let earliest = dice.pick(&OCCASIONS_MS) - dice.roll(0..40) * HOUR_MS;
