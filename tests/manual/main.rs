@@ -42,7 +42,7 @@ fn run_tables(page: &str) -> usize {
 
 #[test]
 fn every_example_gets_the_decisions_in_its_table() {
-    for page in ["conditions.md", "cookbook.md", "plan-files.md", "policy.md"] {
+    for page in ["conditions.md", "cookbook.md", "outcomes.md", "plan-files.md", "policy.md"] {
         assert!(run_tables(page) >= 3, "{page}");
     }
 }

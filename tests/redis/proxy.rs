@@ -77,20 +77,25 @@ fn relay(
     is_from_redis: bool,
 ) -> std::io::Result<()> {
     to.set_nodelay(true)?;
-    let mut buffer = [0; 16_384];
+    let (mut buffer, mut has_swallowed) = ([0; 16_384], false);
     while let Ok(length @ 1..) = from.read(&mut buffer) {
         let bytes = &buffer[..length];
         let mode = *replies.lock().expect("no panic");
         match mode {
             Replies::Severed => break,
             _ if !is_from_redis => {}
+            // TCP never leaves a hole in a stream, which would give a call the reply to a later one.
+            _ if has_swallowed => continue,
             Replies::CutOnce | Replies::CutForGood if bytes.ends_with(b"\n:1\r\n") => {
                 let next =
                     if mode == Replies::CutOnce { Replies::Passed } else { Replies::Severed };
                 *replies.lock().expect("no panic") = next;
                 break;
             }
-            Replies::Swallowed => continue,
+            Replies::Swallowed => {
+                has_swallowed = true;
+                continue;
+            }
             Replies::Delayed(delay) => thread::sleep(delay),
             Replies::Passed | Replies::CutOnce | Replies::CutForGood => {}
         }

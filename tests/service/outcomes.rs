@@ -172,7 +172,7 @@ fn costs_that_envoy_reports_after_the_response_stop_the_client() {
 fn open_requests_debt_and_bans_last_over_a_restart() {
     let flags = "--config config --state-file usage";
     let mut service =
-        Folder::with(&CHAT.replace(r#""1d""#, r#""1d", "ban": { "for": "400d" }"#)).serve(flags);
+        Folder::with(&CHAT.replace(r#""1d""#, r#""1d", "ban": { "for": "366d" }"#)).serve(flags);
     let [open, done, dear] = ["a", "a", "b"].map(|client| begin(&service, client));
     assert!(finish(&service, &done, json!({ "out": 0 })));
     assert!(finish(&service, &dear, json!({ "out": 990 })));

@@ -31,6 +31,7 @@ mod tests {
     fn a_port_is_given_once_and_can_be_bound() {
         let (first, second) = (free_port(), free_port());
         assert_ne!(first, second);
-        TcpListener::bind((Ipv4Addr::LOCALHOST, first)).unwrap();
+        // A process that another test is starting holds the probe's socket for a moment.
+        crate::wait_until("it is free", || TcpListener::bind((Ipv4Addr::LOCALHOST, first)).is_ok());
     }
 }

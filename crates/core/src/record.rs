@@ -56,10 +56,8 @@ pub struct CallPlace {
 
 #[allow(missing_docs, reason = "the manual has the events")]
 impl<'a> Record<'a> {
-    /// The latest version, which a line needs if it has a lease id. Other lines are still written
-    /// as the first.
-    pub const VERSION: u64 = 2;
-    const FIRST_VERSION: u64 = 1;
+    /// The version that is written.
+    pub const VERSION: u64 = 1;
 
     pub const RELEASE: &'static str = "release";
     pub const FINISH: &'static str = "finish";
@@ -71,7 +69,7 @@ impl<'a> Record<'a> {
     /// A line of this time, about `request` if there is one.
     pub fn new(time: Time, request: Option<&Request<'a>>) -> Self {
         Self {
-            version: Self::FIRST_VERSION,
+            version: Self::VERSION,
             timestamp_ms: time.now_ms,
             wall_ms: Some(time.wall_ms).filter(|&wall_ms| wall_ms != time.now_ms),
             client_id: request.map(|request| request.asker().into()),

@@ -8,6 +8,7 @@ use tokenweir_analysis::{
     DecisionFormat, DecisionWriter, TuneOptions, check, diff, replay, replay_into, tune_config,
 };
 use tokenweir_core::ConfigReader;
+use tokenweir_logs::{Needs, RowSource};
 
 use crate::{json, policy, replayed, rows};
 
@@ -66,7 +67,15 @@ fn every_scenario_gets_its_answers_row_by_row_and_streamed() {
 
 #[test]
 fn the_second_total_finishes_and_bans_as_the_first_does() {
+    let mut tried = 0;
     for (config, log, wants) in scenarios(1000) {
+        // Rows of one second would be spread, and a ban that one of them began would end later.
+        let mut times = BTreeSet::new();
+        _ = rows(&log).scan(&Needs::new(), |row| Ok(_ = times.insert(row.timestamp_ms())));
+        if times.len() < wants.len() && config.contains("ban") {
+            continue;
+        }
+        tried += 1;
         // With the policy's times and the durations a thousand times as long too, the answers stand.
         let mut config: Value = serde_json::from_str(&config).unwrap();
         for resource in config["resources"].as_object_mut().unwrap().values_mut() {
@@ -86,6 +95,7 @@ fn the_second_total_finishes_and_bans_as_the_first_does() {
             "{times}"
         );
     }
+    assert!(tried >= 10);
 }
 
 /// A config with each duration a thousand times as long.

@@ -53,6 +53,14 @@ impl Period {
             }
     }
 
+    fn last_start_day(self) -> u64 {
+        match self {
+            Self::Week => 7,
+            Self::Month => 31,
+            Self::Day | Self::Year => 1,
+        }
+    }
+
     /// The error says what a start day of this period is.
     fn start_day(self, text: &str) -> Result<i8, String> {
         let day = match self {
@@ -136,7 +144,11 @@ impl RuleKind for CalendarWindow {
 
     fn with_supplied(&self, field: &str, value: u64) -> Option<Self> {
         Some(match field {
-            "startDay" => Self { start_day: value as i8, ..self.clone() },
+            "startDay" if value <= self.period.last_start_day() => {
+                Self { start_day: value as i8, ..self.clone() }
+            }
+            // A lease brings the day that it was charged under, which may be of another period.
+            "startDay" => self.clone(),
             _ => Self { limit: value, ..self.clone() },
         })
     }

@@ -53,7 +53,7 @@ impl Store {
 }
 
 /// A bucket that is 90 tokens in debt, in its first ban.
-const IN_DEBT_AND_BANNED: &[u8] = b"BYTES";
+const IN_DEBT_AND_BANNED: &[u8] = b"\x02\x01\x02\r\xe0\xf4\xf4\xc2\xb14\x01\xe0\xac\x8e\xec\xb14\x02\x80\xa0\xf1\xc2\xb14\n#\x1c\t~\n\x00\x01\x00\xe8\x07\x90N\xe8\x07\x90\xbf\x05";
 
 #[test]
 fn a_bucket_that_was_saved_before_there_was_debt_still_opens() {

@@ -31,15 +31,13 @@ pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
 fn write_decisions(out: &mut Vec<u8>, time: Time, queries: &[Query<'_>], op: &Op) {
     for (index, query) in queries.iter().enumerate() {
         let decision = op.decision(index);
-        let row = about(query.request, time);
         let record = Record {
-            version: if decision.lease_id().is_some() { Record::VERSION } else { row.version },
             decision: Some(&decision),
             passed_over: op.passed_over(index).into_iter().map(Cow::from).collect(),
             call: (queries.len() > 1).then_some(CallPlace { index, size: queries.len() }),
             check_only: query.options.checks_only,
             from_proxy: query.options.ending == Ending::Untold,
-            ..row
+            ..about(query.request, time)
         };
         write_line(out, &record);
     }
@@ -63,7 +61,7 @@ fn about<'a>(request: &Request<'a>, time: Time) -> Record<'a> {
 
 fn end_of(lease: &LeaseId, event: &'static str, time: Time) -> Record<'static> {
     let lease_id = Some(lease.to_string().into());
-    Record { version: Record::VERSION, lease_id, ..notice(event, time) }
+    Record { lease_id, ..notice(event, time) }
 }
 
 /// An outcome has all of its attributes in one place, since nothing stands in for a missing one.

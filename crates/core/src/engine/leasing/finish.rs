@@ -11,7 +11,7 @@ use crate::{
         prepare::{Preparer, Scratch},
     },
     lease::{Holding, Parts, Share, UnfinishedResource},
-    policy::{Context, Finishing, Profile, Resource, Standing},
+    policy::{Attribute, Context, Facts, Finishing, Path, Profile, Resource, Standing},
 };
 
 /// What a finish does to one state.
@@ -140,21 +140,14 @@ impl Scratch {
         }
         let profile = known.profile(policy, finishing);
         let request = &request.other_attributes(&known);
-        self.view.with_facts(
-            policy,
-            request,
-            &profile,
-            (request.client, request.client),
-            0,
-            |facts, readings| {
-                finishing
-                    .cost(
-                        &Context { resource: Some(resource), ..Context::new(facts, &readings[0]) },
-                        open.cost,
-                    )
-                    .0
-            },
-        )
+        let cost = |facts: &Facts<'_>, readings: &[Path<'_>]| {
+            let within = |path| Context { resource: Some(resource), ..Context::new(facts, path) };
+            // The request's own path is the reading that got the resource, and is not cleaned further.
+            let is_own = |it: &Context<'_>| it.value(Attribute::PATH) == request.path;
+            let own = readings.iter().map(within).find(is_own).filter(|_| !outcome.has("path"));
+            finishing.cost(&own.unwrap_or(within(&readings[0])), open.cost).0
+        };
+        self.view.with_facts(policy, request, &profile, (request.client, request.client), 0, cost)
     }
 }
 

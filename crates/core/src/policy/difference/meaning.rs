@@ -233,6 +233,7 @@ struct Ending<'p> {
     count_if: Option<Alternatives<'p>>,
     final_cost: Option<Price<'p>>,
     within_ms: u64,
+    skips_behind_proxy: bool,
 }
 
 #[derive(PartialEq, Eq)]
@@ -262,6 +263,7 @@ impl<'p> ResourceMeaning<'p> {
             count_if: it.count_if.as_ref().map(|it| alternatives(it, policy, &|_| false, digests)),
             final_cost: it.final_cost.as_ref().map(price),
             within_ms: it.within_ms,
+            skips_behind_proxy: it.skips_behind_proxy,
         });
         let mentions = resource.mentions.iter();
         Self {

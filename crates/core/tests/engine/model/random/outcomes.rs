@@ -52,7 +52,7 @@ impl Author<'_> {
 
 /// How a request ended. At times something is missing, or is no number.
 pub(super) fn outcome(dice: &mut Dice) -> BTreeMap<String, String> {
-    let used = ["0", "0", "0", "1", "1", "2", "3", "05", "8", "12", "", "", "-1", "2.0", "many"];
+    let used = ["0", "0", "0", "1", "1", "2", "3", "05", "8", "12", "", "", "-1", "2.5", "many"];
     let mut attributes = vec![
         ("status", dice.pick(&["200", "200", "200", "401", "401", "403", "500", ""])),
         ("used", dice.pick(&used)),
