@@ -46,15 +46,21 @@ impl Bans {
         }
     }
 
+    /// Takes note of each charge of a request.
+    pub(crate) fn count_all(&mut self, outcome: &Outcome<'_>) {
+        outcome.settled().for_each(|(charge, answer)| self.count(charge, answer, outcome));
+    }
+
     #[cold]
     fn count_banned(&mut self, charge: &Charge, answer: &Answer, outcome: &Outcome<'_>) {
         let banned =
             self.0.entry(charge.rule).or_default().get_or_default(outcome.bill.key(charge));
+        // The request that began it may not be among the rows that are reported.
+        if banned.denied == 0 {
+            (banned.client, banned.first_ban_ms) = (outcome.bill.client.text(), answer.clock);
+        }
         banned.denied += 1;
         if let Penalty::BanBegins(length_ms) = answer.penalty {
-            if banned.bans == 0 {
-                (banned.client, banned.first_ban_ms) = (outcome.bill.client.text(), answer.clock);
-            }
             banned.bans += 1;
             banned.banned_ms = banned.banned_ms.saturating_add(length_ms).min(MAX_REPORTED);
             banned.longest_ms = banned.longest_ms.max(length_ms);

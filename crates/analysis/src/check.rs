@@ -70,7 +70,7 @@ fn notes(policy: &Policy) -> Vec<String> {
     let notes = [
         of_rules(denied, Rule::refuses_proxies),
         of_rules(skipped, |rule| rule.holds_leases() && !rule.refuses_proxies()),
-        of_rules(delays, |rule| rule.kind() == "leakyBucket"),
+        of_rules(delays, Rule::can_delay),
         of_resources(unfinished, false),
         of_resources("forward-auth and Envoy cannot finish, and so pass over, the resource", true),
     ];

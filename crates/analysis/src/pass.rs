@@ -1,33 +1,36 @@
 //! One pass over some rows, under one config or several. Every report is made by such a pass.
 
 use tokenweir_core::{
-    Gateway, Policy, Reason, RequestError,
-    driver::{Batch, Detail, Outcome},
+    Gateway, Policy, RequestError,
+    driver::{Batch, Detail},
 };
-use tokenweir_logs::{Chunk, ChunkVisitor, LogError, Needs, Reading, Refusal, Row, RowSource};
+use tokenweir_logs::{
+    Chunk, ChunkVisitor, LogError, Needs, Notice, NoticeKind, Reading, Refusal, RowSource,
+};
 
 use crate::{
-    Replayer,
+    Observer, Origin, Replayer, RetryReport,
+    observer::Source,
+    retries::{Retries, Retry, RetryTally, Wait},
+    selection::{Lens, Marks},
     spread::{IfSpread, SpreadOrder, SpreadReplay},
 };
 
-/// Is told what becomes of each row of a [`replay_under`], in order for each config.
-pub trait Observer: Clone {
-    /// Whether it wants a [second total](Replayed::if_spread).
-    const WANTS_SPREAD: bool = true;
+/// What a pass reads of each row, which rows it reports, and how their clients react.
+pub struct Setup {
+    pub(crate) needs: Needs,
+    pub(crate) lens: Lens,
+    pub(crate) waits: Vec<Wait>,
+}
 
-    /// A row was decided under the config of this index.
-    fn decided(&mut self, config: usize, outcome: &Outcome<'_>);
+impl Setup {
+    /// Reports every row, and tries none again.
+    pub fn plain(needs: Needs) -> Self {
+        Self { needs, lens: Lens::default(), waits: Vec::new() }
+    }
 
-    /// A service answered a row of its decision log without its states, so no config decides it.
-    fn undecided(&mut self, _answer: Reason) {}
-
-    /// A config could not decide a row, so it is charged under none.
-    fn refused(&mut self) {}
-
-    /// Whether the rest of the rows need no deciding.
-    fn has_enough(&self) -> bool {
-        false
+    pub(crate) fn through((lens, needs): (Lens, Needs)) -> Self {
+        Self { lens, ..Self::plain(needs) }
     }
 }
 
@@ -38,6 +41,10 @@ pub struct Replayed {
     pub reading: Reading,
     /// The totals with each client's rows spread over their second, if all times are whole seconds.
     pub if_spread: Option<IfSpread>,
+    /// How many rows were not chosen, if there was a choice.
+    pub left_out_rows: Option<u64>,
+    /// One for each config, if rows were tried again.
+    pub retries: Vec<RetryReport>,
 }
 
 /// Decides all rows under each of `policies`. If a row turns up that belongs before those that have
@@ -45,43 +52,67 @@ pub struct Replayed {
 pub fn replay_under<O: Observer, const N: usize>(
     policies: [&Policy; N],
     rows: &mut impl RowSource,
-    needs: &Needs,
+    setup: &Setup,
     observer: &mut O,
 ) -> Result<Replayed, LogError> {
-    let mut pass = Pass {
-        untouched: observer.clone(),
-        observer,
-        policies,
-        states: States::new::<O>(policies),
-    };
+    let states = States::new::<O>(policies, setup);
+    let mut pass = Pass { untouched: observer.clone(), observer, policies, setup, states };
     let prepare = |chunk: &Chunk<'_>, prepared: &mut Prepared<N>| {
-        prepared.fill(policies, chunk);
-        if O::WANTS_SPREAD {
+        prepared.fill(policies, setup, chunk);
+        if O::WANTS_SPREAD && setup.waits.is_empty() {
             prepared.spread.fill(chunk, &prepared.batches[0], &prepared.apart);
         }
     };
-    let reading = rows.scan_chunks(needs, prepare, &mut pass)?;
-    Ok(Replayed { reading, if_spread: pass.states.spread.and_then(SpreadReplay::finish) })
+    let mut reading = rows.scan_chunks(&setup.needs, prepare, &mut pass)?;
+    pass.retry_until(u64::MAX);
+
+    let States { runs, spread, rows, left_out, .. } = pass.states;
+    let none_chosen = (rows > 0 && left_out == rows).then(|| "no row was chosen".to_owned());
+    let remarks = setup.lens.warnings().cloned().chain(none_chosen);
+    reading.notices.extend(remarks.map(|it| Notice::new(NoticeKind::Selection, it)));
+    let retries = runs.into_iter().filter(|_| !setup.waits.is_empty());
+    Ok(Replayed {
+        reading,
+        if_spread: spread.and_then(SpreadReplay::finish),
+        left_out_rows: setup.lens.chooses().then_some(left_out),
+        retries: retries.map(|run| run.tally.into_report()).collect(),
+    })
 }
 
 struct Pass<'a, O, const N: usize> {
     policies: [&'a Policy; N],
+    setup: &'a Setup,
     observer: &'a mut O,
     untouched: O,
-    states: States<N>,
+    states: States<'a, N>,
 }
 
-struct States<const N: usize> {
-    replayers: [Replayer; N],
+struct States<'a, const N: usize> {
+    runs: [Run<'a>; N],
     /// It is given up at the first time that is no whole second.
     spread: Option<SpreadReplay<N>>,
+    /// The rows of the chunks that are done, and how many of those were not chosen.
+    rows: u64,
+    left_out: u64,
 }
 
-impl<const N: usize> States<N> {
-    fn new<O: Observer>(policies: [&Policy; N]) -> Self {
+/// The replay under one config.
+struct Run<'a> {
+    replayer: Replayer,
+    retries: Retries<'a>,
+    tally: RetryTally,
+}
+
+impl<'a, const N: usize> States<'a, N> {
+    fn new<O: Observer>(policies: [&Policy; N], setup: &'a Setup) -> Self {
         let gateways = || policies.map(|policy| Gateway::new(policy.clone()));
         let spread = O::WANTS_SPREAD.then(|| SpreadReplay::new(gateways()));
-        Self { replayers: gateways().map(Replayer::new), spread }
+        let runs = gateways().map(|gateway| Run {
+            replayer: Replayer::new(gateway),
+            retries: Retries::new(&setup.waits),
+            tally: RetryTally::default(),
+        });
+        Self { runs, spread, rows: 0, left_out: 0 }
     }
 }
 
@@ -95,54 +126,132 @@ impl<O: Observer, const N: usize> ChunkVisitor for Pass<'_, O, N> {
         prepared: &mut Prepared<N>,
         mut next: usize,
     ) -> Result<(), Refusal> {
-        let (Prepared { batches, apart, spread: order }, observer) =
-            (prepared, &mut *self.observer);
-        let States { replayers, spread } = &mut self.states;
-        while next < chunk.row_count() && !observer.has_enough() {
-            let stop = apart.get(apart.partition_point(|&index| index < next));
-            let stop = stop.copied().unwrap_or(chunk.row_count());
-            for (config, (replayer, batch)) in replayers.iter_mut().zip(&mut *batches).enumerate() {
-                replayer.gateway.run_batch(
+        let Prepared { batches, apart, marks, spread: order } = prepared;
+        let (marks, first_number) = (&*marks, self.states.rows);
+        let mut stops = apart[apart.partition_point(|&index| index < next)..].iter().copied();
+        while next < chunk.row_count() {
+            let stop = stops.next().unwrap_or(chunk.row_count());
+            for (config, (run, batch)) in self.states.runs.iter_mut().zip(&mut *batches).enumerate()
+            {
+                let (observer, mut index) = (&mut *self.observer, next);
+                run.replayer.gateway.run_batch(
                     batch,
                     next..stop,
                     #[inline(always)]
-                    |outcome| observer.decided(config, outcome),
+                    |outcome| {
+                        if marks.is_chosen(index) {
+                            let source = Source::Chunk(chunk, marks, index);
+                            let number = first_number + index as u64;
+                            observer.decided(config, outcome, Origin { number, source });
+                        }
+                        index += 1;
+                    },
                 );
             }
             if stop < chunk.row_count() {
-                decide_apart(replayers, &chunk.row(stop), observer)
+                self.decide_apart(chunk, marks, stop)
                     .map_err(|error| Refusal(stop, error.into()))?;
             }
             next = stop + 1;
         }
-        *spread = spread.take().and_then(|spread| spread.go_on(batches, order));
+        let States { spread, rows, left_out, .. } = &mut self.states;
+        *spread = spread.take().and_then(|spread| spread.go_on(batches, order, marks));
+        *rows += chunk.row_count() as u64;
+        *left_out += marks.left_out();
         Ok(())
     }
 
     fn restart(&mut self) {
-        (*self.observer, self.states) = (self.untouched.clone(), States::new::<O>(self.policies));
+        *self.observer = self.untouched.clone();
+        self.states = States::new::<O>(self.policies, self.setup);
+    }
+}
+
+impl<O: Observer, const N: usize> Pass<'_, O, N> {
+    #[inline(never)]
+    fn decide_apart(
+        &mut self,
+        chunk: &Chunk<'_>,
+        marks: &Marks,
+        index: usize,
+    ) -> Result<(), RequestError> {
+        let (row, number) = (&chunk.row(index), self.states.rows + index as u64);
+        if !row.continues_a_call() {
+            self.retry_until(row.timestamp_ms());
+        }
+        let Self { states: States { runs, .. }, observer, setup, .. } = self;
+        // Each must see the events before the row, whatever the others make of the row itself.
+        let prepared = runs.iter_mut().map(|run| run.replayer.prepare(row, Detail::Verdicts));
+        prepared.fold(Ok(()), Result::and).inspect_err(|_| observer.refused())?;
+        for (config, Run { replayer, retries, tally }) in runs.iter_mut().enumerate() {
+            let outcome = match replayer.run(row) {
+                Ok(outcome) => outcome,
+                Err(answer) if config == 0 && marks.is_chosen(index) => {
+                    observer.undecided(answer.reason);
+                    continue;
+                }
+                Err(_) => continue,
+            };
+            let is_retried = retries.follow(&outcome, (row, number), (marks, index));
+            if !marks.is_chosen(index) {
+                continue;
+            } else if !setup.waits.is_empty() {
+                tally.count(&outcome, None);
+            }
+            let source = Source::Chunk(chunk, marks, index);
+            match is_retried {
+                true => observer.tried(config, &outcome),
+                false => observer.decided(config, &outcome, Origin { number, source }),
+            }
+        }
+        Ok(())
+    }
+
+    fn retry_until(&mut self, now_ms: u64) {
+        for (config, Run { replayer, retries, tally }) in self.states.runs.iter_mut().enumerate() {
+            let report = |replayer: &Replayer, retry: &Retry, is_last: bool| {
+                let (Some(shares), outcome) = (&retry.shares, replayer.outcome()) else { return };
+                tally.count(&outcome, Some(retry));
+                if !is_last {
+                    return self.observer.tried(config, &outcome);
+                }
+                let request = retry.request.as_request();
+                let source = Source::Apart(&request, shares);
+                self.observer.decided(config, &outcome, Origin { number: retry.number, source });
+            };
+            retries.decide_until(now_ms, (replayer, Detail::Verdicts), report);
+        }
     }
 }
 
 /// The rows of a chunk, as each config's batch.
 struct Prepared<const N: usize> {
     batches: [Batch; N],
-    /// The rows that a batch cannot run: they are at fault, or a decision log says more of them.
+    /// The rows that a batch cannot run: they are at fault, a decision log says more of them, or a
+    /// retry may come before them.
     apart: Vec<usize>,
+    marks: Marks,
     spread: SpreadOrder,
 }
 
 impl<const N: usize> Default for Prepared<N> {
     fn default() -> Self {
-        let batches = std::array::from_fn(|_| Batch::default());
-        Self { batches, apart: Vec::new(), spread: SpreadOrder::default() }
+        let (apart, marks, spread) = Default::default();
+        Self { batches: std::array::from_fn(|_| Batch::default()), apart, marks, spread }
     }
 }
 
 impl<const N: usize> Prepared<N> {
-    fn fill(&mut self, policies: [&Policy; N], chunk: &Chunk<'_>) {
+    fn fill(&mut self, policies: [&Policy; N], setup: &Setup, chunk: &Chunk<'_>) {
         self.batches.iter_mut().for_each(Batch::clear);
         self.apart.clear();
+        self.marks.clear();
+        if setup.lens.is_in_use() {
+            chunk.for_each_request(|request, _| setup.lens.mark(request, &mut self.marks));
+        }
+        if !setup.waits.is_empty() {
+            return self.apart.extend(0..chunk.row_count());
+        }
         let mut index = 0;
         chunk.for_each_request(
             #[inline(always)]
@@ -157,23 +266,4 @@ impl<const N: usize> Prepared<N> {
             },
         );
     }
-}
-
-#[cold]
-fn decide_apart(
-    replayers: &mut [Replayer],
-    row: &Row<'_>,
-    observer: &mut impl Observer,
-) -> Result<(), RequestError> {
-    // Each must see the events before the row, whatever the others make of the row itself.
-    let prepared = replayers.iter_mut().map(|replayer| replayer.prepare(row, Detail::Verdicts));
-    prepared.fold(Ok(()), Result::and).inspect_err(|_| observer.refused())?;
-    for (config, replayer) in replayers.iter_mut().enumerate() {
-        match replayer.run(row) {
-            Ok(outcome) => observer.decided(config, &outcome),
-            Err(answer) if config == 0 => observer.undecided(answer.reason),
-            Err(_) => {}
-        }
-    }
-    Ok(())
 }

@@ -48,7 +48,7 @@ impl<G: BorrowMut<Gateway>> Replayer<G> {
     pub fn decision(&self, row: &Row<'_>) -> Decision {
         match row.recorded().and_then(|recorded| recorded.undecided) {
             Some(Undecided { reason, degraded }) => Decision::undecided(reason, degraded),
-            None => self.op.decision(self.place),
+            None => self.last_decision(),
         }
     }
 
@@ -58,9 +58,7 @@ impl<G: BorrowMut<Gateway>> Replayer<G> {
         let request = &row.request();
         let Some(recorded) = row.recorded() else {
             self.call_size = 0;
-            let options = DecideOptions { ending: Ending::OwnOutcome, ..DecideOptions::default() };
-            let task = Task::Decide(&[Query { request, options }], detail);
-            return self.op.prepare(task, row.timestamp_ms());
+            return prepare_row(&mut self.op, request, detail);
         };
         recorded.before.iter().for_each(|event| self.apply(event));
         if recorded.undecided.is_some() || self.continues_call(recorded) {
@@ -118,7 +116,25 @@ impl<G: BorrowMut<Gateway>> Replayer<G> {
                     (0, 1 + recorded.map_or(0, |it| others_of(it).len()));
             }
         }
-        Ok(self.op.outcome(self.place))
+        Ok(self.outcome())
+    }
+
+    /// Decides the request of an earlier row again, at `now_ms`.
+    pub(crate) fn retry(&mut self, first: &Request<'_>, now_ms: u64, detail: Detail) {
+        // If it cannot be decided under this hour's override, it gets that of its first try.
+        _ = prepare_row(&mut self.op, &first.time(now_ms), detail)
+            .or_else(|_| prepare_row(&mut self.op, first, detail));
+        self.gateway.borrow_mut().run(&mut self.op, Time::at(now_ms));
+        (self.place, self.call_size) = (0, 0);
+    }
+
+    /// What came of the last row or retry that was decided.
+    pub(crate) fn outcome(&self) -> Outcome<'_> {
+        self.op.outcome(self.place)
+    }
+
+    pub(crate) fn last_decision(&self) -> Decision {
+        self.op.decision(self.place)
     }
 
     fn apply(&mut self, event: &Event) {
@@ -145,6 +161,17 @@ impl<G: BorrowMut<Gateway>> Replayer<G> {
             }
         }
     }
+}
+
+/// Prepares the decision on a request that is its own outcome.
+#[inline]
+pub(crate) fn prepare_row(
+    op: &mut Op,
+    request: &Request<'_>,
+    detail: Detail,
+) -> Result<(), RequestError> {
+    let options = DecideOptions { ending: Ending::OwnOutcome, ..DecideOptions::default() };
+    op.prepare(Task::Decide(&[Query { request, options }], detail), request.timestamp_ms())
 }
 
 fn others_of(recorded: &Recorded) -> &[(OwnedRequest, Omissions)] {

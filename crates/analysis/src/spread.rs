@@ -7,6 +7,8 @@ use hashbrown::HashTable;
 use tokenweir_core::{Gateway, Reason, driver::Batch};
 use tokenweir_logs::Chunk;
 
+use crate::selection::Marks;
+
 const SECOND_MS: u64 = 1000;
 
 /// The totals of a replay whose rows are spread.
@@ -77,7 +79,7 @@ impl SpreadOrder {
 pub(crate) struct SpreadReplay<const N: usize> {
     gateways: [Gateway; N],
     totals: Option<IfSpread>,
-    /// What the first config made of each row of the chunk in hand.
+    /// For each row of the chunk in hand, whether it is reported and the first config allows it.
     allowed: Vec<bool>,
 }
 
@@ -87,13 +89,20 @@ impl<const N: usize> SpreadReplay<N> {
     }
 
     /// Decides the rows of a chunk, unless they cannot be spread.
-    pub(crate) fn go_on(mut self, batches: &mut [Batch; N], order: &SpreadOrder) -> Option<Self> {
+    pub(crate) fn go_on(
+        mut self,
+        batches: &mut [Batch; N],
+        order: &SpreadOrder,
+        marks: &Marks,
+    ) -> Option<Self> {
         let rows = order.is_possible.then_some(&order.rows)?;
         let totals = self.totals.get_or_insert_default();
+        let is_chosen = |place: usize| marks.is_chosen(rows[place].0 as usize);
         self.allowed.clear();
         self.gateways[0].rerun_batch(&mut batches[0], rows, |outcome| {
-            totals.rate_limited += u64::from(outcome.reason == Reason::RateLimited);
-            self.allowed.push(outcome.reason.allows());
+            let is_chosen = is_chosen(self.allowed.len());
+            totals.rate_limited += u64::from(is_chosen && outcome.reason == Reason::RateLimited);
+            self.allowed.push(is_chosen && outcome.reason.allows());
         });
         if let Some((gateway, batch)) = self.gateways.iter_mut().zip(batches).nth(1) {
             let mut allowed_before = self.allowed.iter();

@@ -36,7 +36,7 @@ impl Config {
     pub(crate) fn check(&self) -> Checked {
         let checked = ConfigReader::new().check_bytes(&self.bytes);
         for warning in checked.warnings() {
-            print::diagnostic(Severity::Warning, &self.name, warning, None);
+            print::diagnostic(Severity::Warning, &self.name, warning, &[]);
         }
         if let more @ 1.. = checked.omitted_warnings() as u64 {
             let more = text::counted(more, "more warning");

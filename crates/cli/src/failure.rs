@@ -3,7 +3,7 @@
 use std::{io, process::ExitCode};
 
 use tokenweir_analysis::TuneError;
-use tokenweir_core::ConfigError;
+use tokenweir_core::{ConfigError, ParseError};
 use tokenweir_logs::LogError;
 
 use crate::print::{self, Severity};
@@ -14,8 +14,10 @@ pub(crate) enum Failure {
     /// The config with this name has errors.
     Config(String, ConfigError),
     Log(LogError),
-    /// `diff` found more than its gate allows.
-    Gate(String),
+    /// The file of tests with this name has errors.
+    Tests(String, Vec<ParseError>),
+    /// The command has run, and its answer is no: a gate or a test has failed.
+    Verdict(String),
 }
 
 impl Failure {
@@ -26,22 +28,27 @@ impl Failure {
 
     /// Tells the user, and gives the exit status.
     pub(crate) fn report(self) -> ExitCode {
-        let status = if matches!(self, Self::Gate(_)) { 1 } else { 2 };
+        let status = if matches!(self, Self::Verdict(_)) { 1 } else { 2 };
         match self {
-            Self::Message(message) | Self::Gate(message) => {
+            Self::Message(message) | Self::Verdict(message) => {
                 print::remark(Severity::Error, &message)
             }
             Self::Config(name, error) => {
                 for error in error.errors() {
-                    print::diagnostic(Severity::Error, &name, error, None);
+                    print::diagnostic(Severity::Error, &name, error, &[]);
                 }
                 if let count @ 2.. = error.errors().len() + error.omitted() {
                     print::remark(Severity::Error, &format!("{name} has {count} errors"));
                 }
             }
+            Self::Tests(name, errors) => {
+                errors
+                    .iter()
+                    .for_each(|error| print::diagnostic(Severity::Error, &name, error, &[]));
+            }
             Self::Log(LogError::Parse { log, error, is_bad_row, .. }) => {
                 let note = is_bad_row.then_some("`--skip-bad-rows` counts such rows and goes on");
-                print::diagnostic(Severity::Error, &log, &error, note);
+                print::diagnostic(Severity::Error, &log, &error, note.as_slice());
             }
             // Whoever read the output has seen enough.
             Self::Log(LogError::Write(cause)) if cause.kind() == io::ErrorKind::BrokenPipe => {

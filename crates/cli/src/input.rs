@@ -6,8 +6,18 @@ use std::{
     path::Path,
 };
 
+use crate::failure::Failure;
+
 pub(crate) fn is_dash(path: &Path) -> bool {
     path.as_os_str() == "-"
+}
+
+/// Fails if standard input is named twice.
+pub(crate) fn expect_one_dash<'a>(paths: impl Iterator<Item = &'a Path>) -> Result<(), Failure> {
+    match paths.filter(|path| is_dash(path)).count() {
+        0 | 1 => Ok(()),
+        _ => Err(Failure::Message("standard input can be read only once".to_owned())),
+    }
 }
 
 /// What messages call it.

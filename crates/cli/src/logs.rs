@@ -95,11 +95,9 @@ fn pair(text: &str) -> Result<(String, String), &'static str> {
 impl LogArgs {
     /// Fails if standard input is named twice among the logs and `configs`.
     pub(crate) fn check_with(&self, configs: &[&Path]) -> Result<(), Failure> {
-        let all = self.paths.iter().map(PathBuf::as_path).chain(configs.iter().copied());
-        match all.filter(|path| input::is_dash(path)).count() {
-            0 | 1 => Ok(()),
-            _ => Err(Failure::Message("standard input can be read only once".to_owned())),
-        }
+        input::expect_one_dash(
+            self.paths.iter().map(PathBuf::as_path).chain(configs.iter().copied()),
+        )
     }
 
     /// The logs. A progress bar follows them on a terminal, until they are dropped.

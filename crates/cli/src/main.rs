@@ -16,7 +16,7 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tokenweir_core::ConfigReader;
 
 use crate::{
-    commands::{check, convert, diff, replay, serve, tune},
+    commands::{check, convert, diff, inspect, replay, sample, serve, test, tune},
     failure::Failure,
 };
 
@@ -28,11 +28,12 @@ use crate::{
     max_term_width = 100,
     after_help = "\
 Examples:
+  tokenweir inspect access.log              What is in this log, and who stands apart?
   tokenweir tune access.log                 What should the limit be?
   tokenweir replay policy.json access.log   Who would be throttled?
   tokenweir diff old.json new.json logs/*   Whom does this change hurt?
 
-The exit status is 0 for success, 1 where diff's gate fails, and 2 for bad input or usage."
+The exit status is 0 for success, 1 where a gate or a test fails, and 2 for bad input or usage."
 )]
 struct Cli {
     #[command(subcommand)]
@@ -41,15 +42,22 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    Inspect(inspect::Args),
     Check(check::Args),
+    Test(test::Args),
     Convert(convert::Args),
     Replay(replay::Args),
     Diff(diff::Args),
     Tune(tune::Args),
     Serve(serve::Args),
+    Sample(sample::Args),
     /// Print the JSON Schema of a policy, with which editors complete and check one
     #[command(after_help = "Example:\n  tokenweir schema > policy.schema.json")]
-    Schema,
+    Schema {
+        /// Print that of a file of tests
+        #[arg(long)]
+        tests: bool,
+    },
     /// Print completions for a shell
     #[command(after_help = "Example:\n  source <(tokenweir completions bash)")]
     Completions {
@@ -66,7 +74,11 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Serve(args) => serve::run(args),
-        Command::Schema => print::result(&ConfigReader::new().json_schema()),
+        Command::Inspect(args) => inspect::run(&args),
+        Command::Test(args) => test::run(&args),
+        Command::Sample(args) => sample::run(&args),
+        Command::Schema { tests: true } => print::result(&tokenweir_analysis::tests_schema()),
+        Command::Schema { tests: false } => print::result(&ConfigReader::new().json_schema()),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "tokenweir", &mut script);

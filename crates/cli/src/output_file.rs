@@ -1,4 +1,4 @@
-//! The file of `--decisions`. It is private, and replaces nothing of value unless told to.
+//! The file of `--decisions` or `--draft`. It replaces nothing of value unless told to.
 
 use std::{
     fs::{self, File, TryLockError},
@@ -15,6 +15,14 @@ use crate::{failure::Failure, input, print::Screen};
 /// More than any line of decisions, even one that is all escapes.
 const MOST_FIRST_LINE_BYTES: u64 = 1 << 20;
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Content {
+    /// They hold ids and addresses, so the file is private. They may replace earlier ones.
+    Decisions,
+    /// It replaces no earlier one, which the user may have edited.
+    Policy,
+}
+
 pub(crate) enum OutputFile {
     /// On Linux it has no name until it is kept, and so is gone however the process ends.
     Draft { draft: AtomicWriteFile, target: PathBuf },
@@ -24,9 +32,10 @@ pub(crate) enum OutputFile {
 
 impl OutputFile {
     /// Refuses a `path` that is one of `inputs`, under whatever name. Without `force`, it also
-    /// refuses a file that holds anything but earlier decisions.
+    /// refuses a file that `content` may not replace.
     pub(crate) fn create<'a>(
         path: &Path,
+        content: Content,
         mut inputs: impl Iterator<Item = &'a PathBuf>,
         force: bool,
     ) -> Result<Self, Failure> {
@@ -40,7 +49,7 @@ impl OutputFile {
         if input::is_dash(path) || (existing.is_some() && existing == Handle::stdout().ok()) {
             return Ok(Self::stream(io::stdout()));
         }
-        if !force && let Some(cause) = reason_to_keep(path) {
+        if !force && let Some(cause) = reason_to_keep(path, content) {
             return Err(Failure::Message(format!(
                 "{} {cause}, and would be overwritten: choose another name, or pass `--force`",
                 path.display()
@@ -49,7 +58,7 @@ impl OutputFile {
         let output = if path.exists() && !path.is_file() {
             File::options().write(true).open(path).map(Self::stream)
         } else {
-            Self::draft(path)
+            Self::draft(path, content)
         };
         output.map_err(|cause| Failure::io(format_args!("write {}", path.display()), &cause))
     }
@@ -58,13 +67,12 @@ impl OutputFile {
         Self::Stream(if out.is_terminal() { Box::new(Screen::new(out)) } else { Box::new(out) })
     }
 
-    fn draft(path: &Path) -> io::Result<Self> {
+    fn draft(path: &Path, content: Content) -> io::Result<Self> {
         // A link stays a link, and the file behind it is replaced.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
         let mut options = AtomicWriteFile::options();
-        // It holds ids and addresses, so it does not take on the mode of the file that it replaces.
         #[cfg(unix)]
-        {
+        if content == Content::Decisions {
             use std::os::unix::fs::OpenOptionsExt as _;
 
             use atomic_write_file::unix::OpenOptionsExt as _;
@@ -92,7 +100,7 @@ impl OutputFile {
 }
 
 /// Why the file at `path` is not ours to replace, if there is one and it is not.
-fn reason_to_keep(path: &Path) -> Option<String> {
+fn reason_to_keep(path: &Path, content: Content) -> Option<String> {
     let inspect = || {
         let (file, mut line) = (File::open(path)?, Vec::new());
         // A service locks its decision log, which is empty until the first request.
@@ -100,8 +108,13 @@ fn reason_to_keep(path: &Path) -> Option<String> {
             return Ok(Some("is in use by another program".to_owned()));
         }
         BufReader::new(file.take(MOST_FIRST_LINE_BYTES)).read_until(b'\n', &mut line)?;
-        let is_foreign = !line.is_empty() && DecisionFormat::of_first_line(&line).is_none();
-        io::Result::Ok(is_foreign.then(|| "was not written by `--decisions`".to_owned()))
+        let cause = match content {
+            _ if line.is_empty() => None,
+            Content::Policy => Some("exists"),
+            Content::Decisions if DecisionFormat::of_first_line(&line).is_some() => None,
+            Content::Decisions => Some("was not written by `--decisions`"),
+        };
+        io::Result::Ok(cause.map(str::to_owned))
     };
     let unreadable = |cause| Some(format!("cannot be read ({cause})"));
     if path.is_file() { inspect().unwrap_or_else(unreadable) } else { None }

@@ -84,12 +84,12 @@ pub mod driver {
     pub use crate::{
         config::json,
         engine::{
-            Action, Answer, AsDecision, Batch, Bill, Charge, DecideOptions, Detail, Driver, Ending,
-            Figures, FinalCost, InPlace, Op, Operation, Outcome, OwnFinish, Penalty, Query,
-            Readout, Receipt, Shards, Task, Time,
+            Action, Agenda, Answer, AsDecision, Batch, Bill, Charge, DecideOptions, Detail, Driver,
+            Ending, Figures, FinalCost, InPlace, Op, Operation, Outcome, OwnFinish, Penalty, Query,
+            Readout, Receipt, Shards, Sight, Task, Time,
         },
         forwarded::{Picked, Proxies},
-        kinds::{Spent, TokenBucketRule},
+        kinds::{CalendarWindow, Concurrency, FixedWindow, SlidingWindow, TokenBucketRule},
         policy::{
             Amount, Client, ConfigEdit, ConfigPart, CostBasis, Difference, Input, Rule, Sign,
             Standing, address::without_port, path::path_end,

@@ -167,6 +167,10 @@ impl<'a> Logs<'a> {
 }
 
 impl RowSource for Logs<'_> {
+    fn options(&self) -> &ReadOptions {
+        &self.options
+    }
+
     fn scan_chunks<V: ChunkVisitor>(
         &mut self,
         needs: &Needs,

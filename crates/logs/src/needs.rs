@@ -20,6 +20,8 @@ pub(crate) struct Need {
     pub(crate) is_optional: bool,
     /// A default stands in for it, which the user should hear of if no column has it.
     pub(crate) has_default: bool,
+    /// A flag names it, and the config does not need it.
+    pub(crate) is_from_flag: bool,
 }
 
 impl Needs {
@@ -31,6 +33,15 @@ impl Needs {
     /// Adds an attribute that a config uses. A log that lacks it stops the run.
     pub fn attribute(self, name: &str) -> Self {
         self.with(name, |need| need.is_optional = false)
+    }
+
+    /// Adds an attribute by which rows are chosen or grouped. A log that lacks it stops the run.
+    #[doc(hidden)]
+    pub fn named_by_flag(self, name: &str) -> Self {
+        self.with(name, |need| {
+            need.is_from_flag |= need.is_optional;
+            need.is_optional = false;
+        })
     }
 
     /// Adds an attribute that rows are free to lack.

@@ -109,6 +109,8 @@ pub enum NoticeKind {
     BrokenRun,
     /// The log has no column for an attribute, so the config's default stands in for it.
     DefaultUsed,
+    /// The choice of rows may not be what was meant.
+    Selection,
 }
 
 /// The bad rows that were skipped.

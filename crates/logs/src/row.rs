@@ -3,9 +3,9 @@
 use std::{ops::Range, sync::Arc};
 
 use serde::{Deserialize, Serialize};
-use tokenweir_core::{Attributes, Request};
+use tokenweir_core::{Attributes, OwnedRequest, Request};
 
-use crate::recorded::Recorded;
+use crate::recorded::{Call, Recorded};
 
 /// A slice of a batch's or a table's text.
 #[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
@@ -112,6 +112,20 @@ impl<'a> Row<'a> {
     /// The line on which it starts, counted from 1.
     pub fn line(&self) -> usize {
         self.line
+    }
+
+    /// A copy of the request, without its time.
+    #[doc(hidden)]
+    pub fn owned_request(&self) -> OwnedRequest {
+        let own = [("client", self.client), ("method", self.method), ("path", self.path)];
+        let others = self.others.names.iter().map(String::as_str).zip(self.others.values());
+        own.into_iter().chain(others).filter(|(_, value)| !value.is_empty()).collect()
+    }
+
+    /// Whether it was decided together with the row before it, in one Envoy call.
+    #[doc(hidden)]
+    pub fn continues_a_call(&self) -> bool {
+        self.recorded.is_some_and(|it| matches!(it.call, Call::Later))
     }
 
     /// What a decision log says of the row beyond its request, if anything.

@@ -14,6 +14,10 @@ pub trait RowSource {
         self.scan_chunks(needs, |_, ()| {}, &mut EachRow(visit))
     }
 
+    /// How the logs are read.
+    #[doc(hidden)]
+    fn options(&self) -> &ReadOptions;
+
     /// Like [`Self::scan`], many rows at a time. `annotate` first makes notes on each chunk, on
     /// whichever thread has time to spare.
     #[doc(hidden)]

@@ -124,6 +124,9 @@ impl Judge<'_> {
         let name = names.find(|name| self.is_needed(name) && !is_there(name))?;
         let (quoted, flag) = (Quoted(name), name.escape_debug());
         let (cause, if_empty) = match name {
+            _ if self.needs.get(name).is_some_and(|need| need.is_from_flag) => {
+                (format!("rows are chosen or grouped by {quoted}, which the log does not have"), "leave it empty")
+            }
             "durationMs" => (
                 "the config has a `concurrency` rule, and no row has a duration".to_owned(),
                 "hold each lease until its `leaseTtl`",

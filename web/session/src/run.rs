@@ -3,7 +3,7 @@ use std::cmp::Reverse;
 use std::rc::Rc;
 
 use tokenweir_analysis::{
-    Observer, Replayed, Secrets, add_needs, all_unknown_notice, replay_under,
+    Observer, Origin, Replayed, Secrets, Setup, add_needs, all_unknown_notice, replay_under,
 };
 use tokenweir_core::{
     Policy, Reason,
@@ -57,8 +57,8 @@ impl Run {
             latest: 0,
         };
         let needs = add_needs(Needs::new().optional("path"), &config.policy);
-        let Replayed { reading, if_spread } =
-            replay_under([&config.policy], &mut &*table, &needs, &mut counter)?;
+        let Replayed { reading, if_spread, .. } =
+            replay_under([&config.policy], &mut &*table, &Setup::plain(needs), &mut counter)?;
         let Counter { verdicts, bans, clients, earliest, latest, .. } = counter;
         Ok(Self {
             figures: RefCell::new(Figures::new(&config.policy, table.len())),
@@ -197,7 +197,7 @@ impl Counter<'_> {
 
 impl Observer for Counter<'_> {
     #[inline(always)]
-    fn decided(&mut self, _config: usize, outcome: &driver::Outcome<'_>) {
+    fn decided(&mut self, _config: usize, outcome: &driver::Outcome<'_>, _origin: Origin<'_>) {
         let row = self.verdicts.outcomes.len();
         let client = self.table.client_index(row);
         if outcome.answers.iter().any(|answer| answer.penalty.ban_ms().is_some()) {

@@ -1,4 +1,4 @@
-use tokenweir_analysis::{Secrets, TuneOptions, TunedBucket, tune_config};
+use tokenweir_analysis::{Secrets, TuneOptions, TunedLimit, tune_config};
 use tokenweir_core::limits::{MAX_AMOUNT, MAX_PLAN_AMOUNT};
 use tokenweir_web_model::protocol::{Curve, Scope, TunePoint};
 
@@ -21,14 +21,15 @@ pub(crate) fn curves(run: &Run) -> Result<Vec<Curve>, String> {
     let round = (0..=12).flat_map(|power| [1, 2, 3, 5].map(|digit| digit * 10_u64.pow(power)));
     options.refill = round.filter(|&refill| refill <= most).collect();
     let report = tune_config(policy, &run.config.text, &options, &mut &run.log.table);
-    let options = report.map_err(|error| error.to_string())?.options;
+    let mut options = report.map_err(|error| error.to_string())?.options;
+    options.retain(|option| option.limit.is_none());
     Ok(options
         .chunk_by(|a, b| (&a.rule, a.override_index) == (&b.rule, b.override_index))
         .map(|options| curve(options, &run.secrets))
         .collect())
 }
 
-fn curve(options: &[TunedBucket], secrets: &Secrets) -> Curve {
+fn curve(options: &[TunedLimit], secrets: &Secrets) -> Curve {
     let first = &options[0];
     // The curve ends a little after the bucket holds less than it gains, or stops shrinking.
     let floor = options.last().map_or(0, |option| option.capacity);
@@ -37,7 +38,7 @@ fn curve(options: &[TunedBucket], secrets: &Secrets) -> Curve {
     let points = useful[useful.len().saturating_sub(MAX_POINTS)..]
         .iter()
         .filter(|option| option.denied == 0);
-    let point = |option: &TunedBucket| TunePoint {
+    let point = |option: &TunedLimit| TunePoint {
         refill: option.refill,
         capacity: option.capacity,
         set_by: secrets.shown("client", option.client.as_deref().unwrap_or_default()).into(),

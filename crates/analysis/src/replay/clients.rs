@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use tokenweir_core::driver::{Bill, Key, KeyMap, Standing};
 
 use super::{ClientReport, DenialRun};
+use crate::{Origin, delays::Delays};
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Clients {
@@ -30,11 +31,18 @@ struct Denials {
     longest: DenialRun,
     /// The client's allowed count when `run` began. While it stands, the run goes on.
     allowed_before_run: u64,
+    user_agent: Option<String>,
 }
 
 impl Clients {
     #[inline(always)]
-    pub(super) fn count(&mut self, bill: &Bill<'_>, is_allowed: bool, time: u64) {
+    pub(super) fn count(
+        &mut self,
+        bill: &Bill<'_>,
+        is_allowed: bool,
+        time: u64,
+        origin: Origin<'_>,
+    ) {
         let tally = match bill.standing {
             Standing::Listed(index) => self.listed(index as usize, bill.client),
             Standing::Unlisted => self.unlisted.get_or_default(bill.client),
@@ -43,7 +51,7 @@ impl Clients {
         if is_allowed {
             tally.allowed += 1;
         } else {
-            tally.deny(time);
+            tally.deny(time, origin);
         }
     }
 
@@ -62,13 +70,20 @@ impl Clients {
     }
 
     /// The clients that the policy lets in, and the requests of each that it does not.
-    pub(super) fn into_reports(self) -> (BTreeMap<String, ClientReport>, BTreeMap<String, u64>) {
+    pub(super) fn into_reports(
+        self,
+        delays: &Delays,
+    ) -> (BTreeMap<String, ClientReport>, BTreeMap<String, u64>) {
         let listed = self.listed_names.into_iter().map(|(id, index)| (id, &self.listed[index]));
         let unlisted = self.unlisted.iter().map(|(id, tally)| (id.text(), tally));
-        (
-            listed.chain(unlisted).map(|(id, tally)| (id, tally.report())).collect(),
-            self.unknown.iter().map(|(id, &requests)| (id.text(), requests)).collect(),
-        )
+        let mut reports: BTreeMap<_, _> =
+            listed.chain(unlisted).map(|(id, tally)| (id, tally.report())).collect();
+        for (id, held) in delays.clients() {
+            if let Some(report) = reports.get_mut(&id) {
+                (report.delayed, report.longest_delay_ms) = (Some(held.count), Some(held.max_ms));
+            }
+        }
+        (reports, self.unknown.iter().map(|(id, &requests)| (id.text(), requests)).collect())
     }
 }
 
@@ -80,11 +95,14 @@ impl Tally {
             denied: denials.map_or(0, |it| it.count),
             first_denial_ms: denials.map(|it| it.first_ms),
             longest_run: denials.map(|it| it.longest),
+            user_agent: denials.and_then(|it| it.user_agent.clone()),
+            delayed: None,
+            longest_delay_ms: None,
         }
     }
 
     #[inline]
-    fn deny(&mut self, time: u64) {
+    fn deny(&mut self, time: u64, origin: Origin<'_>) {
         let (allowed, fresh) =
             (self.allowed, DenialRun { denied: 0, start_ms: time, end_ms: time });
         let denials = self.denials.get_or_insert_with(|| {
@@ -95,6 +113,7 @@ impl Tally {
                 run,
                 longest,
                 allowed_before_run: allowed,
+                user_agent: origin.user_agent(),
             })
         });
         let run = if denials.allowed_before_run == allowed { denials.run } else { fresh };

@@ -2,50 +2,54 @@
 
 mod blocks;
 mod clients;
+mod options;
 mod report;
 mod tally;
-
-use std::io::Write;
+mod written;
 
 use tokenweir_core::{Decision, Gateway, Policy, RequestError, driver::Detail};
 use tokenweir_logs::{LogError, Needs, Reading, Row, RowSource};
 
-pub use self::report::{
-    BlockReport, ClientReport, DenialRun, ReplayReport, ResourceReport, RuleReport, WorstMinute,
-};
 use self::tally::Tally;
-pub use self::tally::all_unknown_notice;
-use crate::{DecisionWriter, Observer, Replayed, Replayer, add_needs, replay_under};
+pub use self::{
+    options::ReplayOptions,
+    report::{
+        BlockReport, ClientReport, DenialRun, GroupReport, ReplayReport, ResourceReport,
+        RuleReport, WorstMinute,
+    },
+    tally::all_unknown_notice,
+    written::{replay_into, replay_into_with},
+};
+use crate::{Observer, Origin, Replayed, Replayer, Setup, observer::Source, replay_under};
 
 /// Decides each row under `policy`. The crate's own page has an example.
 pub fn replay(policy: &Policy, rows: &mut impl RowSource) -> Result<ReplayReport, LogError> {
-    replay_with(policy, rows, &add_needs(Needs::new(), policy))
+    replay_with(policy, &ReplayOptions::default(), rows)
 }
 
-fn replay_with(
+/// Like [`replay`], for a report on some of the rows, by groups, or with retries.
+pub fn replay_with(
     policy: &Policy,
+    options: &ReplayOptions,
     rows: &mut impl RowSource,
-    needs: &Needs,
 ) -> Result<ReplayReport, LogError> {
-    let mut tally = Tally::new(policy);
-    let Replayed { reading, if_spread } = replay_under([policy], rows, needs, &mut tally)?;
-    let rate_limited_if_spread = if_spread.map(|totals| totals.rate_limited);
-    Ok(ReplayReport { rate_limited_if_spread, ..tally.into_report(policy, reading) })
+    report_on(policy, &options.setup(&[policy], Needs::new(), rows)?, rows)
 }
 
-/// Like [`replay`], and writes each decision to `decisions`. It goes through the rows twice, so
-/// that nothing is written of logs that turn out to be at fault.
-pub fn replay_into(
+pub(crate) fn report_on(
     policy: &Policy,
+    setup: &Setup,
     rows: &mut impl RowSource,
-    decisions: &mut DecisionWriter<impl Write>,
 ) -> Result<ReplayReport, LogError> {
-    let mut replay = Replay::new(policy);
-    let needs = add_needs(Needs::new().optional("path"), policy);
-    let ReplayReport { rate_limited_if_spread, .. } = replay_with(policy, rows, &needs)?;
-    let reading =
-        rows.scan(&needs, |row| Ok(decisions.write(&row.request(), &replay.decide(row)?)?))?;
-    Ok(ReplayReport { rate_limited_if_spread, ..replay.finish(reading) })
+    let mut tally = Tally::new(policy, &setup.lens.by);
+    let Replayed { reading, if_spread, left_out_rows, mut retries } =
+        replay_under([policy], rows, setup, &mut tally)?;
+    Ok(ReplayReport {
+        rate_limited_if_spread: if_spread.map(|totals| totals.rate_limited),
+        left_out_rows,
+        retries: retries.pop(),
+        ..tally.into_report(policy, reading)
+    })
 }
 
 /// A replay that its caller steps through, to see each decision on the way.
@@ -74,14 +78,19 @@ pub struct Replay {
 impl Replay {
     /// A replay that has seen no row.
     pub fn new(policy: &Policy) -> Self {
-        Self { replayer: Replayer::new(Gateway::new(policy.clone())), tally: Tally::new(policy) }
+        Self {
+            replayer: Replayer::new(Gateway::new(policy.clone())),
+            tally: Tally::new(policy, &[]),
+        }
     }
 
     /// Decides and counts a row. A lease is released after the row's `durationMs`.
     #[inline]
     pub fn decide(&mut self, row: &Row<'_>) -> Result<Decision, RequestError> {
+        let request = row.request();
+        let origin = Origin { number: 0, source: Source::Apart(&request, &[]) };
         match self.replayer.decide(row, Detail::Levels)? {
-            Ok(outcome) => self.tally.decided(0, &outcome),
+            Ok(outcome) => self.tally.decided(0, &outcome, origin),
             Err(answer) => self.tally.undecided(answer.reason),
         }
         Ok(self.replayer.decision(row))

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tokenweir_logs::Reading;
 
-use crate::BannedKey;
+use crate::{BannedKey, RetryReport, Timeline, Waits};
 
 /// How a config decides some logs. Times are in milliseconds since the Unix epoch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -51,6 +51,20 @@ pub struct ReplayReport {
     pub shadow_blocks: BTreeMap<String, BlockReport>,
     /// Each resource. A plan file has none.
     pub resources: BTreeMap<String, ResourceReport>,
+    /// The counts by the attributes that were asked for, the most denied first.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub groups: Option<Vec<GroupReport>>,
+    /// The allowed requests that were held, if the config can hold any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delays: Option<Waits>,
+    /// What retries did, if there were to be any. All else counts each row once, by its last try.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub retries: Option<RetryReport>,
+    /// The `allowed` and the `denied` over time.
+    pub timeline: Timeline,
+    /// How many rows were decided and not reported, if rows were chosen.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub left_out_rows: Option<u64>,
     /// How the logs were read.
     #[serde(flatten)]
     pub reading: Reading,
@@ -69,7 +83,7 @@ pub struct WorstMinute {
 }
 
 /// How one client fared.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -82,6 +96,15 @@ pub struct ClientReport {
     pub first_denial_ms: Option<u64>,
     /// Its most denials in a row, and the first such run among equals.
     pub longest_run: Option<DenialRun>,
+    /// The user agent of that first request, if it was read.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub user_agent: Option<String>,
+    /// How many of its allowed requests were held, if any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub delayed: Option<u64>,
+    /// For how long at most.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub longest_delay_ms: Option<u64>,
 }
 
 /// Denials of one client with no allowed request of its own between them.
@@ -133,4 +156,22 @@ pub struct ResourceReport {
     pub allowed: u64,
     /// Those that were denied, by any rule or block.
     pub denied: u64,
+}
+
+/// How the requests with some values fared. One with several resources counts in the group of each.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct GroupReport {
+    /// The value of each attribute.
+    pub by: BTreeMap<String, String>,
+    /// The requests that were allowed.
+    pub allowed: u64,
+    /// Those that were denied, for any reason.
+    pub denied: u64,
+    /// What the allowed ones cost in the end, by their resources.
+    pub allowed_cost: u64,
+    /// What the denied ones would have.
+    pub denied_cost: u64,
 }

@@ -1,15 +1,20 @@
 //! Counts outcomes. Nothing here allocates for a row.
 
-use std::{cmp::Reverse, collections::BTreeMap};
+use std::collections::BTreeMap;
 
-use hashbrown::HashMap;
-use tokenweir_core::{Policy, Reason, Totals, driver::Outcome};
+use tokenweir_core::{Policy, Reason, Totals, driver::Outcome, limits::MAX_REPORTED};
 use tokenweir_logs::{Notice, NoticeKind, Reading};
 
 use super::{
-    ReplayReport, ResourceReport, RuleReport, WorstMinute, blocks::Blocks, clients::Clients,
+    GroupReport, ReplayReport, ResourceReport, RuleReport, WorstMinute, blocks::Blocks,
+    clients::Clients,
 };
-use crate::{Bans, Observer};
+use crate::{
+    Bans, BusiestSpan, Observer, Origin,
+    delays::Delays,
+    groups::Groups,
+    timeline::{Busiest, Series},
+};
 
 const MINUTE_MS: u64 = 60_000;
 
@@ -24,7 +29,11 @@ pub(super) struct Tally {
     blocks: Blocks,
     rules: Vec<RuleTally>,
     resources: Vec<ResourceReport>,
-    minutes: Minutes,
+    denials: Busiest<MINUTE_MS>,
+    delays: Delays,
+    timeline: Series<2>,
+    by: Vec<String>,
+    groups: Groups<GroupReport>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -36,7 +45,7 @@ struct RuleTally {
 }
 
 impl Tally {
-    pub(super) fn new(policy: &Policy) -> Self {
+    pub(super) fn new(policy: &Policy, by: &[String]) -> Self {
         Self {
             totals: Totals::default(),
             store_unavailable: 0,
@@ -47,7 +56,11 @@ impl Tally {
             blocks: Blocks::new(policy),
             rules: vec![RuleTally::default(); policy.rules().len()],
             resources: vec![ResourceReport::default(); policy.resource_names().len()],
-            minutes: Minutes::default(),
+            denials: Busiest::default(),
+            delays: Delays::default(),
+            timeline: Series::default(),
+            by: by.to_vec(),
+            groups: Groups::default(),
         }
     }
 
@@ -65,7 +78,10 @@ impl Tally {
         if self.bills > 0 && self.totals.unknown_client() == self.bills {
             reading.notices.push(all_unknown_notice());
         }
-        let (clients, unknown_clients) = self.clients.into_reports();
+        let (clients, unknown_clients) = self.clients.into_reports(&self.delays);
+        let BusiestSpan { start_ms, requests: denied } = self.denials.into_span();
+        let groups = self.groups.into_report(&self.by, |it| (it.denied, it.allowed));
+        let groups = groups.map(|(by, counts)| GroupReport { by, ..counts });
         let banned_keys = self.bans.report(policy, false);
         ReplayReport {
             allowed: self.totals.allowed(),
@@ -75,7 +91,7 @@ impl Tally {
             blocked: self.totals.blocked(),
             store_unavailable: self.store_unavailable,
             degraded: self.degraded,
-            worst_minute: self.minutes.worst(),
+            worst_minute: (denied > 0).then_some(WorstMinute { start_ms, denied }),
             clients,
             unknown_clients,
             rules,
@@ -86,17 +102,39 @@ impl Tally {
             blocks: self.blocks.reports(false),
             shadow_blocks: self.blocks.reports(true),
             resources: resources.filter(|_| !policy.is_plan_file()).collect(),
+            groups: (!self.by.is_empty()).then(|| groups.collect()),
+            delays: self.delays.report(&[policy]),
+            retries: None,
+            timeline: self.timeline.into_timeline(["allowed", "denied"]),
+            left_out_rows: None,
             reading,
+        }
+    }
+
+    #[inline(never)]
+    fn count_groups(&mut self, is_allowed: bool, origin: Origin<'_>) {
+        for share in origin.shares() {
+            let group = self.groups.of(share);
+            let (count, cost) = match is_allowed {
+                true => (&mut group.allowed, &mut group.allowed_cost),
+                false => (&mut group.denied, &mut group.denied_cost),
+            };
+            (*count, *cost) = (*count + 1, cost.saturating_add(share.cost).min(MAX_REPORTED));
         }
     }
 }
 
 impl Observer for Tally {
     #[inline(always)]
-    fn decided(&mut self, _config: usize, outcome: &Outcome<'_>) {
+    fn decided(&mut self, _config: usize, outcome: &Outcome<'_>, origin: Origin<'_>) {
         let Outcome { reason, now_ms, .. } = *outcome;
         self.totals.count(reason);
-        self.clients.count(&outcome.bill, reason.allows(), now_ms);
+        self.clients.count(&outcome.bill, reason.allows(), now_ms, origin);
+        self.timeline.count(now_ms, (!reason.allows()).into());
+        self.delays.count(outcome);
+        if !self.by.is_empty() {
+            self.count_groups(reason.allows(), origin);
+        }
         self.blocks.count(outcome);
         self.bills += 1;
         for (charge, answer) in outcome.settled() {
@@ -115,11 +153,15 @@ impl Observer for Tally {
             resource.denied += u64::from(!reason.allows());
         }
         if reason == Reason::RateLimited {
-            self.minutes.count(now_ms);
+            self.denials.count(now_ms);
             if let Some((charge, _)) = outcome.denial() {
                 self.rules[charge.rule as usize].report.denied += 1;
             }
         }
+    }
+
+    fn tried(&mut self, _config: usize, outcome: &Outcome<'_>) {
+        self.bans.count_all(outcome);
     }
 
     fn undecided(&mut self, answer: Reason) {
@@ -127,36 +169,6 @@ impl Observer for Tally {
             Reason::StoreUnavailable => self.store_unavailable += 1,
             _ => self.degraded += 1,
         }
-    }
-}
-
-/// The denials in each minute that has any.
-#[derive(Clone, Debug, Default)]
-struct Minutes {
-    /// The minute of the last denial, and its denials that are not yet in `earlier`.
-    current: (u64, u64),
-    earlier: HashMap<u64, u64>,
-}
-
-impl Minutes {
-    #[inline]
-    fn count(&mut self, time: u64) {
-        if time / MINUTE_MS != self.current.0 {
-            self.move_to(time / MINUTE_MS);
-        }
-        self.current.1 += 1;
-    }
-
-    fn move_to(&mut self, minute: u64) {
-        let (left, denied) = std::mem::replace(&mut self.current, (minute, 0));
-        *self.earlier.entry(left).or_default() += denied;
-    }
-
-    fn worst(mut self) -> Option<WorstMinute> {
-        self.move_to(0);
-        let (minute, denied) =
-            self.earlier.into_iter().max_by_key(|&(minute, denied)| (denied, Reverse(minute)))?;
-        (denied > 0).then_some(WorstMinute { start_ms: minute * MINUTE_MS, denied })
     }
 }
 

@@ -1,29 +1,35 @@
-//! Finds token buckets that fit some logs.
+//! Finds limits that fit some logs.
 
 mod meter;
 mod options;
-mod pass;
 mod paste;
+mod recorder;
+mod refills;
 mod report;
 mod search;
-mod target;
+mod sizer;
+mod tape;
 
-use tokenweir_core::{Policy, Quoted};
-use tokenweir_logs::{Needs, Notice, NoticeKind, Reading, RowSource};
+use std::{io, rc::Rc};
 
-use self::{
-    meter::{Candidate, Meter},
-    target::{Scope, Target, has_overrides},
-};
+use tokenweir_core::{Policy, Quoted, did_you_mean};
+use tokenweir_logs::{Needs, Notice, NoticeKind, RowSource};
+
 pub use self::{
-    options::{MaxDenied, TuneOptions},
-    report::{TuneError, TuneReport, TunedBucket},
+    options::TuneOptions,
+    report::{KeyAbove, TuneError, TuneReport, TunedLimit, WorstClient},
 };
-use crate::add_needs;
+use self::{
+    recorder::{Recorder, Scope, Target},
+    refills::Current,
+    sizer::{Sizer, Typical, is_bucket},
+};
+use crate::{Replayed, Setup, add_needs, replay_under, selection::Lens, text};
+
+/// An answer this many times what nearly all keys need is pointed out.
+const FAR_ABOVE_TYPICAL: u64 = 3;
 
 /// For each refill, the least capacity that a bucket for each client needs, at a plan file's costs.
-///
-/// With no `max_denied` that is exact, and takes one pass. With it, `rows` is read a few times more.
 ///
 /// ```
 /// use tokenweir_analysis::{TuneOptions, tune};
@@ -37,17 +43,25 @@ use crate::add_needs;
 /// # Ok::<(), tokenweir_analysis::TuneError>(())
 /// ```
 pub fn tune(options: &TuneOptions, rows: &mut impl RowSource) -> Result<TuneReport, TuneError> {
+    if options.rule.is_some() || options.by.is_some() {
+        return Err(TuneError::Options("`--rule` and `--by` need a config".to_owned()));
+    }
     // It is measured under the policy that is suggested, and so by the same keys.
     let policy = Policy::parse(&paste::policy_text(1, 1, "1s")).expect("the policy is valid");
-    let per_ms = options.check()?.unwrap_or(1000);
-    let target = Target { rule: 0, scope: Scope::Whole, per_ms, own_refill: None };
-    let (answers, reading) =
-        solve(&policy, vec![target], options, &Needs::new().attribute("client"), rows)?;
-    let config = answers.first().filter(|it| it.requests > 0).and_then(paste::new_policy);
-    Ok(report(answers, config, reading))
+    let mut tuning = Tuning {
+        policy: &policy,
+        is_users: false,
+        options,
+        answers: Vec::new(),
+        notices: Vec::new(),
+    };
+    let replayed = tuning.solve(Needs::new().attribute("client"), rows)?;
+    let config = tuning.answers.first().map(paste::new_policy);
+    Ok(tuning.into_report(config, replayed))
 }
 
-/// Like [`tune`], for each plan or `tokenBucket` rule of `policy`, which was parsed from `text`.
+/// Like [`tune`], for each plan, bucket, window or `concurrency` rule of `policy`, which was parsed
+/// from `text`.
 ///
 /// Each rule is tuned on all the requests that meet it, by its own key and costs.
 pub fn tune_config(
@@ -56,129 +70,203 @@ pub fn tune_config(
     options: &TuneOptions,
     rows: &mut impl RowSource,
 ) -> Result<TuneReport, TuneError> {
-    let targets = Target::all_of(policy, options.check()?);
-    if targets.is_empty() {
-        return Err(TuneError::Options("the config has no plan or `tokenBucket` rule".to_owned()));
-    }
-    let (answers, mut reading) =
-        solve(policy, targets, options, &add_needs(Needs::new(), policy), rows)?;
-    let config = match policy.is_plan_file() {
-        _ if answers.is_empty() => None,
-        true => paste::plan_lines(policy, &answers),
-        false => paste::rewritten(text, policy, &answers),
-    };
-    if config.is_none() && policy.is_plan_file() && !answers.is_empty() {
-        let message = "a plan file has whole refills a second and amounts up to a million, which \
-                       these are not: `tokenweir convert` turns it into a policy that takes them";
-        reading.notices.push(Notice::new(NoticeKind::Tuning, message));
-    }
-    Ok(report(answers, config, reading))
+    let mut tuning =
+        Tuning { policy, is_users: true, options, answers: Vec::new(), notices: Vec::new() };
+    let replayed = tuning.solve(add_needs(Needs::new(), policy), rows)?;
+    let config = paste::config(text, policy, &tuning.answers, &mut tuning.notices);
+    Ok(tuning.into_report(config, replayed))
 }
 
 /// The options for one target.
 struct Answer {
     target: Target,
-    options: Vec<TunedBucket>,
-    requests: u64,
-    key_count: usize,
+    per_ms: u64,
+    options: Vec<TunedLimit>,
+    suggested: usize,
 }
 
 impl Answer {
-    fn new(policy: &Policy, target: Target, refills: &[u64], meter: &Meter) -> Self {
-        let rule = &policy.rules()[target.rule];
-        let option = |(&refill, candidate): (&u64, &Candidate)| TunedBucket {
-            rule: target.own_refill.map(|_| rule.name.to_string()),
-            override_index: target.scope.override_index(),
-            covers_overrides: target.scope == Scope::Whole && has_overrides(rule),
-            refill,
-            per: paste::duration(target.per_ms),
-            capacity: candidate.capacity_used(),
-            denied: candidate.denied,
-            requests: meter.requests,
-            client: candidate.peak.as_ref().map(|peak| peak.client.clone()),
-            key: (rule.key_names.iter().map(ToString::to_string))
-                .zip(candidate.peak.iter().flat_map(|peak| peak.key.clone()))
-                .collect(),
-            peak_ms: candidate.peak.as_ref().map(|peak| peak.time),
-            suggested: false,
-        };
-        let options = refills.iter().zip(&meter.candidates).map(option).collect();
-        Self { target, options, requests: meter.requests, key_count: meter.key_count() }
-    }
-
-    fn suggested(&self) -> Option<&TunedBucket> {
-        self.options.iter().find(|option| option.suggested)
+    fn suggested(&self) -> &TunedLimit {
+        &self.options[self.suggested]
     }
 }
 
-fn solve(
-    policy: &Policy,
-    targets: Vec<Target>,
-    options: &TuneOptions,
-    needs: &Needs,
-    rows: &mut impl RowSource,
-) -> Result<(Vec<Answer>, Reading), TuneError> {
-    let picks_refills = options.refill.is_empty();
-    let refills =
-        |it: &Target| if picks_refills { it.default_refills() } else { options.refill.clone() };
-    let roomy = |target: &Target| {
-        let buckets =
-            refills(target).into_iter().map(|it| target.bucket(target.largest_capacity(), it));
-        Meter::new(buckets, u64::MAX)
-    };
-    let meters = targets.iter().map(roomy).collect();
-    let pass = pass::run(policy, targets.iter(), meters, needs, rows, u64::MAX)?;
-    if let Some(rule) = pass.unsettled_rule {
-        return Err(TuneError::Options(format!(
-            "the costs of {} depend on how requests ended, which a decision log does not say of those \
-             that were denied: tune on an access log, or try amounts on this one with `diff`",
-            Quoted(&policy.rules()[rule].name)
-        )));
+struct Tuning<'a> {
+    policy: &'a Policy,
+    /// Whether the user gave the policy.
+    is_users: bool,
+    options: &'a TuneOptions,
+    answers: Vec<Answer>,
+    notices: Vec<String>,
+}
+
+impl Tuning<'_> {
+    fn solve(&mut self, needs: Needs, rows: &mut impl RowSource) -> Result<Replayed, TuneError> {
+        let (policy, options) = (self.policy, self.options);
+        let (per_ms, is_wanted) = (options.check()?, self.wanted_rules()?);
+        let setup = Setup::through(Lens::new(&options.rows, &[], &[policy], needs, rows)?);
+        let mut recorder = Recorder::new(policy, is_wanted.clone(), options.by.is_some());
+        let mut replayed = replay_under([policy], rows, &setup, &mut recorder)?;
+        if let Some(error) = recorder.failure.take().and_then(Rc::into_inner) {
+            return Err(error.into());
+        }
+
+        let (recordings, mut mixes_overrides) = (recorder.take_recordings(), false);
+        for (&target, recording) in
+            recordings.iter().filter(|it| !recorder.unsettled.contains(&it.0.rule))
+        {
+            let rule = policy.rule(target.rule);
+            if target.scope == Scope::Whole {
+                mixes_overrides = recording.mixes_overrides;
+            }
+            if (target.scope == Scope::Whole) == (mixes_overrides || rule.variants.len() == 1) {
+                let own_ms =
+                    || if is_bucket(rule) { refills::amount(rule, None, "per") } else { 1 };
+                let per_ms = per_ms.filter(|_| is_bucket(rule)).unwrap_or_else(own_ms);
+                let (shelf, clients) = (&recorder.shelf, &recorder.clients);
+                self.answer(target, &Sizer { rule, recording, shelf, clients, options, per_ms })?;
+            }
+        }
+        self.note_unanswered(&is_wanted, &recorder.unsettled);
+        if recorder.unknown_rows > 0 {
+            let message = format!(
+                "clients that the config does not list sent {} of the requests, which are left out: \
+                 `--default-plan NAME` puts them on a plan",
+                recorder.unknown_rows
+            );
+            replayed.reading.notices.push(Notice::new(NoticeKind::UnknownClients, message));
+        }
+        Ok(replayed)
     }
 
-    let (mut answers, mut notices) = (Vec::new(), Vec::new());
-    for (target, meter) in targets.into_iter().zip(pass.meters) {
-        let rule = &policy.rules()[target.rule];
-        let (name, is_mixed) = (Quoted(&rule.name), pass.mixes_overrides[target.rule]);
-        let is_whole = target.scope == Scope::Whole;
-        let is_idle = meter.requests == 0 && target.own_refill.is_some();
-        if is_whole && is_idle {
-            notices.push(format!("no request meets {name}, so it has no answer"));
-        } else if is_whole && is_mixed {
-            notices.push(format!(
+    /// For each rule, whether it is to be tuned and can be.
+    fn wanted_rules(&mut self) -> Result<Vec<bool>, TuneError> {
+        let (policy, chosen) = (self.policy, self.options.rule.as_deref());
+        if let Some(name) = chosen.filter(|&name| policy.rule_names().all(|it| it != name)) {
+            let hint = did_you_mean(name, policy.rule_names()).map(|it| format!(" ({it})"));
+            let cause = format!(
+                "the config has no rule {} with amounts{}",
+                Quoted(name),
+                hint.unwrap_or_default()
+            );
+            return Err(TuneError::Options(cause));
+        }
+        let mut is_wanted = Vec::new();
+        for rule in policy.rules() {
+            let (is_chosen, obstacle) =
+                (chosen.is_none_or(|it| rule.name == it), sizer::obstacle(rule));
+            is_wanted.push(is_chosen && obstacle.is_none());
+            let notice = obstacle
+                .map(|cause| format!("{} cannot be sized, since {cause}", Quoted(&rule.name)));
+            self.notices.extend(notice.filter(|_| is_chosen));
+        }
+        match is_wanted.contains(&true) {
+            true => Ok(is_wanted),
+            false if self.notices.is_empty() => {
+                Err(TuneError::Options("the config has no plan or rule".to_owned()))
+            }
+            false => Err(TuneError::Options(self.notices.join("; "))),
+        }
+    }
+
+    fn answer(&mut self, target: Target, sizer: &Sizer<'_>) -> io::Result<()> {
+        let (rule, override_index) = (sizer.rule, target.scope.override_index());
+        let current = (self.is_users && is_bucket(rule))
+            .then(|| Current::of(rule, override_index, sizer.per_ms));
+        let found = match &self.options.refill[..] {
+            _ if !is_bucket(rule) => sizer.answers(&[1])?,
+            _ if self.options.burst_of_one_period => vec![sizer.burst_of_one_period()?],
+            [] => sizer.answers(&sizer.default_refills(current)?)?,
+            refills => sizer.answers(refills)?,
+        };
+        let suggested = sizer.suggestion(found.iter().map(|(option, _)| option), current);
+        self.note_doubts(&found[suggested], target, sizer, current);
+
+        let resource = target.resource.and_then(|it| self.policy.resource_names().nth(it as usize));
+        let named = |(at, (option, _)): (usize, (TunedLimit, Typical))| TunedLimit {
+            rule: self.is_users.then(|| rule.name.to_string()),
+            resource: resource.map(str::to_owned),
+            override_index,
+            covers_overrides: target.scope == Scope::Whole && rule.variants.len() > 1,
+            suggested: at == suggested,
+            ..option
+        };
+        let options = found.into_iter().enumerate().map(named).collect();
+        self.answers.push(Answer { target, per_ms: sizer.per_ms, options, suggested });
+        Ok(())
+    }
+
+    /// Says what should give pause about a suggestion.
+    fn note_doubts(
+        &mut self,
+        (option, typical): &(TunedLimit, Typical),
+        target: Target,
+        sizer: &Sizer<'_>,
+        current: Option<Current>,
+    ) {
+        let name = if self.is_users {
+            Quoted(&sizer.rule.name).to_string()
+        } else {
+            "a bucket".to_owned()
+        };
+        let mut doubts = Vec::new();
+        if target.scope == Scope::Whole && sizer.rule.variants.len() > 1 {
+            doubts.push(format!(
                 "keys of {name} carry their usage from one override to another, so it gets one \
                  answer for all of them"
             ));
         }
-        if !is_idle && is_whole == (is_mixed || !has_overrides(rule)) {
-            if meter.candidates.iter().any(|candidate| candidate.denied > 0) {
-                notices.push(format!("some requests need more than {name} may hold at most"));
+        if option.keys_above.first().is_some_and(|key| key.needs > sizer.room()) {
+            doubts.push(format!("some requests need more than {name} may hold at most"));
+        }
+        if let Some(fill_ms) = option.fill_ms.filter(|&it| it > sizer.longest_fill_ms(current)) {
+            doubts.push(format!(
+                "at these refills {name} takes {} or more to fill, so one burst would lock a client \
+                 out for long: try a higher `--refill`, or `--burst-of-one-period`",
+                text::duration(fill_ms)
+            ));
+        }
+        let Typical { percent, amount } = *typical;
+        let is_for_all = self.options.spare.is_none() && self.options.max_denied.is_none();
+        if is_for_all
+            && target.resource.is_none()
+            && option.amount() >= FAR_ABOVE_TYPICAL * amount.max(3)
+        {
+            doubts.push(format!(
+                "a few keys make {name} as large as {}, where {percent}% of them need at most {amount}: \
+                 `--spare {percent}%` sizes it for those, and names the rest",
+                option.amount()
+            ));
+        }
+        for doubt in doubts {
+            if !self.notices.contains(&doubt) {
+                self.notices.push(doubt);
             }
-            let mut answer = Answer::new(policy, target.clone(), &refills(&target), &meter);
-            if picks_refills && target.own_refill.is_none() {
-                target::keep_useful(&mut answer.options);
-            }
-            answers.push(answer);
         }
     }
-    if let Some(max_denied) = options.max_denied {
-        search::lower(policy, &mut answers, max_denied, needs, rows, pass.rows)?;
-    }
-    answers.iter_mut().for_each(|answer| answer.target.suggest(&mut answer.options));
 
-    let mut reading = pass.reading;
-    reading.notices.extend(notices.into_iter().map(|it| Notice::new(NoticeKind::Tuning, it)));
-    if pass.unknown_rows > 0 {
-        let message = format!(
-            "clients that the config does not list sent {} of the requests, which are left out: \
-             `--default-plan NAME` puts them on a plan",
-            pass.unknown_rows
-        );
-        reading.notices.push(Notice::new(NoticeKind::UnknownClients, message));
+    fn note_unanswered(&mut self, is_wanted: &[bool], unsettled: &[u32]) {
+        for ((index, rule), _) in (0..).zip(self.policy.rules()).zip(is_wanted).filter(|it| *it.1) {
+            let name = Quoted(&rule.name);
+            if unsettled.contains(&index) {
+                self.notices.push(format!(
+                    "{name} cannot be sized, since it depends on how requests ended, which a decision log does \
+                     not say of those that were denied: tune on an access log, or try amounts with `diff`"
+                ));
+            } else if self.is_users
+                && self.answers.binary_search_by_key(&index, |it| it.target.rule).is_err()
+            {
+                self.notices.push(format!("no request meets {name}, so it has no answer"));
+            }
+        }
     }
-    Ok((answers, reading))
-}
 
-fn report(answers: Vec<Answer>, config: Option<String>, reading: Reading) -> TuneReport {
-    TuneReport { options: answers.into_iter().flat_map(|it| it.options).collect(), config, reading }
+    fn into_report(self, config: Option<String>, replayed: Replayed) -> TuneReport {
+        let Replayed { mut reading, left_out_rows, .. } = replayed;
+        reading
+            .notices
+            .extend(self.notices.into_iter().map(|it| Notice::new(NoticeKind::Tuning, it)));
+        let options = self.answers.into_iter().flat_map(|it| it.options).collect();
+        TuneReport { options, config, left_out_rows, reading }
+    }
 }

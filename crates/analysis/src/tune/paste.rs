@@ -2,26 +2,25 @@
 
 use std::ops::Range;
 
-use tokenweir_core::{Policy, driver::Rule, limits::MAX_PLAN_AMOUNT};
+use serde_json::json;
+use tokenweir_core::{Policy, Quoted, driver::Rule, limits::MAX_PLAN_AMOUNT};
 
 use super::{
-    Answer, TunedBucket,
-    target::{Scope, amount, refill_each, variants},
+    Answer, TunedLimit,
+    recorder::Scope,
+    refills::{Current, amount},
+    sizer::is_bucket,
 };
+use crate::text::policy_duration;
 
-/// A duration as a policy writes it.
-pub(super) fn duration(ms: u64) -> String {
-    let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
-    let (size, unit) =
-        units.into_iter().find(|(size, _)| ms.is_multiple_of(*size)).unwrap_or((1, "ms"));
-    format!("{}{unit}", ms / size)
-}
+/// Text to put in place of some bytes of a config.
+type Edits = Vec<(Range<usize>, String)>;
 
 /// A policy that gives every client the suggested bucket, at the costs of a plan file.
-pub(super) fn new_policy(answer: &Answer) -> Option<String> {
-    let TunedBucket { capacity, refill, per, .. } = answer.suggested()?;
+pub(super) fn new_policy(answer: &Answer) -> String {
+    let TunedLimit { capacity, refill, per, .. } = answer.suggested();
     let as_plan = plan_line("tuned", answer).map(|line| format!("// As a plan: {line}"));
-    Some(as_plan.unwrap_or_default() + &policy_text(*capacity, *refill, per))
+    as_plan.unwrap_or_default() + &policy_text(*capacity, *refill, per)
 }
 
 pub(super) fn policy_text(capacity: u64, refill: u64, per: &str) -> String {
@@ -41,66 +40,116 @@ pub(super) fn policy_text(capacity: u64, refill: u64, per: &str) -> String {
     )
 }
 
-/// The lines of the plans that were tuned, unless a plan file cannot say one of them.
-pub(super) fn plan_lines(policy: &Policy, answers: &[Answer]) -> Option<String> {
-    answers.iter().map(|it| plan_line(&policy.rules()[it.target.rule].name, it)).collect()
+/// The lines of the plans that were tuned, or the policy's `text` with the suggested amounts and
+/// with its comments and layout as they were.
+pub(super) fn config(
+    text: &str,
+    policy: &Policy,
+    answers: &[Answer],
+    notices: &mut Vec<String>,
+) -> Option<String> {
+    if answers.is_empty() {
+        return None;
+    } else if policy.is_plan_file() {
+        let lines = answers.iter().map(|it| plan_line(&policy.rule(it.target.rule).name, it));
+        return lines.collect::<Option<_>>().or_else(|| {
+            let notice = "a plan file has whole refills a second and amounts up to a million, which \
+                          these are not: `tokenweir convert` turns it into a policy that takes them";
+            notices.push(notice.to_owned());
+            None
+        });
+    }
+    let mut edits = Edits::new();
+    for answers in answers.chunk_by(|a, b| a.target.rule == b.target.rule) {
+        let rule = policy.rule(answers[0].target.rule);
+        if answers.iter().all(|it| it.target.resource == answers[0].target.resource) {
+            edit_amounts(rule, answers, answers[0].per_ms, &mut edits)?;
+        } else if rule.variants.len() == 1 && rule.key_names.iter().any(|it| it == "resource") {
+            edit_amounts(rule, &[], answers[0].per_ms, &mut edits)?;
+            add_overrides(rule, answers, &mut edits)?;
+        } else {
+            notices.push(format!(
+                "{} is left as it is in the config, since its resources share its amounts: to apply \
+                 their answers, give each a rule of its own",
+                Quoted(&rule.name)
+            ));
+        }
+    }
+    edits.sort_by_key(|(span, _)| (span.start, span.end));
+    let (mut config, mut at) = (String::new(), 0);
+    for (span, replacement) in &edits {
+        config.extend([text.get(at..span.start)?, replacement]);
+        at = span.end;
+    }
+    (!edits.is_empty()).then_some(config + text.get(at..)?)
 }
 
 fn plan_line(name: &str, answer: &Answer) -> Option<String> {
-    let (option, per_ms) = (answer.suggested()?, answer.target.per_ms);
+    let (option, per_ms) = (answer.suggested(), answer.per_ms);
     let (capacity, refill) = (option.capacity, option.refill * 1000 / per_ms);
     let fits =
         (option.refill * 1000).is_multiple_of(per_ms) && capacity.max(refill) <= MAX_PLAN_AMOUNT;
     fits.then(|| format!("plan={name} capacity={capacity} refill={refill}\n"))
 }
 
-/// The policy's `text` with the suggested amounts, and its comments and layout as they were.
-pub(super) fn rewritten(text: &str, policy: &Policy, answers: &[Answer]) -> Option<String> {
-    let mut edits = Vec::new();
-    for answers in answers.chunk_by(|a, b| a.target.rule == b.target.rule) {
-        edit_rule(&policy.rules()[answers[0].target.rule], answers, &mut edits)?;
-    }
-    edits.sort_by_key(|(span, _)| span.start);
-    let (mut config, mut at) = (String::new(), 0);
-    for (span, replacement) in edits {
-        config.extend([text.get(at..span.start)?, &replacement]);
-        at = span.end;
-    }
-    Some(config + text.get(at..)?)
+/// The fields that are tuned. Others are added after the last.
+fn fields(rule: &Rule) -> &'static [&'static str] {
+    if is_bucket(rule) { &["capacity", "refill"] } else { &["limit"] }
 }
 
-fn edit_rule(
-    rule: &Rule,
-    answers: &[Answer],
-    edits: &mut Vec<(Range<usize>, String)>,
-) -> Option<()> {
-    let per_ms = answers[0].target.per_ms;
-    // An override that no request met keeps its capacity and its rate.
+fn end_of_fields(rule: &Rule) -> Option<Range<usize>> {
+    rule.span(fields(rule).last()?, None).map(|span| span.end..span.end)
+}
+
+fn edit_amounts(rule: &Rule, answers: &[Answer], per_ms: u64, edits: &mut Edits) -> Option<()> {
+    // An override that no request met keeps its amount and its rate.
     let amounts = |variant| {
         let covers =
             |it: &&Answer| [Scope::Whole, Scope::Under(variant)].contains(&it.target.scope);
-        match answers.iter().find(covers).and_then(Answer::suggested) {
-            Some(option) => [option.capacity, option.refill],
-            None => [amount(rule, variant, "capacity"), refill_each(rule, variant, per_ms)],
+        match answers.iter().find(covers).map(Answer::suggested) {
+            Some(option) => [option.amount(), option.refill],
+            None if is_bucket(rule) => {
+                [amount(rule, variant, "capacity"), Current::of(rule, variant, per_ms).refill]
+            }
+            None => [amount(rule, variant, "limit"), 0],
         }
     };
     let mut set = |field: &str, variant: Option<usize>, value: String, is_implied: bool| {
-        let neighbour = variant.map_or(rule.span("refill", None), |it| Some(rule.when_span(it)))?;
+        let after_when = |index| Some(rule.when_span(index).end..rule.when_span(index).end);
         match rule.span(field, variant) {
             Some(span) => edits.push((span, value)),
             None if is_implied => {}
-            None => edits.push((neighbour.end..neighbour.end, format!(", \"{field}\": {value}"))),
+            None => edits.push((
+                variant.map_or(end_of_fields(rule), after_when)?,
+                format!(", \"{field}\": {value}"),
+            )),
         }
         Some(())
     };
-    if per_ms != amount(rule, None, "per") {
-        set("per", None, format!("\"{}\"", duration(per_ms)), false)?;
+    if is_bucket(rule) && per_ms != amount(rule, None, "per") {
+        set("per", None, format!("\"{}\"", policy_duration(per_ms)), false)?;
     }
-    for variant in variants(rule) {
-        for (at, field) in ["capacity", "refill"].into_iter().enumerate() {
+    let overrides =
+        (1..rule.variants.len()).filter(|&it| !rule.is_lifted(it)).map(|it| Some(it - 1));
+    for variant in [None].into_iter().chain(overrides) {
+        for (at, field) in fields(rule).iter().enumerate() {
             let value = amounts(variant)[at];
             set(field, variant, value.to_string(), value == amounts(None)[at])?;
         }
     }
+    Some(())
+}
+
+/// Gives a rule that keeps its resources apart an override for each.
+fn add_overrides(rule: &Rule, answers: &[Answer], edits: &mut Edits) -> Option<()> {
+    let line = |answer: &Answer| {
+        let option = answer.suggested();
+        let amounts = fields(rule).iter().zip([option.amount(), option.refill]);
+        let amounts: String =
+            amounts.map(|(field, value)| format!(", \"{field}\": {value}")).collect();
+        format!("\n      {{ \"when\": {{ \"resource\": {} }}{amounts} }}", json!(option.resource))
+    };
+    let lines = Vec::from_iter(answers.iter().map(line)).join(",");
+    edits.push((end_of_fields(rule)?, format!(", \"overrides\": [{lines}\n    ]")));
     Some(())
 }

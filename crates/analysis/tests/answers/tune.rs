@@ -3,7 +3,7 @@ use proptest::{
     prelude::*,
     test_runner::{Config, RngSeed},
 };
-use tokenweir_analysis::{MaxDenied, TuneOptions, TuneReport, tune, tune_config};
+use tokenweir_analysis::{Bound, TuneOptions, TuneReport, tune, tune_config};
 
 use crate::{policy, replayed, rows};
 
@@ -166,9 +166,9 @@ fn options_out_of_range_are_refused() {
         assert!(tune(&bad, &mut rows("")).is_err());
     }
     for text in ["0.001", "-1", "101%", "NaN%", ""] {
-        assert!(text.parse::<MaxDenied>().is_err(), "{text}");
+        assert!(text.parse::<Bound>().is_err(), "{text}");
     }
-    assert_eq!("29%".parse::<MaxDenied>().unwrap().of(100), 29);
+    assert_eq!("29%".parse::<Bound>().unwrap().of(100), 29);
 }
 
 #[test]

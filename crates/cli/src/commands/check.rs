@@ -6,7 +6,7 @@ use tokenweir_core::Policy;
 use crate::{
     config::Config,
     failure::Failure,
-    print::{self, FormatArgs, Severity, text},
+    print::{self, Severity, text},
 };
 
 /// List all of a config's errors and warnings
@@ -16,8 +16,15 @@ pub(crate) struct Args {
     /// A plan file or a JSON policy. `-` is standard input
     config: PathBuf,
 
-    #[command(flatten)]
-    output: FormatArgs,
+    /// How to print the result
+    #[arg(long, value_enum, default_value = "table")]
+    format: Format,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
@@ -27,8 +34,11 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     for note in &report.notes {
         print::remark(Severity::Note, note);
     }
-    let summary = |policy| summary(&config.name, policy, &report);
-    args.output.print(&report, || checked.policy().map(summary).into_iter().collect())?;
+    match (args.format, checked.policy()) {
+        (Format::Json, _) => print::json(&report)?,
+        (Format::Table, Some(policy)) => print::result(&summary(&config.name, policy, &report))?,
+        (Format::Table, None) => {}
+    }
     checked.into_policy().map(drop).map_err(|error| config.invalid(error))
 }
 

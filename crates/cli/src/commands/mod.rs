@@ -3,8 +3,11 @@
 pub(crate) mod check;
 pub(crate) mod convert;
 pub(crate) mod diff;
-mod gate;
+pub(crate) mod inspect;
 pub(crate) mod replay;
 mod replaying;
+pub(crate) mod sample;
+mod selecting;
 pub(crate) mod serve;
+pub(crate) mod test;
 pub(crate) mod tune;

@@ -1,22 +1,21 @@
 use std::path::PathBuf;
 
-use tokenweir_analysis::{
-    MaxDenied, Secrets, TuneOptions, TuneReport, TunedBucket, tune, tune_config,
-};
+use tokenweir_analysis::{Bound, Percent, TuneOptions, tune, tune_config};
 
+use super::selecting::SelectionArgs;
 use crate::{
     config::Config,
     failure::Failure,
     logs::LogArgs,
-    print::{self, FormatArgs, table, text},
+    print::{self, ReportArgs},
 };
 
-/// Find the least capacity that fits some logs, for each refill
+/// Find the least limits that fit some logs
 #[derive(clap::Args)]
 #[command(after_help = "\
 Examples:
   tokenweir tune access.log --refill 1,2,5
-  tokenweir tune access.log --config policy.json --max-denied 0.1%")]
+  tokenweir tune access.log --config policy.json --spare 99% --headroom 20%")]
 pub(crate) struct Args {
     /// The refills to answer for, in tokens each `--per` [default: a useful range]
     #[arg(long, value_name = "N,N,...", value_delimiter = ',', value_parser = whole_refill)]
@@ -26,11 +25,31 @@ pub(crate) struct Args {
     #[arg(long, value_name = "DURATION")]
     per: Option<String>,
 
-    /// Let each bucket deny a share of its requests, such as 0.1%, or a number of them
-    #[arg(long, value_name = "SHARE")]
-    max_denied: Option<MaxDenied>,
+    /// Answer with the least number that is both a bucket's capacity and its refill
+    #[arg(long)]
+    burst_of_one_period: bool,
 
-    /// Answer for each plan or tokenBucket rule of this config
+    /// Size for a share of the keys, such as 99%, and name the others
+    #[arg(long, value_name = "SHARE")]
+    spare: Option<Percent>,
+
+    /// Let a rule deny a share of all its requests, such as 0.1%, or a number of them
+    #[arg(long, value_name = "SHARE")]
+    max_denied: Option<Bound>,
+
+    /// Add a share to each answer, such as 20%
+    #[arg(long, value_name = "SHARE")]
+    headroom: Option<Percent>,
+
+    /// Answer for this rule of the config alone
+    #[arg(long, value_name = "NAME", requires = "config")]
+    rule: Option<String>,
+
+    /// Answer for each resource of the config, from its own requests
+    #[arg(long, value_name = "resource", requires = "config")]
+    by: Option<String>,
+
+    /// Answer for each plan, bucket, window and concurrency rule of this config
     #[arg(long)]
     config: Option<PathBuf>,
 
@@ -39,10 +58,13 @@ pub(crate) struct Args {
     default_plan: Option<String>,
 
     #[command(flatten)]
-    output: FormatArgs,
+    output: ReportArgs,
 
     #[command(flatten)]
     logs: LogArgs,
+
+    #[command(flatten)]
+    rows: SelectionArgs,
 }
 
 fn whole_refill(text: &str) -> Result<u64, &'static str> {
@@ -56,7 +78,11 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let mut options = TuneOptions::default();
     options.refill = args.refill.clone();
     options.per = args.per.clone();
-    options.max_denied = args.max_denied;
+    options.burst_of_one_period = args.burst_of_one_period;
+    (options.spare, options.max_denied, options.headroom) =
+        (args.spare, args.max_denied, args.headroom);
+    (options.rule, options.by, options.rows) =
+        (args.rule.clone(), args.by.clone(), args.rows.selection());
     let report = match &args.config {
         Some(path) => {
             let config = Config::read(path)?;
@@ -66,39 +92,5 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
         None => tune(&options, &mut args.logs.open()?)?,
     };
     print::notices(&report.reading);
-    args.output.print(&report, || describe(&report))
-}
-
-fn describe(report: &TuneReport) -> Vec<String> {
-    let has_rules = report.options.iter().any(|option| option.rule.is_some());
-    let rule = if has_rules { "Rule" } else { "" };
-    let headings = [rule, ">Refill", ">Capacity", ">Denied", "Busiest client", "Peak at", " "];
-    let secrets = Secrets::of(&report.reading);
-    let mut paragraphs = vec![
-        print::sources(&report.reading),
-        table(headings, report.options.iter().map(|option| row(option, &secrets)), usize::MAX),
-    ];
-    if let Some(config) = &report.config {
-        let config = text::safe_json(config.trim_start_matches('\u{feff}'));
-        paragraphs.extend(["The suggested limits, to paste:".to_owned(), config]);
-    }
-    paragraphs
-}
-
-fn row(option: &TunedBucket, secrets: &Secrets) -> [String; 7] {
-    let mut rule = option.rule.clone().unwrap_or_default();
-    rule.extend(option.override_index.map(|index| format!(", override {}", index + 1)));
-    let client = option.client.as_deref().unwrap_or_default();
-    let mut busiest = secrets.shown("client", client).into_owned();
-    let others = option.key.iter().filter(|(attribute, _)| *attribute != "client");
-    busiest.extend(others.map(|(name, value)| format!(", {name}={}", secrets.shown(name, value))));
-    [
-        rule,
-        format!("{} per {}", option.refill, option.per),
-        option.capacity.to_string(),
-        option.denied.to_string(),
-        busiest,
-        option.peak_ms.map(text::time).unwrap_or_default(),
-        if option.suggested { "suggested" } else { "" }.to_owned(),
-    ]
+    args.output.print(&report, |top| tokenweir_report::tune(&report, top))
 }

@@ -1,64 +1,65 @@
 //! Results go to standard output, and everything else to standard error.
 
-mod bans;
 mod remarks;
 mod screen;
-mod table;
-pub(crate) mod text;
 
-use std::{
-    collections::BTreeMap,
-    io::{self, Write},
-};
+use std::io::{self, Write};
 
 use serde::Serialize;
 use tokenweir_analysis::Secrets;
-use tokenweir_logs::{LogSummary, Reading};
+pub(crate) use tokenweir_analysis::text;
+use tokenweir_logs::Reading;
+use tokenweir_report::Document;
 
 pub(crate) use self::{
-    bans::{ban_count, banned_keys},
     remarks::{Severity, diagnostic, remark},
     screen::Screen,
-    table::{most_first, table},
 };
 use crate::failure::Failure;
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-pub(crate) enum Format {
+enum Format {
     Table,
     Json,
+    /// For a pull request
+    Markdown,
+    /// One file with its charts, that loads nothing
+    Html,
 }
 
 #[derive(clap::Args)]
-pub(crate) struct FormatArgs {
-    /// How to print the result
+pub(crate) struct ReportArgs {
+    /// How to print the report
     #[arg(long, value_enum, default_value = "table")]
     format: Format,
+
+    /// How many rows each table shows
+    #[arg(long, value_name = "N", default_value_t = 15)]
+    top: usize,
 }
 
-impl FormatArgs {
+impl ReportArgs {
     pub(crate) fn is_json(&self) -> bool {
         self.format == Format::Json
     }
 
-    /// Prints `report` as JSON, or as the paragraphs that `describe` gives.
+    /// Prints `report` as JSON, or as `describe` has it with some number of rows in each table.
     pub(crate) fn print(
         &self,
         report: &impl Serialize,
-        describe: impl FnOnce() -> Vec<String>,
+        describe: impl FnOnce(usize) -> Document,
     ) -> Result<(), Failure> {
         match self.format {
-            Format::Json => {
-                let json = serde_json::to_string_pretty(report).expect("a report is plain data");
-                result(&text::safe_json(&json))
-            }
-            Format::Table => {
-                let mut paragraphs = describe();
-                paragraphs.retain(|paragraph| !paragraph.is_empty());
-                result(&paragraphs.join("\n\n"))
-            }
+            Format::Json => json(report),
+            Format::Table => result(&describe(self.top).to_text()),
+            Format::Markdown => result(&describe(self.top).to_markdown()),
+            Format::Html => result(&describe(self.top).to_html()),
         }
     }
+}
+
+pub(crate) fn json(report: &impl Serialize) -> Result<(), Failure> {
+    result(&text::safe_json(&serde_json::to_string_pretty(report).expect("a report is plain data")))
 }
 
 /// Prints `text`, and ends its last line. A closed pipe is no failure.
@@ -78,7 +79,7 @@ pub(crate) fn notices(reading: &Reading) {
     let secrets = Secrets::of(reading);
     for row in &reading.first_skipped_rows {
         let error = secrets.shown_error(&row.error);
-        diagnostic(Severity::Warning, &reading.logs[row.log].name, &error, None);
+        diagnostic(Severity::Warning, &reading.logs[row.log].name, &error, &[]);
     }
     if reading.skipped_rows > 0 {
         let (count, shown) = (reading.skipped_rows, reading.first_skipped_rows.len());
@@ -90,35 +91,3 @@ pub(crate) fn notices(reading: &Reading) {
         remark(Severity::Note, &notice.message);
     }
 }
-
-/// Says which format and columns each log was read with. Neighbours that agree share a line.
-pub(crate) fn sources(reading: &Reading) -> String {
-    let describe = |logs: &[LogSummary]| {
-        let LogSummary { name, format, columns, address, .. } = &logs[0];
-        let more = match logs.len() - 1 {
-            0 => String::new(),
-            more => format!(" and {more} more"),
-        };
-        let rows = text::counted(logs.iter().map(|log| log.rows).sum(), "row");
-        let read =
-            text::safe(&format!("{name}{more}: {rows}, read as {format}{}", listed(columns)));
-        let address =
-            address.as_ref().map(|how| format!("\nEach row's address is {}", text::safe(how)));
-        read + &address.unwrap_or_default()
-    };
-    let groups = reading
-        .logs
-        .chunk_by(|a, b| (a.format, &a.columns, &a.address) == (b.format, &b.columns, &b.address));
-    groups.map(describe).collect::<Vec<_>>().join("\n")
-}
-
-fn listed(columns: &BTreeMap<String, String>) -> String {
-    let mut columns: Vec<_> = columns.iter().collect();
-    columns.sort_by_key(|(attribute, _)| *attribute != "time");
-    let pairs: Vec<_> =
-        columns.iter().map(|(attribute, name)| format!("{attribute}={name}")).collect();
-    if pairs.is_empty() { String::new() } else { format!(" ({})", pairs.join(", ")) }
-}
-
-/// Introduces the second total of a log whose times are whole seconds.
-pub(crate) const IF_SPREAD: &str = "If each client's requests were spread evenly over their second";

@@ -31,7 +31,7 @@ pub(crate) fn remark(severity: Severity, message: &str) {
 }
 
 /// Prints `file:line:column`, the line with its span marked, the cause and the fix.
-pub(crate) fn diagnostic(severity: Severity, file: &str, found: &Diagnostic, note: Option<&str>) {
+pub(crate) fn diagnostic(severity: Severity, file: &str, found: &Diagnostic, notes: &[&str]) {
     let (file, line) = (safe(file), found.line());
     let (excerpt, span) = (found.excerpt(), found.excerpt_span());
     let parts = [&excerpt[..span.start], &excerpt[span.clone()], &excerpt[span.end..]];
@@ -46,7 +46,8 @@ pub(crate) fn diagnostic(severity: Severity, file: &str, found: &Diagnostic, not
         title.element(source.path(&file).line_start(line).annotation(mark))
     };
     let help = found.hint().map(|hint| Level::HELP.message(safe(hint)));
-    let group = group.elements(help.into_iter().chain(note.map(|it| Level::NOTE.message(it))));
+    let group = group
+        .elements(help.into_iter().chain(notes.iter().map(|it| Level::NOTE.message(safe(it)))));
 
     // The renderer counts columns in what it was given, which is cut short and escaped.
     let [shown, real] = [before.chars().count() + 1, found.column()]

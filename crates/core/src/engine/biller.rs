@@ -35,15 +35,7 @@ impl Biller<'_> {
         readings: &[Path<'_>],
     ) -> Result<(), RequestError> {
         let resource = named(self.policy, name)?;
-        let within = |path| Context { resource: Some(resource), ..Context::new(facts, path) };
-        let fitting = readings.iter().map(within).find_map(|mut context| {
-            let pattern = resource.condition.fitting_pattern(&context)?;
-            if !resource.condition.matches(&mut context) {
-                context.pattern = Some(pattern);
-            }
-            Some(context)
-        });
-        self.charge(resource, &fitting.unwrap_or(within(&readings[0])), false)
+        self.charge(resource, &resource.context_when_named(facts, readings), false)
     }
 
     /// Charges the rules that follow from the client, of each resource that it can get.

@@ -52,6 +52,13 @@ impl<'a> Outcome<'a> {
         }
     }
 
+    /// How long the request is held, if it was allowed.
+    #[inline]
+    pub fn delay_ms(&self) -> u64 {
+        let longest = self.enforced().map(Answer::delay_ms).max();
+        longest.filter(|_| self.reason.allows()).map_or(0, reported)
+    }
+
     #[inline(always)]
     fn enforced(&self) -> impl Iterator<Item = &'a Answer> {
         self.settled().filter(|(charge, _)| !charge.is_shadow).map(|(_, answer)| answer)

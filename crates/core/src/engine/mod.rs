@@ -1,6 +1,7 @@
 //! The one way through the engine: prepare an [`Op`] from a policy, run it on the states that it
 //! names, and read its [`Outcome`]. A [`Batch`] does the same for many decisions at once.
 
+mod agenda;
 mod batch;
 mod bill;
 mod biller;
@@ -17,10 +18,12 @@ mod report;
 mod run;
 mod select;
 mod settle;
+mod sight;
 mod sole;
 mod standard;
 mod task;
 
+pub use agenda::Agenda;
 pub use batch::Batch;
 pub use bill::Bill;
 pub use charge::{Answer, Charge, Penalty, Receipt};
@@ -33,5 +36,6 @@ pub use op::Op;
 pub use operation::{AsDecision, Driver, InPlace, Operation, Readout};
 pub use outcome::Outcome;
 pub use settle::Shards;
+pub use sight::Sight;
 pub(crate) use standard::StandardBills;
 pub use task::{Action, DecideOptions, Ending, Query, Task};

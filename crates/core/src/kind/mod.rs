@@ -264,8 +264,17 @@ pub struct Grant {
 
 impl Grant {
     /// A grant with no lease or end, where the two clocks agree.
-    pub(crate) fn plain(cost: u64, now: u64) -> Self {
+    #[doc(hidden)]
+    #[inline]
+    pub fn plain(cost: u64, now: u64) -> Self {
         Self { cost, lease: LeaseToken::default(), ends_at: None, wall_ms: now }
+    }
+
+    /// The same grant, held under the lease with this number.
+    #[doc(hidden)]
+    #[inline]
+    pub fn leased(self, number: u64, ends_at: Option<u64>) -> Self {
+        Self { lease: LeaseToken(u128::from(number).to_le_bytes()), ends_at, ..self }
     }
 
     /// The cost, with each mention of the rule counted. It is at least 1.

@@ -13,7 +13,7 @@ const DAY_MS: u64 = 86_400_000;
 
 /// `calendarWindow`: at most `limit` tokens in each local day, week, month or year.
 #[derive(Clone, Debug)]
-pub(crate) struct CalendarWindow {
+pub struct CalendarWindow {
     limit: u64,
     period: Period,
     zone: Zone,
@@ -31,7 +31,7 @@ enum Period {
 
 /// A key's window. It keeps its end whatever becomes of the rule's fields.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Window {
+pub struct Window {
     /// 0 while none is open.
     ends_at: u64,
     /// When it was first charged.

@@ -5,7 +5,7 @@ use crate::kind::{Field, FieldError, Fields, Grant, LeaseToken, Level, RuleKind,
 
 /// `concurrency`: at most `limit` tokens held at once, each until its lease is released or expires.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Concurrency {
+pub struct Concurrency {
     limit: u64,
     lease_ttl_ms: u64,
 }

@@ -5,7 +5,7 @@ use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verd
 
 /// `fixedWindow`: at most `limit` tokens in each window.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct FixedWindow {
+pub struct FixedWindow {
     limit: u64,
     window_ms: u64,
     on_the_clock: bool,
@@ -13,7 +13,7 @@ pub(crate) struct FixedWindow {
 
 /// A key's window. It stays open when all of its usage is given back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Window {
+pub struct Window {
     opened_at: u64,
     used: u64,
     /// For a window on the clock, the least that the wall clock has been ahead since it opened.

@@ -12,7 +12,7 @@ use super::read;
 use crate::kind::LeaseToken;
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Leases {
+pub struct Leases {
     used: u64,
     /// Each lease's cost, in the order in which they expire.
     costs: BTreeMap<(u64, LeaseToken), u64>,

@@ -11,14 +11,14 @@ mod token_bucket;
 
 use alloc::vec::Vec;
 
-pub(crate) use calendar_window::CalendarWindow;
-pub(crate) use concurrency::Concurrency;
-pub(crate) use fixed_window::FixedWindow;
+pub use calendar_window::CalendarWindow;
+pub use concurrency::Concurrency;
+pub use fixed_window::FixedWindow;
 pub(crate) use leaky_bucket::LeakyBucket;
 use serde::{Serialize, de::DeserializeOwned};
-pub(crate) use sliding_window::SlidingWindow;
+pub use sliding_window::SlidingWindow;
 pub(crate) use ticket::Ticket;
-pub use token_bucket::{Spent, TokenBucketRule};
+pub use token_bucket::TokenBucketRule;
 
 /// Appends numbers, or lists of them, in postcard's stable format.
 pub(crate) fn write(value: &impl Serialize, bytes: &mut Vec<u8>) {

@@ -8,7 +8,7 @@ use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verd
 
 /// `slidingWindow`: exactly, at most `limit` tokens in any span (t − `window`, t].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct SlidingWindow {
+pub struct SlidingWindow {
     limit: u64,
     window_ms: u64,
 }
@@ -18,7 +18,7 @@ pub(crate) struct SlidingWindow {
 /// Entries hold a running total, so that a wait is found by a binary search. It may wrap, since
 /// only differences count.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct History {
+pub struct History {
     entries: VecDeque<Entry>,
     /// The running total before the oldest entry.
     expired: u64,

@@ -50,24 +50,6 @@ impl TokenBucketRule {
         })
     }
 
-    /// What is spent once a cost that the bucket holds has been taken.
-    #[inline]
-    pub fn taken(&self, mut spent: Spent, cost: u64) -> Spent {
-        self.take(&mut spent, 0, &Grant::plain(cost, 0));
-        spent
-    }
-
-    /// Turns a charge of `first` into one of `last`.
-    pub fn correct(&self, spent: &mut Spent, first: u64, last: u64) {
-        self.overdraw(spent, 0, &Grant::plain(last.saturating_sub(first), 0));
-        self.refund(spent, 0, first.saturating_sub(last), 0);
-    }
-
-    /// The tokens that `spent` stands for, rounded up.
-    pub fn tokens_spent(&self, spent: Spent) -> u64 {
-        spent.total().div_ceil(self.per_ms)
-    }
-
     #[inline]
     fn units_left(&self, spent: Spent) -> u64 {
         self.capacity_units.saturating_sub(spent.total())

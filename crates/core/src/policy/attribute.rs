@@ -116,6 +116,10 @@ impl AttributeTable {
         attribute
     }
 
+    pub(super) fn is_captured(&self, attribute: Attribute) -> bool {
+        self.entries[attribute.0 as usize].is_captured
+    }
+
     /// Notes that a profile sets the attribute, so that no request can.
     pub(crate) fn set_by_profiles(&mut self, name: &str) -> Attribute {
         let (attribute, entry) = self.add(name);

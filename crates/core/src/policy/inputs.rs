@@ -32,6 +32,17 @@ impl Policy {
         blocks.map(|it| (it.index, it.name.as_str(), it.is_shadow))
     }
 
+    /// Whether the policy may give an attribute its value, by a profile or a path's parameter.
+    #[doc(hidden)]
+    pub fn gives(&self, name: &str) -> bool {
+        let attributes = self.attributes();
+        attributes.find(name).is_some_and(|it| {
+            it == Attribute::RESOURCE
+                || attributes.is_set_by_profiles(it)
+                || attributes.is_captured(it)
+        })
+    }
+
     /// The attributes that keys, conditions and costs read, and that no profile sets.
     #[doc(hidden)]
     pub fn inputs(&self) -> Vec<Input<'_>> {

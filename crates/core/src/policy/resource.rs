@@ -3,7 +3,7 @@ use core::ops::Range;
 
 use smol_str::SmolStr;
 
-use super::{Condition, Cost, Finishing};
+use super::{Condition, Context, Cost, Facts, Finishing, Path};
 use crate::ResourceAction;
 
 /// A rule that a resource charges, and how often it names it through all of its links.
@@ -50,5 +50,24 @@ impl Resource {
     #[inline]
     pub(crate) fn blocks(&self) -> bool {
         self.action == Some(ResourceAction::Block) && !self.is_shadow
+    }
+}
+
+impl Resource {
+    /// A request within it, whether or not it matches, with the parameters of a pattern that fits.
+    pub(crate) fn context_when_named<'a>(
+        &'a self,
+        facts: &'a Facts<'a>,
+        readings: &'a [Path<'a>],
+    ) -> Context<'a> {
+        let within = |path| Context { resource: Some(self), ..Context::new(facts, path) };
+        let fitting = readings.iter().map(within).find_map(|mut context| {
+            let pattern = self.condition.fitting_pattern(&context)?;
+            if !self.condition.matches(&mut context) {
+                context.pattern = Some(pattern);
+            }
+            Some(context)
+        });
+        fitting.unwrap_or(within(&readings[0]))
     }
 }

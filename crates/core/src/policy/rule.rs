@@ -166,6 +166,16 @@ impl Rule {
         self.kind.holds_leases
     }
 
+    /// Whether requests may supply any of its fields.
+    pub fn has_supplied_fields(&self) -> bool {
+        self.supplies.iter().any(|fields| !fields.is_empty())
+    }
+
+    /// Whether it can hold a request that it allows.
+    pub fn can_delay(&self) -> bool {
+        self.kind() == "leakyBucket"
+    }
+
     /// Whether it has a `ban`.
     pub fn bans(&self) -> bool {
         !self.penalties.bans_ms.is_empty()

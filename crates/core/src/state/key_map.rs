@@ -1,6 +1,6 @@
 //! A map from keys to values that also numbers them densely.
 
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 use core::ops::{Index, IndexMut};
 
 use hashbrown::HashTable;
@@ -47,9 +47,20 @@ impl<T> KeyMap<T> {
         Self { abridges: true, ..Self::default() }
     }
 
+    /// How many keys it has.
     #[inline]
-    pub(crate) fn len(&self) -> usize {
+    pub fn len(&self) -> usize {
         self.entries.len()
+    }
+
+    /// Whether it has none.
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// The values of a slot's key, as it is kept.
+    pub fn values_of(&self, slot: usize) -> Vec<String> {
+        self.with_key(slot, |bytes| KeyHasher::default().key(bytes).values())
     }
 
     /// The key's slot.

@@ -120,6 +120,8 @@ impl Mapper {
                     }
                     "-" if matches!(name, "resource" | "cost") => Value::Text(""),
                     text if need.is_number => values::amount(text),
+                    // Anyone can send one that looks like a rounded number.
+                    text if name == "userAgent" => Value::Text(text),
                     text => check_digits(line, text).map(|()| Value::Text(text))?,
                 },
             });

@@ -8,7 +8,7 @@ use std::{collections::BTreeMap, sync::Arc};
 pub use self::builder::TableBuilder;
 use self::dictionary::Dictionary;
 use crate::{
-    Chunk, ChunkVisitor, LogError, Needs, Reading, Row, RowSource,
+    Chunk, ChunkVisitor, LogError, Needs, ReadOptions, Reading, Row, RowSource,
     chunk::{CHUNK_ROWS, MOST_CHUNK_ROWS},
     findings::LogFacts,
     notices,
@@ -167,6 +167,10 @@ impl Table {
 }
 
 impl RowSource for &Table {
+    fn options(&self) -> &ReadOptions {
+        &self.setup.options
+    }
+
     fn scan_chunks<V: ChunkVisitor>(
         &mut self,
         needs: &Needs,

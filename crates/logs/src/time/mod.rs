@@ -157,6 +157,18 @@ impl TimeReader {
     }
 }
 
+impl ReadOptions {
+    /// Reads an instant that the user has typed, as a log's own times are read. A number that is no
+    /// recent epoch time counts milliseconds, as in a gateway log.
+    #[doc(hidden)]
+    pub fn instant_ms(&self, text: &str) -> Result<Option<u64>, LogError> {
+        let mut reader = TimeReader::new(self)?;
+        let read = reader.read(text, self.time_unit);
+        let at_midnight = || reader.read(&format!("{text}T00:00:00"), None).ok();
+        Ok(read.ok().or_else(|| text.parse().ok()).or_else(at_midnight))
+    }
+}
+
 /// Whether `text` is a moment whatever its column is called: a date with a time of day, or a recent
 /// epoch number.
 pub(crate) fn looks_like_time(text: &str) -> bool {

@@ -72,7 +72,7 @@ impl<'a> Node<'a> {
     }
 
     /// What sort of value it is, for a message.
-    pub(crate) fn sort(&self) -> &'static str {
+    pub fn sort(&self) -> &'static str {
         match self.value {
             Value::Null => "null",
             Value::Bool(_) => "a boolean",

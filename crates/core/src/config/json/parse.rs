@@ -46,7 +46,7 @@ pub(crate) fn parse_into<'a>(text: &'a str, findings: &mut Findings) -> Option<N
     let mut parser = Parser { text, rest: after_preamble(text), findings, values: 0 };
     let root = parser.node(0)?;
     parser.skip_trivia();
-    if parser.rest.is_empty() { Some(root) } else { parser.unexpected("the end of the policy") }
+    if parser.rest.is_empty() { Some(root) } else { parser.unexpected("the end of the file") }
 }
 
 struct Parser<'a, 'f> {

@@ -1,11 +1,11 @@
 //! The leases of a driver on one thread: their tokens, and the finishes that a replay knows ahead.
 
-use alloc::{boxed::Box, collections::BTreeMap, vec::Vec};
+use alloc::{boxed::Box, vec::Vec};
 
 use super::{Correction, OwnFinish};
 use crate::{
     Policy,
-    engine::{Answer, Charge, Ending, Op, Operation, Outcome, Time},
+    engine::{Agenda, Answer, Charge, Ending, Op, Operation, Outcome, Time},
     kind::LeaseToken,
     state::States,
 };
@@ -14,9 +14,7 @@ use crate::{
 pub(crate) struct Leasing {
     first_token: u128,
     last_token: u128,
-    /// By their time, and then in the order of their rows.
-    due: BTreeMap<(u64, u64), Due>,
-    queued: u64,
+    due: Agenda<Due>,
 }
 
 #[derive(Clone, Debug)]
@@ -43,11 +41,11 @@ impl Leasing {
     }
 
     pub(crate) fn next_finish_ms(&self) -> Option<u64> {
-        self.due.first_key_value().map(|(&(at, _), _)| at)
+        self.due.iter().next().map(|(at, _)| at)
     }
 
     pub(crate) fn waiting(&self) -> impl Iterator<Item = (u64, &Charge)> {
-        self.due.iter().map(|(&(at, _), due)| (at, &due.charge))
+        self.due.iter().map(|(at, due)| (at, &due.charge))
     }
 
     /// Makes the finishes up to and including `now_ms`.
@@ -59,8 +57,7 @@ impl Leasing {
     }
 
     fn finish_each_until(&mut self, now_ms: u64, states: &mut States) {
-        while let Some(first) = self.due.first_entry().filter(|first| first.key().0 <= now_ms) {
-            let ((at, _), Due { charge, key, correction }) = first.remove_entry();
+        while let Some((at, Due { charge, key, correction })) = self.due.take_due(now_ms) {
             states.correct(&charge, &key, correction, Time::at(at));
         }
     }
@@ -89,16 +86,15 @@ impl Leasing {
             } else {
                 let mut bytes = Vec::new();
                 let key = outcome.bill.key(&charge).store_in(&mut bytes);
-                self.queued += 1;
                 let due = Due { charge: Charge { key, ..charge }, key: bytes.into(), correction };
-                self.due.insert((at, self.queued), due);
+                self.due.add(at, due);
             }
         }
     }
 
     /// Has the waiting finishes go to the same rules in another policy, or else drops them.
     pub(crate) fn adopt(&mut self, old: &Policy, new: &Policy) {
-        self.due.retain(|_, Due { charge, correction, .. }| {
+        self.due.retain(|Due { charge, correction, .. }| {
             let rule = old.rule(charge.rule);
             let heir = new.rule_index(&rule.name).map(|it| it as u32);
             let Some(heir) = heir.filter(|&it| new.rule(it).fingerprint == rule.fingerprint) else {

@@ -1,4 +1,4 @@
-//! Users' text, numbers and times, made fit for a terminal.
+//! Users' text, numbers and times, made fit for people.
 
 use jiff::Timestamp;
 
@@ -13,12 +13,12 @@ fn steers(c: char) -> bool {
 }
 
 /// `text` on one line, with what would steer a terminal spelt out.
-pub(crate) fn safe(text: &str) -> String {
+pub fn safe(text: &str) -> String {
     replacing(text, |c| steers(c).then(|| c.escape_default().to_string()))
 }
 
 /// JSON, or a config, with the same meaning and with nothing in it that would steer a terminal.
-pub(crate) fn safe_json(json: &str) -> String {
+pub fn safe_json(json: &str) -> String {
     // A report runs to megabytes. With no early exit, this test is made on many bytes at once.
     if json.bytes().fold(true, |is_plain, byte| is_plain & matches!(byte, b' '..=b'~' | b'\n')) {
         return json.to_owned();
@@ -38,12 +38,13 @@ fn replacing(text: &str, replacement: impl Fn(char) -> Option<String>) -> String
     result
 }
 
-pub(crate) fn counted(count: u64, noun: &str) -> String {
+/// A count and its noun, as in `2 rules`.
+pub fn counted(count: u64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// A share to a tenth of a percent. It is 0% or 100% only if it is exactly that.
-pub(crate) fn percent(part: u64, whole: u64) -> String {
+pub fn percent(part: u64, whole: u64) -> String {
     let share = 100.0 * part as f64 / whole.max(1) as f64;
     match share {
         _ if part == 0 => "0%".to_owned(),
@@ -53,18 +54,28 @@ pub(crate) fn percent(part: u64, whole: u64) -> String {
     }
 }
 
-pub(crate) fn time(ms: u64) -> String {
+/// An instant in UTC.
+pub fn time(ms: u64) -> String {
     match Timestamp::from_millisecond(ms.cast_signed()) {
         Ok(time) if ms >= FIRST_REAL_MS => format!("{time:.3}").replace(".000Z", "Z"),
         _ => format!("{ms} ms"),
     }
 }
 
-pub(crate) fn duration(ms: u64) -> String {
+/// A length of time, rounded.
+pub fn duration(ms: u64) -> String {
     match ms {
         ..1000 => format!("{ms} ms"),
         1000..120_000 => format!("{:.1} s", ms as f64 / 1e3),
         120_000..7_200_000 => format!("{} min", ms / 60_000),
         _ => format!("{:.1} h", ms as f64 / 3.6e6),
     }
+}
+
+/// A length of time exactly, as a policy writes it.
+pub fn policy_duration(ms: u64) -> String {
+    let units = [(86_400_000, "d"), (3_600_000, "h"), (60_000, "m"), (1000, "s")];
+    let (size, unit) =
+        units.into_iter().find(|(size, _)| ms.is_multiple_of(*size)).unwrap_or((1, "ms"));
+    format!("{}{unit}", ms / size)
 }
