@@ -5,10 +5,13 @@ mod configs;
 mod decisions;
 mod diff_and_tune;
 mod gate;
+mod inspect;
 mod manual;
 mod replay;
+mod reports;
 mod secrets;
 mod stored;
+mod tests_of_configs;
 
 use std::{
     fs,

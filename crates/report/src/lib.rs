@@ -10,3 +10,6 @@ mod write;
 pub use describe::{diff, inspect, replay, tests, tune};
 pub use document::Document;
 pub use write::junit;
+
+/// How many rows a table shows, unless the user says otherwise.
+pub const DEFAULT_TOP: usize = 15;

@@ -66,11 +66,11 @@ export function bytes(field: string, source: unknown): Uint8Array {
   throw wrongType(field, "a string, a Uint8Array or an ArrayBuffer", source);
 }
 
-/** Returns one log, or several, as a list. */
-export function logs(log: unknown): Uint8Array[] {
-  if (!Array.isArray(log)) return [bytes("log", log)];
-  if (log.length === 0) throw new RangeError("log must not be an empty array");
-  return Array.from(log, (one, index) => bytes(`log[${index}]`, one));
+/** Returns one file, or several, as a list. */
+export function sources(field: string, given: unknown): Uint8Array[] {
+  if (!Array.isArray(given)) return [bytes(field, given)];
+  if (given.length === 0) throw new RangeError(`${field} must not be an empty array`);
+  return Array.from(given, (one, index) => bytes(`${field}[${index}]`, one));
 }
 
 /** Returns options as JSON, for the engine to check against its own types, but for those `keptBack`. */

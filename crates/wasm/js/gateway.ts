@@ -1,4 +1,4 @@
-import { attributeText, bytes, expectFields, expectObject, expectType, logs, optionsJson, wrongType } from "./arguments.js";
+import { attributeText, bytes, expectFields, expectObject, expectType, optionsJson, sources, wrongType } from "./arguments.js";
 import { Clock } from "./clock.js";
 import { readDecision, writeRequest } from "./exchange.js";
 import {
@@ -97,7 +97,7 @@ export class Gateway {
     const { decisions } = options;
     if (decisions !== undefined && !Array.isArray(decisions)) throw wrongType("options.decisions", "an array", decisions);
     const decided: Decision[] | undefined = decisions && [];
-    const totals = this.#engine.replay(logs(log), readOptions, decided);
+    const totals = this.#engine.replay(sources("log", log), readOptions, decided);
     for (const decision of decided ?? []) decisions?.push(decision);
     return totals;
   }

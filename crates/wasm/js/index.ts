@@ -1,4 +1,5 @@
-export { check, diff, replay, tune, type ReplayOptions, type TuneOptions } from "./analysis.js";
+export { check, diff, inspect, replay, test, tune } from "./analysis.js";
+export type { AsText, DiffOptions, InspectOptions, ReplayOptions, TuneOptions } from "./analysis.js";
 export { ParseError } from "./errors.js";
 export { Gateway, type DecisionWith, type GatewayReplayOptions, type HandleOptions } from "./gateway.js";
 export type {
@@ -12,6 +13,7 @@ export type {
   Decision,
   Diagnostic,
   DiffReport,
+  InspectReport,
   Notice,
   ReadOptions,
   Reason,
@@ -21,7 +23,8 @@ export type {
   ResourceExplanation,
   RuleExplanation,
   RuleLevel,
-  TunedBucket,
+  TestReport,
+  TunedLimit,
   TuneReport,
   UnmetChange,
 } from "./generated/engine.js";

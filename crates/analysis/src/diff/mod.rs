@@ -69,6 +69,7 @@ pub fn diff_with(
         new_banned_keys: changes.bans[1].report(new, false),
         unmet_changes: changes.coverage.unmet_changes(),
         groups,
+        grouped_by: setup.lens.by.clone(),
         old_delays: changes.delays[0].report(&[old, new]),
         new_delays: changes.delays[1].report(&[old, new]),
         old_retries: retries.next(),

@@ -40,6 +40,9 @@ pub struct DiffReport {
     /// The changes by the attributes that were asked for, the most newly denied first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<GroupChange>>,
+    /// Those attributes, in the order in which they were asked for.
+    #[serde(skip)]
+    pub grouped_by: Vec<String>,
     /// The allowed requests that the old config holds, if either config can hold any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub old_delays: Option<Waits>,

@@ -84,31 +84,25 @@ impl Drafter<'_> {
 
     /// A short limit, and the long ones that it takes to throttle each outlier.
     fn limits(&self, class: Class) -> Vec<Limit> {
-        let (Judgement { spans, ordinary, outliers, .. }, mut limits) =
-            (self.judgement, Vec::new());
-        let mut choose = |span, percent| {
-            let amount = self.amount(ordinary, class, span, percent);
-            match limits.iter_mut().find(|it: &&mut Limit| it.span == span) {
-                Some(chosen) => chosen.amount = amount.min(chosen.amount),
-                None => limits.push(Limit { span, amount }),
-            }
-        };
-        let longest = spans[spans.len() - 1];
-        choose(if class == Class::Login { MINUTE + 1 } else { MINUTE }, ROOMY_PERCENT);
-        if class != Class::File {
-            choose(longest.min(HOUR), ROOMY_PERCENT);
-        }
-        let roomy = |&span: &usize| (span, self.amount(ordinary, class, span, ROOMY_PERCENT));
-        let roomy = Vec::from_iter(spans.iter().map(roomy));
-        for outlier in outliers.iter().filter(|it| it.client.requests(class) > 0) {
-            // The shortest span that stops nine tenths, since a long one locks a client out for long.
-            let excess = |&(span, amount): &(usize, u64)| {
-                (10 * peak(outlier.client, class, span) / amount).min(100)
+        let Judgement { spans, ordinary, outliers, .. } = self.judgement;
+        let limit =
+            |span, percent| Limit { span, amount: self.amount(ordinary, class, span, percent) };
+        let short = if class == Class::Login { MINUTE + 1 } else { MINUTE };
+        let long = spans[spans.len() - 1].min(HOUR);
+        let mut limits = vec![limit(short, ROOMY_PERCENT)];
+        limits.extend((class != Class::File && long > short).then(|| limit(long, ROOMY_PERCENT)));
+        let roomy = Vec::from_iter(spans.iter().map(|&span| limit(span, ROOMY_PERCENT)));
+        for outlier in outliers.iter().filter(|it| it.class == class) {
+            // The percentage that passes at the outlier's peak. Below a tenth, any limit will do.
+            let passing = |it: &Limit| {
+                (100 * it.amount / peak(outlier.client, class, it.span).max(1)).max(10)
             };
-            match roomy.iter().rev().max_by_key(|it| excess(it)).map(|it| (it.0, excess(it))) {
-                Some((span, 50..)) => choose(span, ROOMY_PERCENT),
-                Some((span, _)) if outlier.class == class => choose(span, TIGHT_PERCENT),
-                _ => {}
+            // Among equals the shortest, since a long window locks a client out for long.
+            let best = roomy.iter().min_by_key(|it| passing(it)).unwrap_or(&roomy[0]);
+            if limits.iter().all(|it| passing(it) > 20) {
+                let percent = if passing(best) > 20 { TIGHT_PERCENT } else { ROOMY_PERCENT };
+                limits.retain(|it| it.span != best.span);
+                limits.push(limit(best.span, percent));
             }
         }
         limits.sort_by_key(|limit| limit.span);

@@ -54,6 +54,9 @@ pub struct ReplayReport {
     /// The counts by the attributes that were asked for, the most denied first.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub groups: Option<Vec<GroupReport>>,
+    /// Those attributes, in the order in which they were asked for.
+    #[serde(skip)]
+    pub grouped_by: Vec<String>,
     /// The allowed requests that were held, if the config can hold any.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub delays: Option<Waits>,

@@ -103,6 +103,7 @@ impl Tally {
             shadow_blocks: self.blocks.reports(true),
             resources: resources.filter(|_| !policy.is_plan_file()).collect(),
             groups: (!self.by.is_empty()).then(|| groups.collect()),
+            grouped_by: self.by.clone(),
             delays: self.delays.report(&[policy]),
             retries: None,
             timeline: self.timeline.into_timeline(["allowed", "denied"]),

@@ -7,12 +7,17 @@ mod coverage;
 mod decision_log;
 mod decisions;
 mod diff;
+mod inspect;
 mod matching;
 mod outcomes;
 mod random_cases;
 mod replay;
+mod retries;
 mod secrets;
+mod selection;
+mod sizing;
 mod spread;
+mod testing;
 mod tune;
 
 use tokenweir_analysis::ReplayReport;
@@ -41,4 +46,20 @@ fn replayed(config: &str, log: &str) -> ReplayReport {
 
 fn json(value: impl serde::Serialize) -> serde_json::Value {
     serde_json::to_value(value).expect("a report is plain data")
+}
+
+/// A policy under which every request meets `rule`, which is called `r`.
+fn one_rule(rule: serde_json::Value) -> String {
+    serde_json::json!({ "rules": { "r": rule }, "resources": { "all": { "rules": ["r"] } } })
+        .to_string()
+}
+
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(4);
+    proptest::test_runner::Config {
+        cases,
+        rng_seed,
+        failure_persistence: None,
+        ..Default::default()
+    }
 }

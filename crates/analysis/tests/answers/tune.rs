@@ -1,11 +1,7 @@
-use proptest::{
-    collection::vec,
-    prelude::*,
-    test_runner::{Config, RngSeed},
-};
+use proptest::{collection::vec, prelude::*};
 use tokenweir_analysis::{Bound, TuneOptions, TuneReport, tune, tune_config};
 
-use crate::{policy, replayed, rows};
+use crate::{policy, replayed, rows, seeded};
 
 fn options(refills: &[u64], per: Option<&str>, max_denied: Option<&str>) -> TuneOptions {
     let mut options = TuneOptions::default();
@@ -41,12 +37,7 @@ fn logs() -> impl Strategy<Value = String> {
 }
 
 proptest! {
-    #![proptest_config(Config {
-        cases: 24,
-        rng_seed: RngSeed::Fixed(4),
-        failure_persistence: None,
-        ..Config::default()
-    })]
+    #![proptest_config(seeded(24))]
 
     #[test]
     fn the_answer_is_the_least_capacity_that_a_replay_accepts(log in logs(), budget in 0..6u64) {

@@ -34,7 +34,7 @@ pub(crate) struct ReportArgs {
     format: Format,
 
     /// How many rows each table shows
-    #[arg(long, value_name = "N", default_value_t = 15)]
+    #[arg(long, value_name = "N", default_value_t = tokenweir_report::DEFAULT_TOP)]
     top: usize,
 }
 

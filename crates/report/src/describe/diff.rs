@@ -87,7 +87,13 @@ pub fn diff(report: &DiffReport, top: usize) -> Document {
         (&it.by, [it.requests, it.newly_denied, it.newly_allowed].map(|it| it.to_string()))
     });
     blocks.extend([
-        groups(by_group, [">Requests", ">Newly denied", ">Newly allowed"], &secrets, top),
+        groups(
+            &report.grouped_by,
+            by_group,
+            [">Requests", ">Newly denied", ">Newly allowed"],
+            &secrets,
+            top,
+        ),
         changes(
             ["Clients", "Client"],
             &report.clients,

@@ -64,11 +64,10 @@ fn summary(report: &InspectReport) -> String {
     };
     let (second, minute) = (report.busiest_second, report.busiest_minute);
     let mean = report.requests as f64 / ((end_ms - start_ms) as f64 / 1e3).max(1.0);
-    let mean = if mean >= 1.0 {
-        format!("{mean:.1} a second")
-    } else {
-        format!("{:.1} a minute", 60.0 * mean)
-    };
+    let units = [(1.0, "a second"), (60.0, "a minute"), (3600.0, "an hour")];
+    let (seconds, unit) =
+        units.into_iter().find(|it| mean * it.0 >= 1.0).unwrap_or((86_400.0, "a day"));
+    let mean = format!("{:.1} {unit}", mean * seconds);
     format!(
         "{} from {} over {}, from {} to {}\n\
          The mean is {mean}. The busiest second has {}, and the busiest minute {}, from {}{}",

@@ -102,18 +102,19 @@ fn key_text(key: &BTreeMap<String, String>, secrets: &Secrets) -> String {
 
 /// The table of `--by`. Each group has its values, and a cell for each of the `headings`.
 fn groups<'a, const N: usize>(
+    names: &[String],
     all: impl ExactSizeIterator<Item = (&'a BTreeMap<String, String>, [String; N])>,
     headings: [&str; N],
     secrets: &Secrets,
     top: usize,
 ) -> Block {
-    let mut all = all.peekable();
-    let names = all.peek().map(|&(by, _)| by.keys().map(String::as_str)).into_iter().flatten();
-    let headings = Vec::from_iter(names.chain(headings));
-    let value = |(name, value): (&String, &String)| {
-        if value.is_empty() { "(none)".to_owned() } else { secrets.shown(name, value).into() }
+    let headings = Vec::from_iter(names.iter().map(String::as_str).chain(headings));
+    let value = |by: &BTreeMap<String, String>, name: &String| match by[name].as_str() {
+        "" => "(none)".to_owned(),
+        value => secrets.shown(name, value).into(),
     };
-    table("Groups", &headings, all.map(|(by, counts)| by.iter().map(value).chain(counts)), top)
+    let rows = all.map(|(by, counts)| names.iter().map(move |name| value(by, name)).chain(counts));
+    table("Groups", &headings, rows, top)
 }
 
 fn waits(waits: &Waits) -> String {

@@ -1,8 +1,6 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
-use tokenweir_analysis::{
-    BlockReport, DenialRun, GroupReport, ReplayReport, RuleReport, Secrets, text,
-};
+use tokenweir_analysis::{BlockReport, DenialRun, ReplayReport, RuleReport, Secrets, text};
 use tokenweir_core::Policy;
 
 use super::{IF_SPREAD, ban_count, banned_keys, delays, document, groups, retries, retry_chart};
@@ -33,7 +31,7 @@ pub fn replay(report: &ReplayReport, policy: &Policy, top: usize) -> Document {
         vec![Block::Text(totals(report)), chart("Requests over time", &report.timeline, &layers)];
     all.extend(report.retries.as_ref().map(|it| retry_chart("The load with retries", it)));
     all.extend([
-        by_group(report.groups.as_deref().unwrap_or_default(), secrets, top),
+        by_group(report, secrets, top),
         throttled_clients(report, secrets, top),
         delayed_clients(report, secrets, top),
         banned_keys(["Banned key", "Rule", ">Denied"], &report.banned_keys, secrets, top),
@@ -73,7 +71,8 @@ fn figures(report: &ReplayReport) -> Vec<(String, &'static str)> {
     ]
 }
 
-fn by_group(all: &[GroupReport], secrets: &Secrets, top: usize) -> Block {
+fn by_group(report: &ReplayReport, secrets: &Secrets, top: usize) -> Block {
+    let all = report.groups.as_deref().unwrap_or_default();
     let has_costs =
         all.iter().any(|it| (it.allowed_cost, it.denied_cost) != (it.allowed, it.denied));
     let [allowed_cost, denied_cost] =
@@ -92,7 +91,13 @@ fn by_group(all: &[GroupReport], secrets: &Secrets, top: usize) -> Block {
             ],
         )
     });
-    groups(rows, [">Allowed", ">Denied", ">Share", allowed_cost, denied_cost], secrets, top)
+    groups(
+        &report.grouped_by,
+        rows,
+        [">Allowed", ">Denied", ">Share", allowed_cost, denied_cost],
+        secrets,
+        top,
+    )
 }
 
 fn delayed_clients(report: &ReplayReport, secrets: &Secrets, top: usize) -> Block {

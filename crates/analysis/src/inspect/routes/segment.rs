@@ -30,16 +30,16 @@ impl Segment {
             length if is_hex && dashes == 0 && (length >= 16 || length >= 7 && digits > 0) => {
                 Self::Parameter("hash")
             }
-            // Such as `cus_n3kq81zzp4` and `order-104211`, but not `oauth2` or `service-003`.
-            10.. if digits >= 4 || digits >= 2 && dashes == 0 && stem.len() >= 16 => {
-                Self::Parameter("id")
-            }
             // A pattern could not spell these, or would take them for something else.
             _ if text.len() > LONGEST_NAME
                 || text.contains(['{', '}', '@', '%', ';'])
                 || matches!(text, "." | "..") =>
             {
                 Self::Parameter("name")
+            }
+            // Such as `cus_n3kq81zzp4` and `order-104211`, but not `oauth2` or `service-003`.
+            10.. if digits >= 4 || digits >= 2 && dashes == 0 && stem.len() >= 16 => {
+                Self::Parameter("id")
             }
             _ => Self::Name,
         }
