@@ -1,27 +1,99 @@
 //! The manual's examples give what it says.
 
-use std::{env, fs, path::PathBuf};
+use std::{
+    env, fs,
+    path::{Path, PathBuf},
+    process::Command,
+};
 
-use tokenweir_tests::{tokenweir, tokenweir_path, tool, workspace_root};
+use tokenweir_tests::{blocks, manual_pages, tempdir, tokenweir_path, tool, workspace_root};
 
 use crate::{Folder, Ran};
+
+/// The pages whose commands run in another folder of `docs/examples` than `logs`.
+const FOLDERS: [(&str, &str); 4] = [
+    ("guide-git.md", "git"),
+    ("guide-llm.md", "llm"),
+    ("guide-logins.md", "logins"),
+    ("testing.md", "git"),
+];
 
 fn example(name: &str) -> PathBuf {
     workspace_root().join("docs/examples/logs").join(name)
 }
 
+/// A shell that finds `tokenweir`, and has none of the caller's settings.
+fn shell(folder: &Path) -> Command {
+    let others = env::var_os("PATH").unwrap();
+    let binaries = fs::canonicalize(tokenweir_path()).unwrap().with_file_name("");
+    let path = env::join_paths([binaries].into_iter().chain(env::split_paths(&others))).unwrap();
+    let mut command = tool("sh");
+    command.current_dir(folder).env_clear().env("PATH", path);
+    command
+}
+
+/// Each command of a page's sessions, with the lines that are shown under it.
+fn commands(page: &str) -> Vec<(String, Vec<&str>)> {
+    let mut commands: Vec<(String, Vec<_>)> = Vec::new();
+    let sessions =
+        blocks(page).filter(|it| it.language == "console" && it.text.starts_with("$ tokenweir"));
+    for line in sessions.flat_map(|it| it.text.lines()) {
+        match (line.strip_prefix("$ "), commands.last_mut()) {
+            (None, Some((command, _))) if command.ends_with('\\') => {
+                *command += &format!("\n{line}")
+            }
+            (None, Some((_, shown))) => shown.push(line),
+            (command, _) => commands.extend(command.map(|it| (it.to_owned(), Vec::new()))),
+        }
+    }
+    commands
+}
+
+/// A line `...` stands for any lines, or none.
+fn fits(shown: &[&str], printed: &[&str]) -> bool {
+    match shown {
+        [] => printed.is_empty(),
+        ["...", rest @ ..] => (0..=printed.len()).any(|at| fits(rest, &printed[at..])),
+        [line, rest @ ..] => printed.first() == Some(line) && fits(rest, &printed[1..]),
+    }
+}
+
+/// Runs a page's commands in order, in a copy of the examples, and counts them. Each must succeed,
+/// unless `echo $?` follows it. Only standard output is shown, unless the command says `2>&1`.
+fn run_sessions(page: &Path) -> usize {
+    let text = fs::read_to_string(page).unwrap();
+    let (commands, copy) = (commands(&text), tempdir().unwrap());
+    let examples = workspace_root().join("docs/examples");
+    assert!(tool("cp").arg("-R").arg(examples).arg(copy.path()).status().unwrap().success());
+    let own = FOLDERS.iter().find(|(name, _)| page.ends_with(name));
+    let folder = copy.path().join("examples").join(own.map_or("logs", |it| it.1));
+
+    let mut status = 0;
+    for (at, (command, shown)) in commands.iter().enumerate() {
+        let ran = Ran::of(shell(&folder).args(["-c", &format!("(exit {status}); {command}")]));
+        let place = format!("{}: {command}\n{}{}", page.display(), ran.out, ran.err);
+        let shows_status = commands.get(at + 1).is_some_and(|(next, _)| next == "echo $?");
+        assert!(ran.status == 0 || shows_status, "status {} in {place}", ran.status);
+        assert!(fits(shown, &Vec::from_iter(ran.out.lines())), "other output in {place}");
+        status = ran.status;
+    }
+    commands.len()
+}
+
 #[test]
 fn each_session_prints_what_is_shown() {
-    for page in ["docs/command-line.md", "docs/logs.md", "docs/tutorial.md"] {
-        let text = fs::read_to_string(workspace_root().join(page)).unwrap();
-        let sessions: Vec<_> = text.split("```console\n$ tokenweir ").skip(1).collect();
-        assert!(!sessions.is_empty());
-        for session in sessions {
-            let (arguments, rest) = session.split_once('\n').unwrap();
-            let (shown, _) = rest.split_once("```").unwrap();
-            let ran = Ran::of(tokenweir().current_dir(example("")).args(arguments.split(' ')));
-            assert_eq!((ran.status, ran.out.as_str()), (0, shown), "{arguments}");
-        }
+    for page in manual_pages() {
+        let has_sessions = FOLDERS.iter().any(|(name, _)| page.ends_with(name));
+        assert!(run_sessions(&page) > 0 || !has_sessions, "{}", page.display());
+    }
+}
+
+#[test]
+fn only_an_ellipsis_excuses_lines() {
+    let printed = ["a", "b", "a", "c"];
+    assert!(fits(&["...", "a", "c", "..."], &printed));
+    for shown in [&["a", "b", "a"][..], &["b", "..."], &["...", "b"], &["...", "c", "...", "a"]] {
+        assert!(!fits(shown, &printed), "{shown:?}");
     }
 }
 
@@ -36,13 +108,10 @@ fn the_gate_compares_the_checkout_with_a_branch() {
             0
         );
     }
-    let others = env::var_os("PATH").unwrap();
-    let binaries = fs::canonicalize(tokenweir_path()).unwrap().with_file_name("");
-    let path = env::join_paths([binaries].into_iter().chain(env::split_paths(&others))).unwrap();
     let gate = |folder: &Folder| {
-        let mut command = tool("sh");
+        let mut command = shell(&folder.path(""));
         command.arg(example("gate.sh")).args(["HEAD", "plans.conf"]).arg(example("access.log"));
-        Ran::of(command.current_dir(folder.path("")).env("PATH", &path)).status
+        Ran::of(&mut command).status
     };
     assert_eq!(gate(&folder), 0);
     assert_eq!(gate(&folder.with("plans.conf", read("proposed.conf"))), 1);

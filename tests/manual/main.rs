@@ -2,50 +2,13 @@
 
 #![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
 
-use std::{fs, path::PathBuf};
+mod examples;
 
-use serde_json::Value;
-use tokenweir_core::{ConfigReader, Gateway, OwnedRequest};
-use tokenweir_tests::{Process, free_port, tempdir, tokenweir, tool, wait_until, workspace_root};
+use std::fs;
 
-fn pairs(cell: &str) -> impl Iterator<Item = (&str, &str)> {
-    cell.trim_matches('`').split(' ').map(|pair| pair.split_once('=').unwrap())
-}
-
-/// Runs each `| time | request | decision |` row under the config above it, and counts the rows.
-fn run_tables(page: &str) -> usize {
-    let text = fs::read_to_string(workspace_root().join("docs").join(page)).unwrap();
-    let (mut lines, mut gateway, mut rows) = (text.lines(), None, 0);
-    while let Some(line) = lines.next() {
-        if ["```jsonc", "```text"].contains(&line) {
-            let config: Vec<_> = lines.by_ref().take_while(|line| *line != "```").collect();
-            let checked = ConfigReader::new().check(&config.join("\n"));
-            assert_eq!(checked.warnings(), [], "{page}");
-            gateway = Some(Gateway::new(checked.into_policy().unwrap()));
-        }
-        let cells: Vec<_> = line.split('|').map(str::trim).collect();
-        if let ["", time, request, want, ""] = cells[..]
-            && let Ok(time) = time.parse()
-        {
-            let request: OwnedRequest = pairs(request).collect();
-            let decision = gateway.as_mut().unwrap().handle(&request.as_request().time(time));
-            let decision = serde_json::to_value(decision.unwrap()).unwrap();
-            for (field, value) in pairs(want) {
-                let value = serde_json::from_str(value).unwrap_or_else(|_| Value::from(value));
-                assert_eq!(decision.get(field), Some(&value), "{page}: {line}");
-            }
-            rows += 1;
-        }
-    }
-    rows
-}
-
-#[test]
-fn every_example_gets_the_decisions_in_its_table() {
-    for page in ["conditions.md", "cookbook.md", "outcomes.md", "plan-files.md", "policy.md"] {
-        assert!(run_tables(page) >= 3, "{page}");
-    }
-}
+use tokenweir_tests::{
+    Process, free_port, manual_pages, tempdir, tokenweir, tool, wait_until, workspace_root,
+};
 
 #[test]
 fn the_tutorial_ends_in_an_enforced_limit() {
@@ -96,10 +59,7 @@ fn five_pass_and_then_one_is_denied(script: &str) {
 
 #[test]
 fn every_link_leads_somewhere() {
-    let docs =
-        fs::read_dir(workspace_root().join("docs")).unwrap().map(|entry| entry.unwrap().path());
-    let is_page = |path: &PathBuf| path.extension().is_some_and(|extension| extension == "md");
-    for page in docs.filter(is_page).chain([workspace_root().join("README.md")]) {
+    for page in manual_pages() {
         let text = fs::read_to_string(&page).unwrap();
         let links = text.split("](").skip(1).map(|rest| rest.split_once(')').unwrap().0);
         for link in links.filter(|link| !link.starts_with("http")) {

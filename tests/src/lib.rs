@@ -4,6 +4,7 @@
 //! never skips it.
 
 mod certificates;
+mod manual;
 mod ports;
 mod process;
 mod programs;
@@ -11,6 +12,7 @@ mod redis;
 mod wait;
 
 pub use certificates::make_certificates;
+pub use manual::{Block, blocks, manual_pages};
 pub use ports::free_port;
 pub use process::Process;
 pub use programs::{find_tool, tokenweir, tokenweir_path, tool, workspace_root};
