@@ -19,7 +19,7 @@ const FOLDERS: [(&str, &str); 4] = [
 ];
 
 fn example(name: &str) -> PathBuf {
-    workspace_root().join("docs/examples/logs").join(name)
+    workspace_root().join("docs/examples").join(name)
 }
 
 /// A shell that finds `tokenweir`, and has none of the caller's settings.
@@ -63,10 +63,9 @@ fn fits(shown: &[&str], printed: &[&str]) -> bool {
 fn run_sessions(page: &Path) -> usize {
     let text = fs::read_to_string(page).unwrap();
     let (commands, copy) = (commands(&text), tempdir().unwrap());
-    let examples = workspace_root().join("docs/examples");
-    assert!(tool("cp").arg("-R").arg(examples).arg(copy.path()).status().unwrap().success());
+    assert!(tool("cp").arg("-R").arg(example(".")).arg(copy.path()).status().unwrap().success());
     let own = FOLDERS.iter().find(|(name, _)| page.ends_with(name));
-    let folder = copy.path().join("examples").join(own.map_or("logs", |it| it.1));
+    let folder = copy.path().join(own.map_or("logs", |it| it.1));
 
     let mut status = 0;
     for (at, (command, shown)) in commands.iter().enumerate() {
@@ -97,22 +96,43 @@ fn only_an_ellipsis_excuses_lines() {
     }
 }
 
+fn commit_all(folder: &Folder) {
+    let identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
+    for step in ["init", "add .", &format!("{identity} commit -m limits")] {
+        let ran = Ran::of(tool("git").current_dir(folder.path("")).args(step.split(' ')));
+        assert_eq!(ran.status, 0, "{}", ran.err);
+    }
+}
+
 #[test]
 fn the_gate_compares_the_checkout_with_a_branch() {
     let read = |name| fs::read(example(name)).unwrap();
-    let folder = Folder::new().with("plans.conf", read("plans.conf"));
-    let identity = "-c user.name=test -c user.email=test@example.com -c commit.gpgsign=false";
-    for step in ["init", "add plans.conf", &format!("{identity} commit -m plans")] {
-        assert_eq!(
-            Ran::of(tool("git").current_dir(folder.path("")).args(step.split(' '))).status,
-            0
-        );
-    }
+    let folder = Folder::new().with("plans.conf", read("logs/plans.conf"));
+    commit_all(&folder);
     let gate = |folder: &Folder| {
         let mut command = shell(&folder.path(""));
-        command.arg(example("gate.sh")).args(["HEAD", "plans.conf"]).arg(example("access.log"));
-        Ran::of(&mut command).status
+        command.arg(example("logs/gate.sh")).args(["HEAD", "plans.conf"]);
+        Ran::of(command.arg(example("logs/access.log"))).status
     };
     assert_eq!(gate(&folder), 0);
-    assert_eq!(gate(&folder.with("plans.conf", read("proposed.conf"))), 1);
+    assert_eq!(gate(&folder.with("plans.conf", read("logs/proposed.conf"))), 1);
+}
+
+#[test]
+fn the_job_for_pull_requests_fails_a_typo_and_reports_a_tighter_limit() {
+    let read = |name: &str| fs::read_to_string(example("git").join(name)).unwrap();
+    let files = ["policy.json", "policy.tests.json", "typical-day.csv"];
+    let folder = files.iter().fold(Folder::new(), |folder, name| folder.with(name, read(name)));
+    commit_all(&folder);
+    let job = |policy: String| {
+        fs::write(folder.path("policy.json"), policy).unwrap();
+        Ran::of(shell(&folder.path("")).arg(example("git/check-limits.sh")).arg("HEAD"))
+    };
+    assert_eq!(job(read("policy.json")).status, 0);
+
+    let typo = job(read("policy.json").replace("/login", "/logn"));
+    assert!(typo.status == 1 && typo.err.contains("matches no resource"), "{typo:?}");
+
+    let tighter = job(read("proposed.json"));
+    assert!(tighter.status == 1 && tighter.out.contains("| globex"), "{tighter:?}");
 }
