@@ -58,33 +58,33 @@ fn fits(shown: &[&str], printed: &[&str]) -> bool {
     }
 }
 
-/// Runs a page's commands in order, in a copy of the examples, and counts them. Each must succeed,
-/// unless `echo $?` follows it. Only standard output is shown, unless the command says `2>&1`.
-fn run_sessions(page: &Path) -> usize {
+/// Runs a page's commands in order, in a copy of the examples, and describes those that go wrong.
+/// Each must succeed, unless `echo $?` follows it. Standard error counts only after `2>&1`.
+fn run_sessions(page: &Path) -> Vec<String> {
     let text = fs::read_to_string(page).unwrap();
     let (commands, copy) = (commands(&text), tempdir().unwrap());
     assert!(tool("cp").arg("-R").arg(example(".")).arg(copy.path()).status().unwrap().success());
     let own = FOLDERS.iter().find(|(name, _)| page.ends_with(name));
     let folder = copy.path().join(own.map_or("logs", |it| it.1));
+    assert!(own.is_none() || !commands.is_empty(), "{} has no session", page.display());
 
-    let mut status = 0;
+    let (mut status, mut faults) = (0, Vec::new());
     for (at, (command, shown)) in commands.iter().enumerate() {
         let ran = Ran::of(shell(&folder).args(["-c", &format!("(exit {status}); {command}")]));
-        let place = format!("{}: {command}\n{}{}", page.display(), ran.out, ran.err);
         let shows_status = commands.get(at + 1).is_some_and(|(next, _)| next == "echo $?");
-        assert!(ran.status == 0 || shows_status, "status {} in {place}", ran.status);
-        assert!(fits(shown, &Vec::from_iter(ran.out.lines())), "other output in {place}");
         status = ran.status;
+        if status != 0 && !shows_status || !fits(shown, &Vec::from_iter(ran.out.lines())) {
+            let (page, Ran { out, err, .. }) = (page.display(), ran);
+            faults.push(format!("{page}: `{command}` ends with {status}, and prints:\n{out}{err}"));
+        }
     }
-    commands.len()
+    faults
 }
 
 #[test]
 fn each_session_prints_what_is_shown() {
-    for page in manual_pages() {
-        let has_sessions = FOLDERS.iter().any(|(name, _)| page.ends_with(name));
-        assert!(run_sessions(&page) > 0 || !has_sessions, "{}", page.display());
-    }
+    let faults = Vec::from_iter(manual_pages().flat_map(|page| run_sessions(&page)));
+    assert!(faults.is_empty(), "{}", faults.join("\n"));
 }
 
 #[test]
