@@ -1,5 +1,7 @@
 //! The manual's examples give what it says.
 
+#![allow(clippy::unwrap_used, reason = "a test fails by panicking")]
+
 use std::{
     env, fs,
     path::{Path, PathBuf},
