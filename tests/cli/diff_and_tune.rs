@@ -10,7 +10,10 @@ fn the_gate_fails_with_status_1_and_still_reports() {
     let passed = folder.run(&gate(2));
     assert_eq!(passed.json()["clients"]["acme"]["newlyDenied"], 2);
     let failed = folder.run(&gate(1));
-    assert_eq!((failed.status, &failed.out), (1, &passed.out));
+    assert_eq!(failed.status, 1);
+    assert!(
+        failed.out.contains(r#""newlyDenied": 2"#) && failed.out.contains(r#""passed": false"#)
+    );
     assert!(failed.err.contains("newly denies 2 requests"));
     assert_eq!(folder.run_into_closed_pipe(&gate(1)).status, 1);
     folder

@@ -7,7 +7,7 @@ import { runInNewContext } from "node:vm";
 import { gzipSync } from "node:zlib";
 import { PLANS, project, tokenweir } from "./package.js";
 
-const { Gateway, ParseError, check, diff, replay, tune } = tokenweir;
+const { Gateway, ParseError, check, diff, inspect, replay, tune } = tokenweir;
 const TIGHTER = PLANS.replace("capacity=10", "capacity=2");
 
 // Enough rows to cross into the engine in several blocks.
@@ -29,14 +29,15 @@ const LOGS = {
   w3c: lines(({ day, clock, client }) => `${day} ${clock} ${client}`, "#Fields: date time cs-username\n"),
 };
 
-/** Returns what `tokenweir WORDS --format json` prints, in a folder with these `files`. */
-function printed(words, files) {
+/** Returns what `tokenweir WORDS` prints, in a folder with these `files`. */
+function printedText(words, files) {
   for (const [name, content] of Object.entries(files)) writeFileSync(join(project, name), content);
-  const args = [...words.split(" "), "--format", "json"];
-  const { stdout, stderr } = spawnSync(process.env.TOKENWEIR_BIN, args, { cwd: project, encoding: "utf8" });
+  const { stdout, stderr } = spawnSync(process.env.TOKENWEIR_BIN, words.split(" "), { cwd: project, encoding: "utf8" });
   assert.notEqual(stdout, "", stderr);
-  return JSON.parse(stdout);
+  return stdout;
 }
+
+const printed = (words, files) => JSON.parse(printedText(`${words} --format json`, files));
 
 describe("the command line prints the same", () => {
   for (const [format, log] of Object.entries(LOGS)) {
@@ -54,6 +55,42 @@ describe("the command line prints the same", () => {
     const report = replay(PLANS, [files.log, files.nginx], options);
     assert.deepEqual([report.skippedRows, report.unknownClient], [1, 0]);
     assert.deepEqual(report, printed("replay plans log nginx --sort --skip-bad-rows --default-plan pro", files));
+  });
+
+  test("for inspect, with a draft", () => {
+    const report = inspect(gatewayLog, { draft: true, exclude: "client=tiny" });
+    assert.deepEqual([report.requests, check(report.draft.policy).valid], [4800, true]);
+    assert.deepEqual(report, printed("inspect log --draft draft --force --exclude client=tiny", files));
+  });
+
+  test("for chosen rows, groups, retries and the gate", () => {
+    const options = { where: { method: "POST" }, since: "2m", by: ["resource", "client"], retry: "1s,after" };
+    const flags = '--where {"method":"POST"} --since 2m --by resource,client --retry 1s,after';
+    assert.deepEqual(replay(PLANS, gatewayLog, options), printed(`replay plans log ${flags}`, files));
+    const report = diff(PLANS, TIGHTER, gatewayLog, { ...options, maxNewlyDenied: "0%", maxDelay: "1s" });
+    assert.deepEqual(report, printed(`diff plans tighter log ${flags} --max-newly-denied 0% --max-delay 1s`, files));
+    assert.equal(typeof report.gate.passed, "boolean");
+  });
+
+  test("as Markdown and as HTML", () => {
+    for (const format of ["markdown", "html"]) {
+      assert.equal(replay(PLANS, gatewayLog, { format, top: 2 }), printedText(`replay plans log --format ${format} --top 2`, files));
+    }
+  });
+
+  test("for tests, which may be an object too", () => {
+    const step = { request: { client: "tiny", method: "GET" }, repeat: 4, expect: { allowed: true } };
+    const tests = { tests: { "four pass": [step] } };
+    const report = tokenweir.test(PLANS, tests);
+    assert.equal(report.failed, 1);
+    assert.deepEqual(report, printed("test plans tests", { ...files, tests: JSON.stringify(tests, null, 2) }));
+    assert.equal(tokenweir.test(PLANS, tests, { format: "junit" }), printedText("test plans tests --format junit", {}));
+    assert.throws(() => tokenweir.test(PLANS, [tests, "{}"]), { name: "ParseError", source: "tests[1]" });
+  });
+
+  test("for tune that spares", () => {
+    const report = tune(gatewayLog, { spare: "75%", headroom: "20%", burstOfOnePeriod: true });
+    assert.deepEqual(report, printed("tune log --spare 75% --headroom 20% --burst-of-one-period", files));
   });
 
   test("for check", () => {

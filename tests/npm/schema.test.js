@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
+import { readFileSync } from "node:fs";
 import { test } from "node:test";
 import { Ajv } from "ajv";
 import { tokenweir } from "./package.js";
@@ -138,3 +139,12 @@ for (const [name, [policyOf, valid, invalid]] of Object.entries(PARTS)) {
     }
   });
 }
+
+test("the schema of tests takes the manual's files, and not a misspelt field", () => {
+  const fits = new Ajv({ strict: false }).compile(
+    JSON.parse(execFileSync(process.env.TOKENWEIR_BIN, ["schema", "--tests"], { encoding: "utf8" })),
+  );
+  const file = JSON.parse(readFileSync(new URL("../../docs/examples/git/policy.tests.json", import.meta.url), "utf8"));
+  assert.ok(fits(file), JSON.stringify(fits.errors));
+  assert.ok(!fits({ tests: { t: [{ request: {}, expect: { alowed: true } }] } }));
+});

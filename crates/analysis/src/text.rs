@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 
 /// A log whose times stay below this counts from its own start, and not from 1970.
-const FIRST_REAL_MS: u64 = 100_000_000_000;
+pub(crate) const FIRST_REAL_MS: u64 = 100_000_000_000;
 
 /// Whether a terminal would obey `c`, or reorder or hide text because of it.
 fn steers(c: char) -> bool {
@@ -67,6 +67,7 @@ pub fn duration(ms: u64) -> String {
     match ms {
         ..1000 => format!("{ms} ms"),
         1000..120_000 => format!("{:.1} s", ms as f64 / 1e3),
+        120_000..600_000 if !ms.is_multiple_of(60_000) => format!("{:.1} min", ms as f64 / 6e4),
         120_000..7_200_000 => format!("{} min", ms / 60_000),
         _ => format!("{:.1} h", ms as f64 / 3.6e6),
     }

@@ -75,15 +75,19 @@ pub(super) fn logins_at(patterns: &[String]) -> Value {
     json!({ "method": "POST", "path": patterns })
 }
 
+/// Whatever is named like a login, and these `unusual` routes.
+pub(super) fn any_login(unusual: &[String]) -> Value {
+    match unusual {
+        [] => Class::Login.condition(),
+        _ => json!([Class::Login.condition(), logins_at(unusual)]),
+    }
+}
+
 /// A policy whose resources are the classes, in order, and whose one rule numbers the clients.
 pub(super) fn policy(more_logins: &[String]) -> Policy {
     let resources = Class::ALL.map(|class| {
-        let condition = match class {
-            Class::Login if !more_logins.is_empty() => {
-                json!([class.condition(), logins_at(more_logins)])
-            }
-            _ => class.condition(),
-        };
+        let condition =
+            if class == Class::Login { any_login(more_logins) } else { class.condition() };
         let resource =
             json!({ "group": "all", "match": condition, "cost": 1, "rules": ["clients"] });
         format!("\"{}\": {resource}", class.name())

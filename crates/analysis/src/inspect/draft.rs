@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use tokenweir_core::Quoted;
 
 use super::{
-    class::{Class, logins_at},
+    class::{Class, any_login, logins_at},
     outliers::{Judgement, floor, peak},
     peaks::{MINUTE, SPANS_MS},
     survey::{Client, Survey},
@@ -161,7 +161,8 @@ impl Drafter<'_> {
                 Some(self.logins()),
             ),
             Class::Robot => (
-                "Whatever calls itself a robot. Behind a proxy, start the service with\n    \
+                "Whatever calls itself a robot, search engines too: exempt the networks of those that you\n    \
+                 // want. Behind a proxy, start the service with\n    \
                  // --attr-header userAgent=User-Agent, or robots get the limits of everyone else.",
                 Some(class.condition()),
             ),
@@ -180,12 +181,13 @@ impl Drafter<'_> {
         )
     }
 
-    /// The routes at which the logs have logins, or with many of those, any that looks like one.
+    /// The routes at which the logs have logins, if those are few and take in nothing else.
     fn logins(&self) -> Value {
         let routes = self.survey.login_routes.clone().into_list();
-        match Vec::from_iter(routes.into_iter().map(|(pattern, _)| pattern)) {
-            few if few.len() <= MOST_LOGIN_ROUTES => logins_at(&few),
-            _ => Class::Login.condition(),
+        let patterns = Vec::from_iter(routes.into_iter().map(|(pattern, _)| pattern));
+        match patterns.len() <= MOST_LOGIN_ROUTES && patterns.iter().all(|it| !it.ends_with('}')) {
+            true => logins_at(&patterns),
+            false => any_login(&self.survey.unusual_logins),
         }
     }
 }

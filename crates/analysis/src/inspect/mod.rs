@@ -76,6 +76,7 @@ fn survey(
     rows: &mut impl RowSource,
 ) -> Result<(Survey, Replayed), LogError> {
     let mut survey = Survey::default();
+    survey.unusual_logins = more_logins.to_vec();
     let replayed = replay_under([&class::policy(more_logins)], rows, setup, &mut survey)?;
     Ok((survey, replayed))
 }

@@ -14,8 +14,11 @@ const GAP: u64 = 3;
 /// One that loads no static files does at this many times the busiest browser's.
 const GAP_TO_BROWSERS: u64 = 2;
 
-/// Among fewer clients than this, none is ordinary.
-const LEAST_CLIENTS: usize = 5;
+/// Many people behind one address send at most this many times what one may.
+const LARGEST_CROWD: u64 = 10;
+
+/// Among fewer clients than this, none can be called ordinary.
+pub(super) const LEAST_CLIENTS: usize = 5;
 
 pub(super) struct Judgement<'a> {
     /// The busiest first.
@@ -51,8 +54,9 @@ impl<'a> Judgement<'a> {
             ordinary: survey.clients().collect(),
             spans,
         };
-        let mut found = Vec::new();
-        if judgement.ordinary.len() >= LEAST_CLIENTS {
+        let mut found =
+            Vec::from_iter(judgement.take_guessers().into_iter().map(|it| (it, Class::Login)));
+        if survey.clients().count() >= LEAST_CLIENTS {
             for class in [Class::Login, Class::Page, Class::File] {
                 found.extend(judgement.take_above_gaps(class).into_iter().map(|it| (it, class)));
             }
@@ -61,9 +65,7 @@ impl<'a> Judgement<'a> {
         }
         found.sort_by_key(|(client, _)| (Reverse(client.all.requests), &client.id));
         for (client, class) in found {
-            // A draft names a crowd, which it may do only with an address.
-            match class != Class::Robot && client.is_crowd() && client.id.parse::<IpAddr>().is_ok()
-            {
+            match class != Class::Robot && judgement.is_crowd(client) {
                 true => judgement.crowds.push(client),
                 false => judgement.outliers.push(Apart {
                     client,
@@ -73,6 +75,24 @@ impl<'a> Judgement<'a> {
             }
         }
         judgement
+    }
+
+    /// A scraper can look like many browsers too, so a crowd's size is bounded. A draft names it,
+    /// which it may do only with an address.
+    fn is_crowd(&self, client: &Client) -> bool {
+        let is_bounded = |&span: &usize| {
+            let usual = self.busiest(Class::Page, span).max(floor(Class::Page, span));
+            peak(client, Class::Page, span) <= LARGEST_CROWD * usual
+        };
+        client.looks_like_many_browsers()
+            && self.spans.iter().all(is_bounded)
+            && client.id.parse::<IpAddr>().is_ok()
+    }
+
+    /// Guessers of different speeds leave no gap, but unlike people they mostly fail.
+    fn take_guessers(&mut self) -> Vec<&'a Client> {
+        let bars = Vec::from_iter(self.spans.iter().map(|&span| floor(Class::Login, span) + 1));
+        self.take_reaching(Class::Login, &bars, Client::mostly_fails_to_log_in)
     }
 
     /// Takes the ordinary clients whose peak reaches, in any span, the bar that is given for it.

@@ -8,11 +8,12 @@ pub(super) const MINUTE: usize = 2;
 
 #[derive(Clone, Default)]
 pub(super) struct Peaks {
+    /// That of the first request. Spans are counted from there, so a short visit falls in one.
+    start_ms: Option<u64>,
     latest_ms: u64,
     counters: [Counter; SPANS_MS.len()],
 }
 
-/// Counts in spans of the clock.
 #[derive(Clone, Copy, Default)]
 struct Counter {
     now: u32,
@@ -24,6 +25,7 @@ struct Counter {
 impl Peaks {
     #[inline]
     pub(super) fn count(&mut self, time: u64) {
+        let time = time.saturating_sub(*self.start_ms.get_or_insert(time));
         if time / 1000 > self.latest_ms / 1000 {
             for (counter, span_ms) in self.counters.iter_mut().zip(SPANS_MS) {
                 match time / span_ms - self.latest_ms / span_ms {
@@ -42,7 +44,7 @@ impl Peaks {
         }
     }
 
-    /// The most in one such span of the clock.
+    /// The most in one of the spans that follow each other.
     pub(super) fn peak(&self, span: usize) -> u64 {
         self.counters[span].peak.into()
     }

@@ -6,8 +6,8 @@ use serde::Serialize;
 use tokenweir_logs::Reading;
 
 use super::{
-    outliers::Judgement,
-    peaks::SPANS_MS,
+    outliers::{Judgement, LEAST_CLIENTS},
+    peaks::{MINUTE, SPANS_MS},
     survey::{Client, Survey},
 };
 use crate::{BusiestSpan, ClientReport, Percent, ReplayReport, Replayed, ResourceReport, Timeline};
@@ -39,6 +39,10 @@ pub struct InspectReport {
     pub peaks: Vec<PeakSpread>,
     /// The clients that stand apart from the rest, the busiest first.
     pub outliers: Vec<Outlier>,
+    /// Whether there are clients enough to tell who is ordinary.
+    pub has_enough_clients: bool,
+    /// The addresses that are far busier than others, and look like many browsers. A draft gives them more.
+    pub crowds: Vec<String>,
     /// The routes, the busiest first. Beyond 60, the rarest are together in `/{*other}`.
     pub routes: Vec<RouteCount>,
     /// The 100 commonest user agents.
@@ -58,7 +62,8 @@ pub struct InspectReport {
     pub reading: Reading,
 }
 
-/// A client's peak is its most requests in one span of the clock. This is how the peaks spread.
+/// A client's peak is its most requests in one of the spans that follow each other from its first
+/// request on. This is how the peaks spread.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
@@ -138,7 +143,7 @@ pub struct ClientCount {
     pub client: String,
     /// How many there are.
     pub requests: u64,
-    /// The most of them in one minute of the clock.
+    /// Its peak in a minute.
     pub busiest_minute: u64,
     /// The first user agent that it sent.
     pub user_agent: Option<String>,
@@ -182,7 +187,7 @@ impl Survey {
         let heaviest = clients.iter().take(MOST_LISTED).map(|client| ClientCount {
             client: client.id.clone(),
             requests: client.all.requests,
-            busiest_minute: client.all.peaks.peak(super::peaks::MINUTE),
+            busiest_minute: client.all.peaks.peak(MINUTE),
             user_agent: agent(client),
         });
         let outliers = judgement.outliers.iter().map(|it| Outlier {
@@ -202,6 +207,8 @@ impl Survey {
             timeline: self.timeline.clone().into_timeline(["requests"]),
             peaks: [0, 1, 2, 4].into_iter().filter_map(|span| spread(&clients, span)).collect(),
             outliers: outliers.collect(),
+            has_enough_clients: clients.len() >= LEAST_CLIENTS,
+            crowds: judgement.crowds.iter().map(|it| it.id.clone()).collect(),
             routes: routes.map(|(pattern, requests)| RouteCount { pattern, requests }).collect(),
             agents: self
                 .agents

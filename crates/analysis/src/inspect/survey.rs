@@ -25,6 +25,8 @@ pub(super) struct Survey {
     clients: Vec<Client>,
     pub(super) routes: Routes,
     pub(super) login_routes: Routes,
+    /// The patterns of the logins that are not named like one.
+    pub(super) unusual_logins: Vec<String>,
     pub(super) agents: Frequent,
     pub(super) statuses: Frequent,
 }
@@ -60,9 +62,15 @@ impl Client {
         10 * self.requests(Class::File) > self.requests(Class::Page)
     }
 
-    /// Whether it looks like many browsers behind one address.
-    pub(super) fn is_crowd(&self) -> bool {
-        self.agents.len() >= AGENTS_OF_A_CROWD && self.loads_files()
+    pub(super) fn mostly_fails_to_log_in(&self) -> bool {
+        self.usage(Class::Login).is_some_and(|it| 4 * it.refused > 3 * it.requests)
+    }
+
+    pub(super) fn looks_like_many_browsers(&self) -> bool {
+        let others = self.requests(Class::Page) + self.requests(Class::Login);
+        self.agents.len() >= AGENTS_OF_A_CROWD
+            && self.requests(Class::File) >= others
+            && !self.mostly_fails_to_log_in()
     }
 }
 

@@ -8,7 +8,10 @@ use tokenweir_core::{Quoted, parse_duration_ms};
 use tokenweir_logs::{Chunk, ChunkVisitor, LogError, Needs, Refusal, RowSource};
 
 pub(crate) use self::lens::{Lens, Marks, Share};
-use crate::amounts::{text_or_number, texts};
+use crate::{
+    amounts::{text_or_number, texts},
+    text::FIRST_REAL_MS,
+};
 
 /// Which rows to report. The default is all of them.
 ///
@@ -48,20 +51,22 @@ impl Selection {
     fn times(&self, rows: &mut impl RowSource, needs: &Needs) -> Result<[u64; 2], LogError> {
         let mut end = None;
         let mut instant = |flag, text: &str| {
-            let Some(back_ms) = parse_duration_ms(text.trim()) else {
-                return rows.options().instant_ms(text.trim())?.ok_or_else(|| {
-                    LogError::Options(format!(
-                        "`{flag}` is {}, and neither an instant such as 2026-01-31T10:00:00Z nor a \
-                         span such as 10m",
-                        Quoted(text)
-                    ))
-                });
-            };
-            let end_ms = match end {
-                Some(end_ms) => end_ms,
-                None => *end.insert(Latest::of(rows, needs)?),
-            };
-            Ok(end_ms.saturating_sub(back_ms))
+            let (text, options) = (text.trim(), rows.options().clone());
+            let mut end_ms =
+                || end.map_or_else(|| Latest::of(rows, needs).map(|it| *end.insert(it)), Ok);
+            match (parse_duration_ms(text), options.instant_ms(text)?) {
+                (Some(back_ms), _) => Ok(end_ms()?.saturating_sub(back_ms)),
+                // A small number is a time only in a log that counts from its own start.
+                (_, Some(ms))
+                    if ms >= FIRST_REAL_MS || text.contains('-') || end_ms()? < FIRST_REAL_MS =>
+                {
+                    Ok(ms)
+                }
+                _ => Err(LogError::Options(format!(
+                    "`{flag}` is {}, and neither an instant such as 2026-01-31T10:00:00Z nor a span such as 10m",
+                    Quoted(text)
+                ))),
+            }
         };
         let since = self.since.as_ref().map_or(Ok(0), |it| instant("--since", it))?;
         let until = self.until.as_ref().map_or(Ok(u64::MAX), |it| instant("--until", it))?;

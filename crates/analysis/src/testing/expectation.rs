@@ -20,7 +20,7 @@ pub(super) enum Form {
     Names,
     Text,
     /// A list of objects, of which only the fields that are written must agree.
-    Parts,
+    Parts(&'static [&'static str]),
 }
 
 /// A field of a decision: its name, its form, what it says, and how it is read.
@@ -59,13 +59,36 @@ pub(super) const FIELDS: [Field; 14] = [
     ("leaseId", Form::Text, "`null` if there is nothing to release or finish.", |it| {
         json!(it.lease_id())
     }),
-    ("explanation", Form::Parts, "Each rule's part, by the fields that you write.", |it| {
-        json!(it.explanation())
-    }),
-    ("resources", Form::Parts, "The resources that it gets, by the fields that you write.", |it| {
-        json!(it.resources())
-    }),
+    (
+        "explanation",
+        Form::Parts(RULE_FIELDS),
+        "Each rule's part, by the fields that you write.",
+        |it| json!(it.explanation()),
+    ),
+    (
+        "resources",
+        Form::Parts(RESOURCE_FIELDS),
+        "The resources that it gets, by the fields that you write.",
+        |it| json!(it.resources()),
+    ),
 ];
+
+const RULE_FIELDS: &[&str] = &[
+    "rule",
+    "kind",
+    "key",
+    "override",
+    "shadow",
+    "cost",
+    "limit",
+    "before",
+    "after",
+    "verdict",
+    "retryAfterMs",
+    "delayMs",
+    "bannedForMs",
+];
+const RESOURCE_FIELDS: &[&str] = &["name", "action", "shadow", "group", "hid"];
 
 pub(super) const REASONS: [Reason; 4] =
     [Reason::Ok, Reason::RateLimited, Reason::Blocked, Reason::UnknownClient];
@@ -79,7 +102,7 @@ pub(super) struct Expectation {
 impl Expectation {
     /// Whether only an explained decision has its field.
     pub(super) fn needs_explanation(&self) -> bool {
-        self.field.1 == Form::Parts
+        matches!(self.field.1, Form::Parts(_))
     }
 
     /// What was expected and what came, unless they agree.
@@ -137,8 +160,13 @@ impl Reader<'_> {
         let hint = match (form, &wanted) {
             (Form::Flag, Json::Bool(_))
             | (Form::Number | Form::Name | Form::Text, Json::Null)
-            | (Form::Text, Json::String(_))
-            | (Form::Parts, Json::Array(_)) => return Some(wanted),
+            | (Form::Text, Json::String(_)) => return Some(wanted),
+            (Form::Parts(known), _) if let Value::List(items) = &node.value => {
+                items.iter().for_each(|item| {
+                    _ = self.fields(item, &format!("an entry of `{field}`"), known)
+                });
+                return Some(wanted);
+            }
             (Form::Number, _) if wanted.is_u64() => return Some(wanted),
             (Form::Reason, _) if REASONS.iter().any(|it| wanted == it.as_str()) => {
                 return Some(wanted);
@@ -158,7 +186,7 @@ impl Reader<'_> {
             (Form::Reason, _) => r#"write "OK", "RATE_LIMITED", "BLOCKED" or "UNKNOWN_CLIENT""#,
             (Form::Name | Form::Text, _) => "write it in quotes, or `null`",
             (Form::Names, _) => r#"write a list of names, such as ["proposed"]"#,
-            (Form::Parts, _) => r#"write a list of objects, such as [{"name": "login"}]"#,
+            (Form::Parts(_), _) => r#"write a list of objects, such as [{"name": "login"}]"#,
         };
         self.fail(
             &node.span,

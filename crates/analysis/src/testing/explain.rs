@@ -1,8 +1,8 @@
 //! Says in sentences why a request was decided as it was.
 
 use tokenweir_core::{
-    Decision, OwnedRequest, Policy, Quoted, Reason, Request, ResourceAction, ResourceExplanation,
-    RuleExplanation, RuleVerdict, did_you_mean,
+    Decision, Policy, Quoted, Reason, ResourceAction, ResourceExplanation, RuleExplanation,
+    RuleVerdict,
 };
 
 use super::read::Step;
@@ -20,11 +20,7 @@ pub(super) fn request(step: &Step, repeat: u64, time: u64) -> String {
     )
 }
 
-pub(super) fn decision(
-    decision: &Decision,
-    request: &OwnedRequest,
-    policy: &Policy,
-) -> Vec<String> {
+pub(super) fn decision(decision: &Decision, policy: &Policy) -> Vec<String> {
     let mut sentences = Vec::new();
     if decision.reason() == Reason::UnknownClient {
         sentences.push("the config does not list its client, and refuses such clients".to_owned());
@@ -33,7 +29,7 @@ pub(super) fn decision(
     }
     sentences.extend(decision.resources().iter().filter(|_| !policy.is_plan_file()).map(resource));
     sentences.extend(decision.explanation().iter().map(rule));
-    sentences.extend(request.iter().filter_map(|(name, _)| ignored(name, policy)));
+
     sentences
 }
 
@@ -80,22 +76,6 @@ fn rule(part: &RuleExplanation) -> String {
     // Rounding down never shows a token that was not there.
     let before = (before * 1000.0).floor() / 1000.0;
     format!("{name} had {before} of {limit} left for a cost of {}, and {verdict}", part.cost())
-}
-
-/// Says why an attribute of the request had no effect, if that may come as a surprise.
-fn ignored(name: &str, policy: &Policy) -> Option<String> {
-    let inputs = policy.inputs();
-    let read = || inputs.iter().map(|input| input.name).chain(Request::WELL_KNOWN.iter().copied());
-    if read().any(|it| it == name) {
-        return None;
-    } else if policy.gives(name) {
-        return Some(format!(
-            "{} comes from the config's profiles or paths, and not from a request",
-            Quoted(name)
-        ));
-    }
-    did_you_mean(name, read())
-        .map(|hint| format!("the config does not read {}: {hint}", Quoted(name)))
 }
 
 fn pairs<'a>(all: impl Iterator<Item = (&'a str, &'a str)>, if_none: &str) -> String {

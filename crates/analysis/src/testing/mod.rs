@@ -42,6 +42,8 @@ pub struct TestResult {
     pub name: String,
     /// The first expectation that was not met, after which the test stopped.
     pub failure: Option<TestFailure>,
+    /// What may keep it from testing what it means to.
+    pub warnings: Vec<ParseError>,
 }
 
 /// A request that was not decided as expected.
@@ -87,7 +89,7 @@ pub fn test(policy: &Policy, files: &[impl AsRef<[u8]>]) -> Result<TestReport, B
         for test in read::tests(&source, policy).map_err(bad)? {
             let failure =
                 run::run(&test, policy, &source, &mut seen).map_err(|error| bad(vec![error]))?;
-            tests.push(TestResult { file, name: test.name, failure });
+            tests.push(TestResult { file, name: test.name, failure, warnings: test.warnings });
         }
     }
     let failed = tests.iter().filter(|test| test.failure.is_some()).count();

@@ -1,11 +1,15 @@
 //! From the text of a file of tests to its steps, or to all that is wrong with it.
 
-use std::{ops::Range, rc::Rc};
+use std::{mem, ops::Range, rc::Rc};
 
+use hashbrown::HashSet;
 use jiff::{Timestamp, civil::DateTime, tz::Offset};
 use tokenweir_core::{
-    OwnedRequest, ParseError, Policy, Quoted, did_you_mean,
-    driver::json::{self, Member, Node, Value},
+    OwnedRequest, ParseError, Policy, Quoted, Request, did_you_mean,
+    driver::{
+        Input,
+        json::{self, Member, Node, Value},
+    },
     limits::MAX_TIMESTAMP_MS,
 };
 
@@ -25,6 +29,7 @@ const EXAMPLE: &str =
 
 pub(super) struct Test {
     pub(super) name: String,
+    pub(super) warnings: Vec<ParseError>,
     pub(super) steps: Vec<Step>,
 }
 
@@ -62,7 +67,15 @@ impl<'a> Source<'a> {
 
 pub(super) fn tests(source: &Source<'_>, policy: &Policy) -> Result<Vec<Test>, Vec<ParseError>> {
     let root = json::parse(source.text).map_err(|error| error.errors().to_vec())?;
-    let mut reader = Reader { source, policy, errors: Vec::new(), requests: 0 };
+    let mut reader = Reader {
+        source,
+        policy,
+        errors: Vec::new(),
+        warnings: Vec::new(),
+        doubted: HashSet::new(),
+        inputs: policy.inputs(),
+        requests: 0,
+    };
     let tests = reader.file(&root);
     if reader.errors.is_empty()
         && tests.iter().flat_map(|test| &test.steps).all(|it| it.expectations.is_empty())
@@ -81,6 +94,11 @@ pub(super) struct Reader<'a> {
     source: &'a Source<'a>,
     pub(super) policy: &'a Policy,
     errors: Vec<ParseError>,
+    /// Those of the test in hand.
+    warnings: Vec<ParseError>,
+    inputs: Vec<Input<'a>>,
+    /// The attributes that have been looked at for a warning, each with where it stood.
+    doubted: HashSet<(String, &'static str)>,
     requests: u64,
 }
 
@@ -153,7 +171,7 @@ impl Reader<'_> {
         tests
     }
 
-    fn test(&mut self, Member { name, node, .. }: &Member<'_>) -> Test {
+    fn test(&mut self, Member { name, name_span, node }: &Member<'_>) -> Test {
         let mut steps = Vec::new();
         match &node.value {
             Value::List(items) if !items.is_empty() => {
@@ -167,7 +185,12 @@ impl Reader<'_> {
                 format!("write it like {EXAMPLE}"),
             ),
         }
-        Test { name: name.to_string(), steps }
+        if steps.iter().all(|step| step.expectations.is_empty()) {
+            let warning =
+                self.source.error(name_span, "this test expects nothing, so it cannot fail");
+            self.warnings.push(warning.with_hint("give a step an `expect`"));
+        }
+        Test { name: name.to_string(), steps, warnings: mem::take(&mut self.warnings) }
     }
 
     fn step(&mut self, node: &Node<'_>, before: Option<&Step>) -> Step {
@@ -230,7 +253,7 @@ impl Reader<'_> {
         step
     }
 
-    fn attributes(&mut self, node: &Node<'_>, field: &str) -> OwnedRequest {
+    fn attributes(&mut self, node: &Node<'_>, field: &'static str) -> OwnedRequest {
         let hint =
             r#"write each attribute under its own name, as in {"client": "kim", "plan": "pro"}"#;
         if node.members().is_none() {
@@ -242,6 +265,7 @@ impl Reader<'_> {
         }
         let mut attributes = OwnedRequest::new();
         for Member { name, name_span, node } in node.members().unwrap_or_default() {
+            self.doubt(name, name_span, field);
             match &node.value {
                 _ if name == "timestampMs" => self.fail(
                     name_span,
@@ -260,6 +284,31 @@ impl Reader<'_> {
             }
         }
         attributes
+    }
+
+    /// Warns, once, of an attribute that will not have the effect that was likely meant.
+    fn doubt(&mut self, name: &str, span: &Range<usize>, field: &'static str) {
+        if !self.doubted.insert((name.to_owned(), field)) {
+            return;
+        }
+        let known =
+            || self.inputs.iter().map(|it| it.name).chain(Request::WELL_KNOWN.iter().copied());
+        let is_outcome = self.inputs.iter().any(|it| it.name == name && it.is_outcome);
+        let (cause, hint) = match known().any(|it| it == name) {
+            true if name == "status" && is_outcome && field == "request" => (
+                "counts only once a request has finished",
+                Some("put it in the step's `outcome`".to_owned()),
+            ),
+            true => return,
+            false if self.policy.gives(name) => (
+                "is not taken from a request",
+                Some("the config's profiles or paths give it".to_owned()),
+            ),
+            false => ("is not read by the config", did_you_mean(name, known())),
+        };
+        let warning =
+            |hint| self.source.error(span, format!("{} {cause}", Quoted(name))).with_hint(hint);
+        self.warnings.extend(hint.map(warning));
     }
 
     fn instant(&mut self, node: &Node<'_>) -> Option<u64> {
@@ -292,7 +341,7 @@ impl Reader<'_> {
         let count =
             if let Value::Number(digits) = &node.value { digits.parse().ok() } else { None };
         count.filter(|it| (1..=MOST_REPEATS).contains(it)).unwrap_or_else(|| {
-            let hint = "to use up a larger limit, send one request with a large `cost`";
+            let hint = "write it without quotes. For more, send one request with a large `cost`";
             self.fail(&node.span, "`repeat` must be a whole number from 1 to 1,000,000", hint);
             1
         })

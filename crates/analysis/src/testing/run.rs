@@ -75,7 +75,7 @@ fn send(
                 let mut explanation =
                     Vec::from_iter(unmet.map(|(_, cause)| format!("also {cause}")));
                 explanation.push(explain::request(step, repeat, time));
-                explanation.extend(explain::decision(&decision, &step.request, policy));
+                explanation.extend(explain::decision(&decision, policy));
                 return Ok(Some(TestFailure {
                     error: source.error(&expectation.span, cause),
                     explanation,

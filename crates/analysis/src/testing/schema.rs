@@ -56,6 +56,8 @@ fn of_form(form: Form) -> Value {
         Form::Reason => json!({ "enum": REASONS }),
         Form::Name | Form::Text => json!({ "type": ["string", "null"] }),
         Form::Names => json!({ "type": "array", "items": { "type": "string" } }),
-        Form::Parts => json!({ "type": "array", "items": { "type": "object" } }),
+        Form::Parts(known) => {
+            json!({ "type": "array", "items": { "type": "object", "propertyNames": { "enum": known } } })
+        }
     }
 }

@@ -27,7 +27,7 @@ fn ids_hashes_and_slugs_become_parameters_and_names_stay() {
     let paths = (0..40).flat_map(|n| {
         [
             format!("/v1/Users/{n}/orders/{}?page=2", n * 7),
-            format!("/commits/{:040x}", n * 0x9e37_79b9),
+            format!("/commits/c{:039x}", n * 0x9e37_79b9),
             format!("/jobs/123e4567-e89b-12d3-a456-4266141740{n:02}/log"),
             format!("/blog/how-to-{}", word(n)),
             format!("/people/{}", if n % 2 == 0 { "me".to_owned() } else { word(n) }),
@@ -100,10 +100,15 @@ fn those_who_stand_apart_are_named_and_throttled_and_people_are_not() {
         ("192.0.2.6", "GET,/,200,PoliteBot/1.0", 20, 300_000),
         ("192.0.2.7", "GET,/,200,Browser#", 700, 5000),
         ("192.0.2.7", "GET,/a.css,200,Browser#", 700, 5000),
+        // Other agents and a few files do not make a crowd of these.
+        ("192.0.2.5", "GET,/a.css,200,Agent#", 3, 1000),
+        ("192.0.2.1", "GET,/a.css,200,Agent#", 3, 1000),
+        ("192.0.2.8", "POST,/login;id=#,401,Browser", 90, 20_000),
     ]);
     let report = inspected(&log);
     let named: Vec<_> = report.outliers.iter().map(|it| it.client.as_str()).collect();
-    assert_eq!(named, [1, 2, 4, 3, 5].map(|it| format!("192.0.2.{it}")));
+    assert_eq!(named, [1, 2, 4, 3, 5, 8].map(|it| format!("192.0.2.{it}")));
+    assert_eq!(report.crowds, ["192.0.2.7"]);
     let draft = report.draft.unwrap();
     assert_eq!(ConfigReader::new().check(&draft.policy).warnings(), []);
     assert_eq!(replayed(&draft.policy, &log).rate_limited, draft.denied);

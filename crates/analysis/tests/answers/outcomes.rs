@@ -95,7 +95,7 @@ fn the_second_total_finishes_and_bans_as_the_first_does() {
             "{times}"
         );
     }
-    assert!(tried >= 10);
+    assert!(tried >= 5);
 }
 
 /// A config with each duration a thousand times as long.

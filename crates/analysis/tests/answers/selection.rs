@@ -86,6 +86,7 @@ fn a_bad_choice_is_refused_and_an_empty_one_is_pointed_out() {
         (json!({ "where": "{\"client\": " }), "`--where` is"),
         (json!({ "where": "tenant=a" }), "chosen or grouped by `tenant`"),
         (json!({ "by": "client,,ip" }), "distinct attributes"),
+        (json!({ "since": "10" }), "neither an instant"),
         (json!({ "since": "yesterday" }), "neither an instant"),
         (json!({ "since": "1m", "until": "2m" }), "later than `--until`"),
     ] {

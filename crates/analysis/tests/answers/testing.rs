@@ -50,7 +50,25 @@ fn a_failure_has_its_place_and_the_decision_explained() {
             "request 3 of 3 came at 2024-01-01T00:00:02Z, with `client=kim` `mehtod=POST` `path=/login`",
             "it gets the resource `login`",
             "the rule `logins`, for `client=kim`, had 0 of 2 left for a cost of 1, and denies it, since the key is banned for 300000 ms more",
-            "the config does not read `mehtod`: did you mean `method`?",
+        ]
+    );
+}
+
+#[test]
+fn what_keeps_a_test_from_testing_gets_a_warning() {
+    let file = r#"{ "tests": {
+        "a": [{ "request": { "pth": "/login", "status": 401, "note": "x" }, "outcome": { "stauts": 401 }, "expect": { "allowed": true } }],
+        "b": [{ "request": { "pth": "/login" } }] } }"#;
+    let report = test(&policy(CONFIG), &[file]).unwrap();
+    let hints =
+        Vec::from_iter(report.tests.iter().flat_map(|it| &it.warnings).filter_map(|it| it.hint()));
+    assert_eq!(
+        hints,
+        [
+            "did you mean `path`?",
+            "put it in the step's `outcome`",
+            "did you mean `status`?",
+            "give a step an `expect`"
         ]
     );
 }
@@ -63,6 +81,7 @@ fn a_bad_file_gets_its_line_and_a_fix() {
         (r#""expect": { "shadowDenied": ["x"] }"#, "no rule `x`"),
         (r#""expect": { "allowed": "true" }"#, "without quotes"),
         (r#""expect": { "reason": "DENIED" }"#, "RATE_LIMITED"),
+        (r#""expect": { "resources": [{ "nme": "x" }] }"#, "did you mean `name`?"),
         (r#""expects": {}"#, "did you mean `expect`?"),
         (r#""repeat": 0"#, "from 1 to 1,000,000"),
         (r#""repeat": 1000001"#, "from 1 to 1,000,000"),

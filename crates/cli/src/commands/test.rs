@@ -43,7 +43,7 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let (names, files): (Vec<_>, Vec<_>) = files.collect::<Result<_, _>>()?;
     let report = test(&policy, &files)
         .map_err(|BadTests { file, errors, .. }| Failure::Tests(names[file].clone(), errors))?;
-    print_failures(&report, &names);
+    print_diagnostics(&report, &names);
     match args.format {
         Format::Table => print::result(&tokenweir_report::tests(&report))?,
         Format::Json => print::json(&report)?,
@@ -55,8 +55,11 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     }
 }
 
-fn print_failures(report: &TestReport, files: &[String]) {
+fn print_diagnostics(report: &TestReport, files: &[String]) {
     for test in &report.tests {
+        test.warnings
+            .iter()
+            .for_each(|it| print::diagnostic(Severity::Warning, &files[test.file], it, &[]));
         let Some(TestFailure { error, explanation, .. }) = &test.failure else { continue };
         let name = format!("in the test {}", Quoted(&test.name));
         let notes = Vec::from_iter([&name].into_iter().chain(explanation).map(String::as_str));

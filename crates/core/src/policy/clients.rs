@@ -47,7 +47,7 @@ impl Clients {
     /// The index of a listed client.
     #[inline(always)]
     pub(crate) fn find(&self, client: Key<'_>) -> Option<usize> {
-        if self.ids.len() == 0 { None } else { self.ids.find(client) }
+        if self.ids.is_empty() { None } else { self.ids.find(client) }
     }
 
     #[inline(always)]

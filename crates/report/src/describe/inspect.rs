@@ -79,8 +79,23 @@ fn summary(report: &InspectReport) -> String {
         second.requests,
         minute.requests,
         text::time(minute.start_ms),
-        if report.outliers.is_empty() { "\nNo client stands apart from the rest" } else { "" }
+        judgement(report)
     )
+}
+
+fn judgement(report: &InspectReport) -> String {
+    let verdict = match (report.outliers.is_empty(), report.has_enough_clients) {
+        (_, false) => "\nThere are too few clients to tell who is ordinary",
+        (true, true) => "\nNo client stands apart from the rest",
+        (false, true) => "",
+    };
+    match &report.crowds[..] {
+        [] => verdict.to_owned(),
+        all => format!(
+            "{verdict}\nFar busier than others, but taken for many people behind one address: {}",
+            all.join(", ")
+        ),
+    }
 }
 
 fn draft(draft: &Draft, report: &InspectReport, secrets: &Secrets, top: usize) -> [Block; 3] {

@@ -76,7 +76,8 @@ fn rule(option: &TunedLimit) -> String {
 fn row(option: &TunedLimit, secrets: &Secrets) -> [String; 12] {
     let client = option.client.as_deref().unwrap_or_default();
     let mut busiest = secrets.shown("client", client).into_owned();
-    let others = option.key.iter().filter(|(attribute, _)| *attribute != "client");
+    let others =
+        option.key.iter().filter(|(attribute, value)| *attribute != "client" && *value != client);
     busiest.extend(others.map(|(name, value)| format!(", {name}={}", secrets.shown(name, value))));
     let of_bucket = |text: String| if option.limit.is_none() { text } else { String::new() };
     [

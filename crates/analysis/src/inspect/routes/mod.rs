@@ -58,7 +58,11 @@ impl Routes {
         self.folded.push_str(&target[..path_end(target.as_bytes())]);
         self.folded.make_ascii_lowercase();
         let depth = if is_file(&self.folded) { 1 } else { MOST_SEGMENTS };
-        let mut segments = self.folded.split('/').filter(|it| !it.is_empty());
+        let mut segments = self
+            .folded
+            .split('/')
+            .filter_map(|it| it.split(';').next())
+            .filter(|it| !it.is_empty());
         let mut node = &mut self.root;
         node.total += 1;
         for segment in segments.by_ref().take(depth) {

@@ -32,7 +32,7 @@ impl Segment {
             }
             // A pattern could not spell these, or would take them for something else.
             _ if text.len() > LONGEST_NAME
-                || text.contains(['{', '}', '@', '%', ';'])
+                || text.contains(['{', '}', '@', '%', ','])
                 || matches!(text, "." | "..") =>
             {
                 Self::Parameter("name")
@@ -68,7 +68,7 @@ impl Wording {
             2 if digits > 0 => Self::Title,
             2 => Self::TwoWords,
             // `v2` is a version, and `p123` is not.
-            _ if digits >= 3 => Self::Title,
+            _ if digits >= 2 => Self::Title,
             _ => Self::OneWord,
         }
     }

@@ -90,7 +90,7 @@ impl Node {
     #[inline(always)]
     fn after(&self, segment: &[u8], hasher: &KeyHasher) -> Option<usize> {
         let (first, after_first) = self.first.as_ref()?;
-        let other = (self.others.len() > 0).then(|| self.others.find(hasher.key(segment)));
+        let other = (!self.others.is_empty()).then(|| self.others.find(hasher.key(segment)));
         match other.flatten() {
             Some(slot) => Some(self.others[slot]),
             None => (first.as_bytes() == segment).then_some(*after_first),
