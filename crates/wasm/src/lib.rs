@@ -10,6 +10,6 @@ mod exchange;
 mod input;
 mod output;
 
-pub use analysis::{check, diff, replay, tune};
+pub use analysis::{check, diff, inspect, replay, test, tune};
 pub use engine::{Engine, http_status};
 pub use exchange::{Outcome, layout};
