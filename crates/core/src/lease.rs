@@ -1,26 +1,29 @@
 //! The id of a lease, which says all that releasing or finishing it needs.
 //!
+//! It is kept as its parts, so a lease that stays in its process is never written or parsed. Its text is
+//! these bytes in base64:
+//!
 //! | Part | Holds |
 //! |---|---|
 //! | The format | One byte |
 //! | The token | 16 bytes |
 //! | Holdings | Their number, and for each the name of a rule and a key |
-//! | Unfinished resources | Up to the end, each an [`UnfinishedResource`] and then its [`Share`]s |
-//! | A checksum | 8 bytes, in the text alone |
+//! | Unfinished resources | Up to the end, each an [`UnfinishedResource`], the number of its [`Share`]s, and those |
+//! | A checksum | 8 bytes |
 //!
 //! Format 1 ended after the holdings.
 
 use alloc::{boxed::Box, vec::Vec};
-use core::{fmt, hash::Hasher, iter, str::FromStr};
+use core::{fmt, hash::Hasher, str::FromStr};
 
 use base64::{Engine, display::Base64Display, engine::general_purpose::URL_SAFE_NO_PAD};
 use fnv::FnvHasher;
 use serde::{Deserialize, Serialize, Serializer};
+use smol_str::SmolStr;
 
-use crate::{kind::LeaseToken, kinds::write, policy::Supplied};
+use crate::{kind::LeaseToken, kinds::write, policy::Supplied, state::OwnedKey};
 
 const FORMAT: u8 = 2;
-const HEAD_BYTES: usize = 17;
 
 /// Names what an allowed request holds, so that it can be released or finished.
 ///
@@ -28,32 +31,47 @@ const HEAD_BYTES: usize = 17;
 /// is safe in a URL. It is not encrypted: whoever has it can read its keys, and those of the
 /// request's attributes that a `countIf` or a `finalCost` reads.
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub struct LeaseId(Box<[u8]>);
+pub struct LeaseId {
+    pub(crate) token: LeaseToken,
+    /// In the order of the text. One list costs one allocation.
+    pub(crate) parts: Vec<Part>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(crate) enum Part {
+    Holding(Holding),
+    Resource(UnfinishedResource),
+    /// Of the resource before it.
+    Share(Share),
+}
+
+/// A state that holds something under the lease's token.
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Holding {
+    pub(crate) rule: SmolStr,
+    pub(crate) key: OwnedKey,
+}
 
 /// A resource whose cost may be corrected.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct UnfinishedResource<'a> {
-    pub(crate) name: &'a str,
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct UnfinishedResource {
+    pub(crate) name: SmolStr,
     /// The id of the config under which it was charged.
     pub(crate) config: u32,
     pub(crate) cost: u64,
     /// From this time on, its first charge stands.
     pub(crate) deadline: u64,
     /// The names and values of the request's own attributes that its outcome may need.
-    #[serde(serialize_with = "as_bytes")]
-    pub(crate) attributes: &'a [u8],
-    /// How many shares follow it.
-    pub(crate) shares: usize,
+    pub(crate) attributes: Box<[u8]>,
 }
 
 /// One state that a resource was charged to.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Share<'a> {
-    pub(crate) rule: &'a str,
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub(crate) struct Share {
+    pub(crate) rule: SmolStr,
     /// Tells the rule from one of the same name with another kind or key.
     pub(crate) fingerprint: u32,
-    #[serde(serialize_with = "as_bytes")]
-    pub(crate) key: &'a [u8],
+    pub(crate) key: OwnedKey,
     pub(crate) variant: u32,
     pub(crate) supplied: Supplied,
     /// How often the resource mentions the rule.
@@ -62,54 +80,24 @@ pub(crate) struct Share<'a> {
     pub(crate) charged_at: u64,
 }
 
-/// A state that holds something under the lease's token.
-#[derive(Serialize, Deserialize)]
-pub(crate) struct Holding<'a> {
-    pub(crate) rule: &'a str,
-    #[serde(serialize_with = "as_bytes")]
-    pub(crate) key: &'a [u8],
-}
-
-/// Copies the bytes at once, where serde would take them one by one.
-fn as_bytes<S: Serializer>(bytes: &&[u8], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.serialize_bytes(bytes)
-}
-
-/// Writes the parts of an id in their order.
-pub(crate) struct LeaseWriter(Vec<u8>);
-
-impl LeaseWriter {
-    pub(crate) fn new(token: LeaseToken, holdings: usize) -> Self {
-        let mut bytes = Vec::with_capacity(256);
-        bytes.push(FORMAT);
-        bytes.extend_from_slice(&token.to_bytes());
-        write(&holdings, &mut bytes);
-        Self(bytes)
-    }
-
-    pub(crate) fn add(&mut self, part: &impl Serialize) {
-        write(part, &mut self.0);
-    }
-
-    pub(crate) fn into_id(self) -> LeaseId {
-        LeaseId(self.0.into())
-    }
-}
-
-/// Reads parts that follow each other.
+/// Reads values that follow each other.
 #[derive(Clone, Copy)]
-pub(crate) struct Parts<'a>(pub(crate) &'a [u8]);
+pub(crate) struct Reader<'a>(pub(crate) &'a [u8]);
 
-impl<'a> Parts<'a> {
+impl<'a> Reader<'a> {
+    #[inline]
     pub(crate) fn next<T: Deserialize<'a>>(&mut self) -> Option<T> {
-        let part;
-        (part, self.0) = postcard::take_from_bytes(self.0).ok()?;
-        Some(part)
+        if self.0.is_empty() {
+            return None;
+        }
+        let value;
+        (value, self.0) = postcard::take_from_bytes(self.0).ok()?;
+        Some(value)
     }
 
-    /// The next `count` parts, or as many of them as can be read.
-    pub(crate) fn several<T: Deserialize<'a>>(&mut self, count: usize) -> impl Iterator<Item = T> {
-        iter::from_fn(|| self.next()).take(count)
+    /// Adds a number of parts, which that number comes before.
+    fn list<T: Deserialize<'a>>(&mut self, part: fn(T) -> Part, to: &mut Vec<Part>) -> Option<()> {
+        (0..self.next::<usize>()?).try_for_each(|_| self.next().map(|it| to.push(part(it))))
     }
 }
 
@@ -117,24 +105,36 @@ impl LeaseId {
     /// What tells this lease from others on the same keys.
     #[doc(hidden)]
     pub fn token(&self) -> LeaseToken {
-        LeaseToken::from_bytes(self.0[1..].first_chunk().copied().unwrap_or_default())
+        self.token
     }
 
-    /// The number of its holdings, and all of its parts from those on.
-    pub(crate) fn parts(&self) -> (usize, Parts<'_>) {
-        let mut parts = Parts(&self.0[HEAD_BYTES..]);
-        (parts.next().unwrap_or(0), parts)
-    }
-
-    fn is_well_formed(bytes: &[u8], may_be_unfinished: bool) -> Option<()> {
-        let mut parts = Parts(bytes.get(HEAD_BYTES..)?);
-        let holdings = parts.next()?;
-        (parts.several::<Holding<'_>>(holdings).count() == holdings).then_some(())?;
-        while may_be_unfinished && !parts.0.is_empty() {
-            let UnfinishedResource { shares, .. } = parts.next()?;
-            (parts.several::<Share<'_>>(shares).count() == shares).then_some(())?;
+    fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = Vec::with_capacity(256);
+        write(&(FORMAT, self.token.to_bytes()), &mut bytes);
+        write(&self.parts.partition_point(|it| matches!(it, Part::Holding(_))), &mut bytes);
+        for (index, part) in self.parts.iter().enumerate() {
+            match part {
+                Part::Holding(holding) => write(holding, &mut bytes),
+                Part::Share(share) => write(share, &mut bytes),
+                Part::Resource(resource) => {
+                    let later = self.parts[index + 1..].iter();
+                    let shares = later.take_while(|it| matches!(it, Part::Share(_)));
+                    write(&(resource, shares.count()), &mut bytes);
+                }
+            }
         }
-        parts.0.is_empty().then_some(())
+        bytes
+    }
+
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let (mut reader, mut parts) = (Reader(bytes), Vec::new());
+        let (format, token): (u8, _) = reader.next()?;
+        reader.list(Part::Holding, &mut parts)?;
+        while format == FORMAT && !reader.0.is_empty() {
+            parts.push(Part::Resource(reader.next()?));
+            reader.list(Part::Share, &mut parts)?;
+        }
+        reader.0.is_empty().then(|| Self { token: LeaseToken::from_bytes(token), parts })
     }
 }
 
@@ -146,7 +146,9 @@ fn checksum(bytes: &[u8]) -> [u8; 8] {
 
 impl fmt::Display for LeaseId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        Base64Display::new(&[&self.0[..], &checksum(&self.0)].concat(), &URL_SAFE_NO_PAD).fmt(f)
+        let mut bytes = self.to_bytes();
+        bytes.extend(checksum(&bytes));
+        Base64Display::new(&bytes, &URL_SAFE_NO_PAD).fmt(f)
     }
 }
 
@@ -172,8 +174,7 @@ impl FromStr for LeaseId {
             (Some(&FORMAT), Some((body, sum))) if *sum == checksum(body) => body,
             _ => return Err(InvalidLeaseId),
         };
-        Self::is_well_formed(body, bytes[0] == FORMAT).ok_or(InvalidLeaseId)?;
-        Ok(Self([&[FORMAT], &body[1..]].concat().into()))
+        Self::from_bytes(body).ok_or(InvalidLeaseId)
     }
 }
 

@@ -72,6 +72,7 @@ impl Runner {
             return self.run_in_memory(task, counting).map(Started::Done);
         };
         let mut op = self.prepare(task)?;
+        op.go_to_shared_store();
         op.name_lease(draw_lease);
         if op.charges().is_empty() {
             // It names no state, as for an unknown client, so the store has nothing to add.
@@ -277,5 +278,5 @@ impl Driver for InMemory<'_> {
 
 /// A token that nobody can guess.
 fn draw_lease() -> LeaseToken {
-    LeaseToken::from_bytes(rand::random())
+    LeaseToken::from_bytes(rand::random::<u128>().to_le_bytes())
 }

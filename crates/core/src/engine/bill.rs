@@ -173,6 +173,7 @@ pub(super) struct Merger {
 impl Merger {
     /// Adds a charge to `list`, or its cost to one on the same state from `start` on.
     /// Returns its index.
+    #[inline]
     pub(super) fn add(
         &mut self,
         charge: Charge,
@@ -184,9 +185,8 @@ impl Merger {
         if self.placed.len() <= rule {
             self.placed.resize(rule + 1, 0);
         }
-        let is_twin = |other: &Charge| {
-            other.rule == charge.rule && other.key.within(keys) == charge.key.within(keys)
-        };
+        let is_twin =
+            |other: &Charge| other.rule == charge.rule && other.key.equals(charge.key, keys);
         let last_placed = list.get(self.placed[rule]).filter(|_| self.placed[rule] >= start);
         if last_placed.is_some_and(|other| other.rule == charge.rule)
             && let Some(offset) = list[start..].iter().position(is_twin)

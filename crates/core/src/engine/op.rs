@@ -28,6 +28,8 @@ pub struct Op {
     pub(super) moment: Moment,
     /// That of its last request.
     pub(super) ending: Ending,
+    /// That changes how its ticket is named and forgotten.
+    pub(super) is_in_shared_store: bool,
 
     pub(super) answers: Answers,
     pub(super) passed: bool,
@@ -47,6 +49,7 @@ impl Op {
             passed_over: Vec::new(),
             moment: Moment::default(),
             ending: Ending::Told,
+            is_in_shared_store: false,
             answers: Answers::default(),
             passed: false,
             undecided: None,
@@ -117,6 +120,7 @@ impl Op {
         self.entries.clear();
         self.passed_over.clear();
         (self.moment, self.undecided, self.is_degraded) = (Moment::default(), None, false);
+        self.is_in_shared_store = false;
     }
 
     /// Becomes the decision on a bill of one enforced charge.

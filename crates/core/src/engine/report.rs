@@ -69,37 +69,39 @@ impl Op {
     fn extras(&self, index: usize, denial: Option<(&Charge, &Answer)>) -> Option<Arc<Extras>> {
         let outcome = self.outcome(index);
         let is_explained = self.moment.detail == Detail::Explanation && self.undecided.is_none();
-        let mut extras = Extras {
+        let (mut shadow_denied, mut new_bans, mut objecting) = (Vec::new(), Vec::new(), 0);
+        for (charge, answer) in outcome.settled() {
+            objecting += usize::from(objects(&(charge, answer)));
+            if begins_ban(answer) {
+                new_bans.push(self.rule(charge).name.clone());
+            }
+        }
+        if self.policy.has_shadows() {
+            shadow_denied
+                .extend(self.got(&outcome).filter(|it| it.is_shadow).map(|it| it.name.clone()));
+        }
+        let lease_id = self.lease_id(index, &outcome);
+        let mut objectors = outcome.settled().filter(objects).map(|(charge, _)| self.rule(charge));
+        let has_more = lease_id.is_some() || denial.is_some() || is_explained;
+        if !has_more && objecting < 2 && shadow_denied.is_empty() && new_bans.is_empty() {
+            return objectors.next()?.sole_objection.clone();
+        }
+        for rule in objectors.take(objecting) {
+            if !shadow_denied.contains(&rule.name) {
+                shadow_denied.push(rule.name.clone());
+            }
+        }
+        Some(Arc::new(Extras {
             denial: denial
                 .map(|(charge, it)| Denial { quota: quota(&self.policy, charge), level: it.level }),
-            shadow_denied: self
-                .got(&outcome)
-                .filter(|it| it.is_shadow)
-                .map(|it| it.name.clone())
-                .collect(),
-            new_bans: outcome
-                .settled()
-                .filter(|(_, answer)| begins_ban(answer))
-                .map(|(charge, _)| self.rule(charge).name.clone())
-                .collect(),
-            lease_id: self.lease_id(index, &outcome),
+            shadow_denied,
+            new_bans,
+            lease_id,
             explanation: is_explained.then(|| Explanation {
                 resources: self.explained_resources(index),
                 rules: self.explained_rules(index),
             }),
-        };
-        let objecting =
-            outcome.settled().filter(|(it, answer)| it.is_shadow && !answer.verdict.allows());
-        let mut objecting = objecting.map(|(charge, _)| self.rule(charge));
-        if extras == Extras::default() && objecting.clone().count() < 2 {
-            return objecting.next()?.sole_objection.clone();
-        }
-        for rule in objecting {
-            if !extras.shadow_denied.contains(&rule.name) {
-                extras.shadow_denied.push(rule.name.clone());
-            }
-        }
-        Some(Arc::new(extras))
+        }))
     }
 
     #[cold]
@@ -193,6 +195,11 @@ impl Op {
             shadow: charge.is_shadow,
         }
     }
+}
+
+#[inline(always)]
+fn objects((charge, answer): &(&Charge, &Answer)) -> bool {
+    charge.is_shadow && !answer.verdict.allows()
 }
 
 #[inline(always)]

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::{
-    Action, Answer, Charge, Moment, Op, Operation, Outcome, Shards, Time,
+    Action, Answer, Charge, Detail, Moment, Op, Operation, Outcome, Shards, Time,
     bill::Ledger,
     prepare::Preparer,
     settle::{Answers, Settlement},
@@ -66,9 +66,13 @@ impl Operation for Op {
         let Ledger { charges, keys, .. } = &self.preparer.ledger;
         match (self.action, &self.entries[..]) {
             (Action::Decide, [only]) => {
+                let (charges, ticket) = charges.split_at(only.charges.range().end);
                 let settlement = Settlement { charges, keys, slots: &[], moment: &self.moment };
                 let may_pass = only.admission.allows();
                 self.passed = settlement.run(shards, may_pass, &mut self.answers);
+                if !ticket.is_empty() {
+                    self.take_ticket(shards);
+                }
             }
             (Action::Decide, _) => self.decide_together(shards),
             (Action::Finish, _) => self.run_finish(shards, time),
@@ -123,6 +127,18 @@ impl Operation for Op {
 }
 
 impl Op {
+    /// A ticket is never refused, so it is taken after the bill, and a denial makes none.
+    #[inline(never)]
+    fn take_ticket(&mut self, shards: &mut impl Shards) {
+        let Ledger { charges, keys, .. } = &self.preparer.ledger;
+        let moment = &Moment { detail: Detail::Verdicts, ..self.moment };
+        let settlement = Settlement { charges: &[], keys, slots: &[], moment };
+        self.answers.list.push(match charges.last() {
+            Some(ticket) if self.passed => settlement.run_sole(ticket, shards, true),
+            _ => Answer { clock: moment.time.now_ms, ..Answer::NONE },
+        });
+    }
+
     /// Several requests may meet one state, which must then hold all of their costs.
     fn decide_together(&mut self, shards: &mut impl Shards) {
         let may_pass = self.admits_all();

@@ -119,12 +119,7 @@ impl Policy {
         let policy = Self(Arc::new(Compiled {
             hasher: KeyHasher::default(),
             resources_index: Index::new(conditions, attributes, is_known_before_routing),
-            rule_indices: rules
-                .iter()
-                .chain(&ticket_rule)
-                .map(|rule| rule.name.clone())
-                .zip(0..)
-                .collect(),
+            rule_indices: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
             resource_indices: resources.iter().map(|r| (r.name.clone(), r.index)).collect(),
             has_leases: rules.iter().chain(&ticket_rule).any(Rule::holds_leases),
             has_shadows: rules.iter().any(|it| it.is_shadow)
@@ -191,6 +186,7 @@ impl Policy {
         &self.0.parts.resources
     }
 
+    #[inline]
     pub(crate) fn resource_index(&self, name: &str) -> Option<u32> {
         self.0.resource_indices.get(name).copied()
     }
@@ -224,8 +220,12 @@ impl Policy {
 
     /// The index in [`Self::rules`] of the rule with this name.
     #[doc(hidden)]
+    #[inline]
     pub fn rule_index(&self, name: &str) -> Option<usize> {
-        self.0.rule_indices.get(name).copied()
+        match name {
+            "" => self.ticket_rule().map(|it| it as usize),
+            _ => self.0.rule_indices.get(name).copied(),
+        }
     }
 
     pub(crate) fn id(&self) -> ConfigId {

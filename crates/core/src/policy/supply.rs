@@ -21,7 +21,7 @@ pub(crate) struct Supply {
 }
 
 /// A value for each suppliable field of a kind, or 0 where the rule's own stands.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Supplied([u64; Self::MOST]);
 
 impl Supplied {

@@ -137,6 +137,13 @@ impl StoredKey {
         self.words[1] == 0
     }
 
+    /// Whether two keys of one buffer are the same.
+    #[inline(always)]
+    pub(crate) fn equals(self, other: Self, buffer: &[u8]) -> bool {
+        self.hash == other.hash
+            && (self.words == other.words || self.within(buffer) == other.within(buffer))
+    }
+
     /// Appends the first of its values to the buffer that it is stored in.
     pub(crate) fn append_first_value(self, buffer: &mut Vec<u8>) {
         let first_length =

@@ -25,6 +25,7 @@ pub struct KeyMap<T> {
     dead_bytes: usize,
     /// Whether a very long key is kept [`Abridged`].
     abridges: bool,
+    hasher: KeyHasher,
 }
 
 #[derive(Clone, Debug)]
@@ -36,8 +37,8 @@ struct Entry<T> {
 
 impl<T> Default for KeyMap<T> {
     fn default() -> Self {
-        let (slots, entries, long_keys) = Default::default();
-        Self { slots, entries, long_keys, dead_bytes: 0, abridges: false }
+        let (slots, entries, long_keys, hasher) = Default::default();
+        Self { slots, entries, long_keys, dead_bytes: 0, abridges: false, hasher }
     }
 }
 
@@ -130,7 +131,7 @@ impl<T> KeyMap<T> {
     }
 
     pub(crate) fn has_hash(&self, hash: u64) -> bool {
-        let hash_of = hash_of_slot(&self.entries);
+        let hash_of = hash_of_slot(&self.hasher, &self.entries);
         self.slots.find(hash, |slot| hash_of(slot) == hash).is_some()
     }
 
@@ -145,7 +146,7 @@ impl<T> KeyMap<T> {
         let slot = self.len();
         make_room(&mut self.entries, 1);
         self.entries.push(Entry { words, value });
-        self.slots.insert_unique(key.hash, slot as u32, hash_of_slot(&self.entries));
+        self.slots.insert_unique(key.hash, slot as u32, hash_of_slot(&self.hasher, &self.entries));
         slot
     }
 
@@ -161,7 +162,7 @@ impl<T> KeyMap<T> {
 
     /// Each key and its value, in the order of their slots.
     pub fn iter(&self) -> impl Iterator<Item = (Key<'_>, &T)> {
-        let hasher = KeyHasher::default();
+        let hasher = &self.hasher;
         self.entries.iter().map(move |Entry { words, value }| {
             let key = match is_long(*words) {
                 true => hasher.key(long_key(&self.long_keys, *words)),
@@ -180,11 +181,13 @@ impl<T> KeyMap<T> {
     /// Removes a slot's key, and moves the last key into that slot.
     pub(crate) fn swap_remove(&mut self, slot: usize) {
         let (removed, last) = (slot as u32, self.len() as u32 - 1);
-        let [removed_hash, moved_hash] = [&removed, &last].map(hash_of_slot(&self.entries));
-        if let Ok(entry) = self.slots.find_entry(removed_hash, |&at| at == removed) {
+        let hash_of = |slot: u32| self.hasher.hash_of(self.entries[slot as usize].words);
+        if let Ok(entry) = self.slots.find_entry(hash_of(removed), |&at| at == removed) {
             entry.remove();
         }
-        if let Some(moved) = self.slots.find_mut(moved_hash, |&at| at == last) {
+        if last != removed
+            && let Some(moved) = self.slots.find_mut(hash_of(last), |&at| at == last)
+        {
             *moved = removed;
         }
         let Entry { words, .. } = self.entries.swap_remove(slot);
@@ -209,7 +212,7 @@ impl<T> KeyMap<T> {
     pub(crate) fn shrink_if_sparse(&mut self) {
         if self.entries.capacity() > 4 * self.len().max(64) {
             self.entries.shrink_to_fit();
-            self.slots.shrink_to_fit(hash_of_slot(&self.entries));
+            self.slots.shrink_to_fit(hash_of_slot(&self.hasher, &self.entries));
         }
     }
 }
@@ -237,8 +240,7 @@ fn long_key(long_keys: &[u8], words: [u64; 2]) -> &[u8] {
     parts.map_or(&[], |(&length, rest)| &rest[..usize::from_ne_bytes(length)])
 }
 
-fn hash_of_slot<T>(entries: &[Entry<T>]) -> impl Fn(&u32) -> u64 {
-    let hasher = KeyHasher::default();
+fn hash_of_slot<T>(hasher: &KeyHasher, entries: &[Entry<T>]) -> impl Fn(&u32) -> u64 {
     move |&slot| hasher.hash_of(entries[slot as usize].words)
 }
 

@@ -101,6 +101,7 @@ impl States {
 
     /// Corrects a charge's state, which is made again if it was forgotten and is to cost more.
     /// Says whether it changed.
+    #[inline]
     pub(crate) fn correct(
         &mut self,
         charge: &Charge,
@@ -112,6 +113,14 @@ impl States {
         let is_dearer = correction.last > correction.first;
         let slot = found.or_else(|| is_dearer.then(|| self.add(charge, keys, time.now_ms)));
         slot.is_some_and(|slot| self.column(charge.rule).correct(slot, charge, correction, time))
+    }
+
+    /// Forgets a ticket that has just been used. It leaves nothing to sweep, so it pays for no sweep.
+    #[inline]
+    pub(crate) fn forget_ticket(&mut self, rule: u32, slot: usize) {
+        self.column(rule).remove(slot);
+        self.len -= 1;
+        self.new_keys = self.new_keys.saturating_sub(1);
     }
 
     /// Looks at up to `budget` tickets, and forgets those that are used or expired. Unlike other

@@ -19,6 +19,11 @@ pub(super) fn shard_of(key_hash: u64) -> usize {
     (key_hash >> 40) as usize % SHARD_COUNT
 }
 
+#[inline(always)]
+fn without_lowest(set: ShardSet, count: usize) -> ShardSet {
+    (0..count).fold(set, |left, _| left & left.wrapping_sub(1))
+}
+
 pub(super) struct Shard {
     pub(super) states: States,
     pub(super) stats: StatsTable,
@@ -74,19 +79,25 @@ impl ShardTable {
         set: ShardSet,
         mut act: impl FnMut(Locked<'_, '_>) -> T,
     ) -> T {
-        if set.is_power_of_two() {
+        if without_lowest(set, 1) == 0 {
             // Inlined here, `act` is compiled for a single shard.
             let guards = &mut [self.lock_one(set.trailing_zeros() as usize)];
             return act(Locked { guards, places: &[0; SHARD_COUNT] });
         }
-        let (mut guards, mut places, mut left) = (SmallVec::<[_; 8]>::new(), [0; SHARD_COUNT], set);
-        while left != 0 {
+        let (mut places, mut left, mut count) = ([0; SHARD_COUNT], set, 0);
+        let mut lock_next = || {
             let index = left.trailing_zeros() as usize;
-            places[index] = guards.len() as u8;
-            guards.push(self.lock_one(index));
-            left &= left - 1;
-        }
-        act(Locked { guards: &mut guards, places: &places })
+            (places[index % SHARD_COUNT], left, count) =
+                (count, without_lowest(left, 1), count + 1);
+            self.lock_one(index)
+        };
+        // Arrays spare the common sizes a list.
+        let guards: &mut [_] = match [2, 3].map(|size| without_lowest(set, size) == 0) {
+            [true, _] => &mut [lock_next(), lock_next()],
+            [_, true] => &mut [lock_next(), lock_next(), lock_next()],
+            _ => &mut (0..set.count_ones()).map(|_| lock_next()).collect::<SmallVec<[_; 8]>>(),
+        };
+        act(Locked { guards, places: &places })
     }
 }
 

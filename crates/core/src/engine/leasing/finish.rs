@@ -10,7 +10,7 @@ use crate::{
         bill::{Entry, Ledger, Span},
         prepare::{Preparer, Scratch},
     },
-    lease::{Holding, Parts, Share, UnfinishedResource},
+    lease::{Part, Reader, Share, UnfinishedResource},
     policy::{Attribute, Context, Facts, Finishing, Path, Profile, Resource, Standing},
 };
 
@@ -47,35 +47,37 @@ impl Op {
     ) {
         self.action = if outcome.is_some() { Action::Finish } else { Action::Release };
         self.moment.lease = lease.token();
-        let (policy, (holdings, mut parts)) = (&self.policy, lease.parts());
+        let (policy, mut resource) = (&self.policy, None);
         let Preparer { ledger: Ledger { charges, keys, corrections, .. }, scratch, .. } =
             &mut self.preparer;
-        for Holding { rule, key } in parts.several(holdings) {
-            let Some(rule) = policy.rule_index(rule) else { continue };
-            let charge = Charge::of_nothing(rule as u32, policy.hasher().key(key).store_in(keys));
-            if charge.holds_lease(policy) {
-                scratch.merger.add(charge, charges, 0, keys);
-            }
-        }
-        while let Some(outcome) = outcome
-            && let Some(open) = parts.next::<UnfinishedResource<'_>>()
-        {
-            let (final_cost, keeps_terms) =
-                (scratch.final_cost(policy, &open, outcome), open.config != policy.id().0);
-            for share in parts.several::<Share<'_>>(open.shares) {
-                let Some((rule, variant)) = place_in(policy, &share, keeps_terms) else { continue };
-                let key = policy.hasher().key(share.key).store_in(keys);
-                let charge =
-                    Charge { variant, supplied: share.supplied, ..Charge::of_nothing(rule, key) };
-                let [first, last] =
-                    [open.cost, final_cost].map(|it| it.saturating_mul(share.times));
-                let correction =
-                    Correction { first, last, charged_at: share.charged_at, keeps_terms };
-                corrections.push((
-                    scratch.merger.add(charge, charges, 0, keys),
-                    open.deadline,
-                    correction,
-                ));
+        for part in &lease.parts {
+            match part {
+                Part::Holding(holding) => {
+                    let Some(rule) = policy.rule_index(&holding.rule) else { continue };
+                    let charge = Charge::of_nothing(rule as u32, holding.key.get().store_in(keys));
+                    if charge.holds_lease(policy) {
+                        scratch.merger.add(charge, charges, 0, keys);
+                    }
+                }
+                Part::Resource(open) => {
+                    let Some(outcome) = outcome else { break };
+                    resource = Some((open, scratch.final_cost(policy, open, outcome)));
+                }
+                Part::Share(share) => {
+                    let Some((open, final_cost)) = resource else { break };
+                    let keeps_terms = open.config != policy.id().0;
+                    let Some((rule, variant)) = place_in(policy, share, keeps_terms) else {
+                        continue;
+                    };
+                    let (key, supplied) = (share.key.get().store_in(keys), share.supplied);
+                    let charge = Charge { variant, supplied, ..Charge::of_nothing(rule, key) };
+                    let [first, last] =
+                        [open.cost, final_cost].map(|it| it.saturating_mul(share.times));
+                    let correction =
+                        Correction { first, last, charged_at: share.charged_at, keeps_terms };
+                    let index = scratch.merger.add(charge, charges, 0, keys);
+                    corrections.push((index, open.deadline, correction));
+                }
             }
         }
         let charges = Span::since(0, charges);
@@ -95,7 +97,13 @@ impl Op {
                 let release =
                     |slot| states.column(charge.rule).release_by(slot, self.moment.lease, time);
                 answer.has_changed = slot.is_some_and(release);
-                counts |= answer.has_changed && Some(charge.rule) == self.policy.ticket_rule();
+                if Some(charge.rule) == self.policy.ticket_rule() {
+                    counts |= answer.has_changed;
+                    // A shared store has yet to write that it is used.
+                    if let Some(slot) = slot.filter(|_| !self.is_in_shared_store) {
+                        states.forget_ticket(charge.rule, slot);
+                    }
+                }
             } else if counts {
                 let in_time = corrections.iter().filter(|it| it.0 == index && time.now_ms < it.1);
                 let sum = in_time.map(|it| it.2).reduce(Correction::plus);
@@ -113,8 +121,8 @@ impl Op {
 }
 
 /// The rule and the variant that a share has in `policy`, unless its rule is gone.
-fn place_in(policy: &Policy, share: &Share<'_>, is_other_config: bool) -> Option<(u32, u32)> {
-    let index = policy.rule_index(share.rule)? as u32;
+fn place_in(policy: &Policy, share: &Share, is_other_config: bool) -> Option<(u32, u32)> {
+    let index = policy.rule_index(&share.rule)? as u32;
     let (rule, variant) = (policy.rule(index), if is_other_config { 0 } else { share.variant });
     let fits = rule.fingerprint == share.fingerprint && (variant as usize) < rule.variants.len();
     (fits && !rule.holds_leases()).then_some((index, variant))
@@ -126,14 +134,14 @@ impl Scratch {
     fn final_cost(
         &mut self,
         policy: &Policy,
-        open: &UnfinishedResource<'_>,
+        open: &UnfinishedResource,
         outcome: &Request<'_>,
     ) -> u64 {
-        let resource = policy.resource_index(open.name).map(|it| &policy.resources()[it as usize]);
+        let resource = policy.resource_index(&open.name).map(|it| &policy.resources()[it as usize]);
         let Some(resource @ Resource { finishing: Some(finishing), .. }) = resource else {
             return open.cost;
         };
-        let known = Known { outcome, own: Parts(open.attributes) };
+        let known = Known { outcome, own: Reader(&open.attributes) };
         let mut request = *outcome;
         for (name, value) in known.own().filter(|(name, _)| !outcome.has(name)) {
             request = request.well_known(name, value);
@@ -144,7 +152,8 @@ impl Scratch {
             let within = |path| Context { resource: Some(resource), ..Context::new(facts, path) };
             // The request's own path is the reading that got the resource, and is not cleaned further.
             let is_own = |it: &Context<'_>| it.value(Attribute::PATH) == request.path;
-            let own = readings.iter().map(within).find(is_own).filter(|_| !outcome.has("path"));
+            let has_choice = readings.len() > 1 && !outcome.has("path");
+            let own = has_choice.then(|| readings.iter().map(within).find(is_own)).flatten();
             finishing.cost(&own.unwrap_or(within(&readings[0])), open.cost).0
         };
         self.view.with_facts(policy, request, &profile, (request.client, request.client), 0, cost)
@@ -154,24 +163,24 @@ impl Scratch {
 /// The outcome, and the request's own attributes where that has none.
 struct Known<'a> {
     outcome: &'a Request<'a>,
-    own: Parts<'a>,
+    own: Reader<'a>,
 }
 
 impl<'a> Known<'a> {
     fn own(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let mut parts = self.own;
-        iter::from_fn(move || parts.next())
+        let mut reader = self.own;
+        iter::from_fn(move || reader.next())
     }
 
     /// No outcome can change what the client's profile said.
     fn profile(&self, policy: &Policy, finishing: &Finishing) -> Profile {
-        let attributes = policy.attributes();
-        let of_profile = finishing.reads.iter().filter(|&&it| attributes.is_set_by_profiles(it));
-        let value = |&attribute| {
-            let (_, value) = self.own().find(|&(name, _)| name == attributes.name(attribute))?;
-            Some((attribute, value.into()))
-        };
-        Profile::new(of_profile.filter_map(value).collect())
+        let (attributes, mut values) = (policy.attributes(), Vec::new());
+        for (name, value) in self.own() {
+            let read = finishing.reads.iter().find(|&&it| attributes.name(it) == name);
+            let of_profile = read.filter(|&&it| attributes.is_set_by_profiles(it));
+            values.extend(of_profile.map(|&attribute| (attribute, value.into())));
+        }
+        Profile::new(values)
     }
 }
 

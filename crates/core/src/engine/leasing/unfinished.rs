@@ -1,6 +1,6 @@
 //! The part of a bill that a finish may correct.
 
-use alloc::vec::Vec;
+use alloc::{boxed::Box, vec::Vec};
 
 use crate::{
     engine::{Answer, Bill, Charge, Ending, Op, Operation, Outcome, bill::Span},
@@ -104,7 +104,7 @@ impl Bill<'_> {
                 let shares = all.shares[open.shares.range()].iter();
                 shares
                     .filter(move |(it, _)| {
-                        it.rule == charge.rule && self.key(it) == self.key(charge)
+                        it.rule == charge.rule && it.key.equals(charge.key, self.keys)
                     })
                     .map(move |&(_, times)| (open, times))
             })
@@ -170,8 +170,18 @@ impl Unfinished {
         }
     }
 
-    pub(super) fn attributes(&self, resource: &OpenResource) -> &[u8] {
-        &self.attributes[resource.attributes.range()]
+    #[inline]
+    pub(super) fn attributes(&self, resource: &OpenResource) -> Box<[u8]> {
+        match &self.attributes[resource.attributes.range()] {
+            // Copying from an empty list is slow on some processors.
+            [] => Box::default(),
+            bytes => bytes.into(),
+        }
+    }
+
+    /// At most how many parts of a lease id they take.
+    pub(super) fn part_count(&self) -> usize {
+        self.resources.len() + self.shares.len()
     }
 
     /// The first charge of any of them.
@@ -181,15 +191,16 @@ impl Unfinished {
 
     /// The charges of a resource that counted, each with its mentions and its state's answer.
     /// A shadow rule that objected was not charged, and nor was one that was passed over.
+    #[inline]
     pub(super) fn counted<'a>(
         &'a self,
         resource: &OpenResource,
         outcome: &'a Outcome<'_>,
-    ) -> impl Iterator<Item = (&'a Charge, u64, &'a Answer)> + Clone + use<'a> {
+    ) -> impl Iterator<Item = (&'a Charge, u64, &'a Answer)> + use<'a> {
         let (settled, bill) = (outcome.settled(), outcome.bill);
         self.shares[resource.shares.range()].iter().filter_map(move |(share, times)| {
             let is_its_state =
-                |it: &Charge| it.rule == share.rule && bill.key(it) == bill.key(share);
+                |it: &Charge| it.rule == share.rule && it.key.equals(share.key, bill.keys);
             let (charge, answer) = settled.clone().find(|(charge, _)| is_its_state(charge))?;
             answer.verdict.allows().then_some((charge, *times, answer))
         })
