@@ -1,7 +1,10 @@
 //! The rows, one to a file.
 
 mod access_log;
+mod conditions;
 mod diff_tune;
+mod finish;
+mod inspect_tune;
 mod limiter;
 mod npm;
 mod page;
@@ -9,6 +12,7 @@ mod plan_file;
 mod policy;
 mod redis;
 mod replay;
+mod retry_tests;
 mod routes;
 mod routes_replay;
 mod service;
@@ -26,11 +30,15 @@ pub(crate) const ROWS: &[Row] = &[
     limiter::ROW,
     routes::LIMITER,
     routes_replay::ROW,
+    conditions::ROW,
+    inspect_tune::ROW,
+    retry_tests::ROW,
     service::AUTH,
     service::BATCH,
     state_file::ROW,
     redis::ROW,
     service::ON_REDIS,
+    finish::ROW,
     npm::ROW,
     page::ROW,
 ];

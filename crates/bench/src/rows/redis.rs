@@ -25,7 +25,7 @@ pub(super) const ROW: Row = Row {
 };
 
 /// How many decisions each node, and the peer, has under way.
-const CALLERS: u64 = 128;
+pub(super) const CALLERS: u64 = 128;
 
 /// The peer's own algorithm. No limit here is ever reached, so every decision writes.
 const WINDOW: &str = r#"{ "kind": "fixedWindow", "limit": 1000000000, "window": "1d" }"#;

@@ -26,17 +26,18 @@ pub(super) const ROW: Row = Row {
     run,
 };
 
+pub(super) const LOG_ROWS: u64 = 3_000_000;
 const FILES: usize = 10;
 
 fn run(settings: &Settings) -> Result<()> {
-    let (rows, folder) = (settings.size(3_000_000), tempdir()?);
+    let (rows, folder) = (settings.size(LOG_ROWS), tempdir()?);
     let path = |name: &str| folder.path().join(name);
     let one_bucket = json!({
         "rules": {"client": {"kind": "tokenBucket", "capacity": 100, "refill": 50}},
         "resources": {"all": {"rules": ["client"]}},
     });
     fs::write(path("bucket.json"), one_bucket.to_string())?;
-    fs::write(path("routes.json"), policy([10, 100, 200], Duration::from_secs(1), |it| it / 2))?;
+    write_policy(path("routes.json"))?;
     let ours = |logs: &[PathBuf]| replay(&path("routes.json"), logs);
     let race = |title,
                 (ours, mut command): (&str, Command),
@@ -94,13 +95,21 @@ fn run(settings: &Settings) -> Result<()> {
     Ok(())
 }
 
-fn replay(config: &Path, logs: &[PathBuf]) -> Command {
+pub(super) fn write_policy(path: PathBuf) -> Result<PathBuf> {
+    fs::write(&path, policy([10, 100, 200], Duration::from_secs(1), |it| it / 2))?;
+    Ok(path)
+}
+
+pub(super) fn replay(config: &Path, logs: &[PathBuf]) -> Command {
     let mut command = tokenweir();
     command.arg("replay").arg(config).args(logs).args(["--format", "json"]);
     command
 }
 
-fn write_combined<'a>(path: PathBuf, calls: impl IntoIterator<Item = &'a Call>) -> Result<PathBuf> {
+pub(super) fn write_combined<'a>(
+    path: PathBuf,
+    calls: impl IntoIterator<Item = &'a Call>,
+) -> Result<PathBuf> {
     let mut out = BufWriter::new(File::create(&path)?);
     for Call { timestamp_ms, client, address, method, path } in calls {
         write_line(&mut out, [address, client], *timestamp_ms, format_args!("{method} {path}"))?;

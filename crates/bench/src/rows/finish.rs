@@ -1,0 +1,167 @@
+//! A check and its finish, beside a check under the same policy with nothing to finish.
+
+use std::{collections::VecDeque, hint::black_box, sync::Arc, time::Duration};
+
+use anyhow::{Result, ensure};
+use serde_json::{Value, json};
+use tokenweir::{Limiter, ManualClock, Policy, Request, Shared};
+use tokenweir_bench::{Comparison, Lap, Settings, Target, Workload};
+use tokenweir_redis::RedisStore;
+use tokenweir_tests::RedisServer;
+use tokio::task::JoinSet;
+
+use super::{
+    Need, Row,
+    limiter::REFILL_PERIOD,
+    redis::CALLERS,
+    routes::{self, Call},
+};
+
+pub(super) const ROW: Row = Row {
+    name: "finish",
+    about: "a check and its finish beside a plain check, and many open requests beside few",
+    needs: &[Need::Redis],
+    run,
+};
+
+/// No limit is reached, so every check is charged.
+const PLENTY: u32 = 100_000_000;
+
+/// The outcome costs less, so every finish corrects its states.
+const FIRST_COST: u64 = 5;
+const OUTCOME: [(&str, &str); 1] = [("tokens", "3")];
+
+fn run(settings: &Settings) -> Result<()> {
+    let against_plain = |title| Comparison {
+        title,
+        ours: "a check and its finish",
+        peer: "a plain check",
+        target: Target::AtLeast(1.0 / 2.5),
+    };
+    let bucket = json!({"kind": "tokenBucket", "capacity": PLENTY, "refill": 1, "per": "1m"});
+    let real = serde_json::from_str(&routes::policy([PLENTY; 3], REFILL_PERIOD, |_| 1))?;
+    let calls: Vec<_> = routes::calls(settings.size(1_000_000)).collect();
+    for (title, config) in [
+        ("in memory, one route and one rule", one_route(&bucket)),
+        ("in memory, 200 routes and three rules", real),
+    ] {
+        let (finished, plain) = (policy(&config, true)?, policy(&config, false)?);
+        against_plain(title).run(
+            settings,
+            || in_memory(&finished, &calls),
+            || in_memory(&plain, &calls),
+        )?;
+    }
+
+    let (redis, checks, config) =
+        (RedisServer::start(), settings.size(200_000), one_route(&bucket));
+    let (finished, plain) = (policy(&config, true)?, policy(&config, false)?);
+    against_plain("on Redis, one route and one rule").run(
+        settings,
+        || on_redis(&redis, &finished, checks),
+        || on_redis(&redis, &plain, checks),
+    )?;
+
+    let window = json!({"kind": "slidingWindow", "limit": PLENTY, "window": "1m"});
+    for (title, rule) in [("one token bucket", bucket), ("one sliding window", window)] {
+        let (policy, checks) = (policy(&one_route(&rule), true)?, settings.size(500_000));
+        let target = Target::AtLeast(1.0 / 3.0);
+        Comparison { title, ours: "10,000 requests open", peer: "10 open", target }.run(
+            settings,
+            || with_open(&policy, 10_000, checks),
+            || with_open(&policy, 10, checks),
+        )?;
+    }
+    Ok(())
+}
+
+fn one_route(rule: &Value) -> Value {
+    let resource = json!({"match": {"path": "/v1/{service}/items/{id}"}, "rules": ["tokens"]});
+    json!({"rules": {"tokens": rule}, "resources": {"items": resource}})
+}
+
+fn policy(config: &Value, is_finished: bool) -> Result<Policy> {
+    let mut config = config.clone();
+    for resource in config["resources"].as_object_mut().into_iter().flat_map(|it| it.values_mut()) {
+        resource["cost"] = FIRST_COST.into();
+        if is_finished {
+            resource["finalCost"] = json!({"sum": ["tokens"]});
+        }
+    }
+    Ok(Policy::parse(&config.to_string())?)
+}
+
+fn request(client: &str) -> Request<'_> {
+    Request::new().client(client).path("/v1/chat/items/1")
+}
+
+/// A lap's work is how many requests were allowed.
+fn in_memory(policy: &Policy, calls: &[Call]) -> Result<Lap<u64>> {
+    let (limiter, outcome) = (Limiter::new(policy.clone()), Request::new().attributes(&OUTCOME));
+    Lap::time(calls.len() as u64, || {
+        let mut allowed = 0;
+        for Call { client, address, method, path, .. } in calls {
+            let request = Request::new().client(client).ip(address).method(method).path(path);
+            let lease = limiter.check(&request)?;
+            allowed += u64::from(black_box(&lease).allowed());
+            lease.finish(&outcome);
+        }
+        Ok(allowed)
+    })
+}
+
+/// Each request has a millisecond of its own, and the oldest is finished first.
+fn with_open(policy: &Policy, open: usize, checks: u64) -> Result<Lap<u64>> {
+    let (clock, outcome) = (ManualClock::new(0), Request::new().attributes(&OUTCOME));
+    let limiter = Limiter::builder(policy.clone()).clock(clock.clone()).build();
+    let check = || {
+        clock.advance(Duration::from_millis(1));
+        limiter.check(&request("acme"))
+    };
+    let mut leases = (0..open).map(|_| check()).collect::<Result<VecDeque<_>, _>>()?;
+    Lap::time(checks, || {
+        let mut finished = 0;
+        for _ in 0..checks {
+            leases.push_back(check()?);
+            if let Some(oldest) = leases.pop_front().filter(|it| it.lease_id().is_some()) {
+                oldest.finish(&outcome);
+                finished += 1;
+            }
+        }
+        Ok(finished)
+    })
+}
+
+fn on_redis(redis: &RedisServer, policy: &Policy, checks: u64) -> Result<Lap<u64>> {
+    redis.cli(&["FLUSHALL", "SYNC"]);
+    let runtime = tokio::runtime::Builder::new_current_thread().build()?;
+    let store = RedisStore::builder(&redis.url()).timeout(Duration::from_secs(10)).build()?;
+    runtime.block_on(store.ready())?;
+    let limiter = Limiter::builder(policy.clone()).build_shared(store);
+    let clients: Arc<[String]> = Workload { rows: 0, clients: 10_000 }.client_ids().into();
+
+    let mut callers = JoinSet::new();
+    for caller in 0..CALLERS {
+        let turns = (caller..checks).step_by(CALLERS as usize);
+        callers.spawn_on(call(limiter.clone(), clients.clone(), turns), runtime.handle());
+    }
+    Lap::time(checks, || runtime.block_on(callers.join_all()).into_iter().sum())
+}
+
+async fn call(
+    limiter: Limiter<Shared>,
+    clients: Arc<[String]>,
+    turns: impl Iterator<Item = u64>,
+) -> Result<u64> {
+    let (mut allowed, outcome) = (0, Request::new().attributes(&OUTCOME));
+    for turn in turns {
+        let client = &clients[turn as usize % clients.len()];
+        let decision = limiter.check(&request(client)).await?.detach();
+        ensure!(!decision.degraded(), "a decision was made without Redis");
+        allowed += u64::from(decision.allowed());
+        if let Some(lease) = decision.lease_id() {
+            ensure!(limiter.finish(lease, &outcome).await?, "a finish did not count");
+        }
+    }
+    Ok(allowed)
+}
