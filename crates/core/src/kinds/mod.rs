@@ -3,6 +3,7 @@
 mod calendar_window;
 mod concurrency;
 mod fixed_window;
+mod history;
 mod leaky_bucket;
 mod leases;
 mod sliding_window;

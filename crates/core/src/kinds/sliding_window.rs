@@ -1,9 +1,6 @@
-use alloc::{
-    collections::{BTreeMap, VecDeque},
-    vec::Vec,
-};
+use alloc::{collections::BTreeMap, vec::Vec};
 
-use super::{read_v1, saturate, write};
+use super::{history::History, read_v1, saturate, write};
 use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict};
 
 /// `slidingWindow`: exactly, at most `limit` tokens in any span (t − `window`, t].
@@ -13,73 +10,9 @@ pub struct SlidingWindow {
     window_ms: u64,
 }
 
-/// One entry for each distinct time at which something was taken, oldest first.
-///
-/// Entries hold a running total, so that a wait is found by a binary search. It may wrap, since
-/// only differences count.
-#[derive(Clone, Debug, Default)]
-pub struct History {
-    entries: VecDeque<Entry>,
-    /// The running total before the oldest entry.
-    expired: u64,
-}
-
-#[derive(Clone, Copy, Debug)]
-struct Entry {
-    at: u64,
-    total: u64,
-}
-
-impl History {
-    fn used_through(&self, entry: &Entry) -> u64 {
-        entry.total.wrapping_sub(self.expired)
-    }
-
-    fn used(&self) -> u64 {
-        self.entries.back().map_or(0, |newest| self.used_through(newest))
-    }
-
-    fn total_before(&self, index: usize) -> u64 {
-        index.checked_sub(1).map_or(self.expired, |previous| self.entries[previous].total)
-    }
-
-    fn cost_of(&self, index: usize) -> u64 {
-        self.entries[index].total.wrapping_sub(self.total_before(index))
-    }
-
-    fn add(&mut self, at: u64, cost: u64) {
-        let total = self.total_before(self.entries.len()).wrapping_add(cost);
-        match self.entries.back_mut() {
-            Some(newest) if newest.at == at => newest.total = total,
-            _ => self.entries.push_back(Entry { at, total }),
-        }
-    }
-
-    /// Lowers one entry by up to `cost`, and returns by how much.
-    fn lower(&mut self, index: usize, cost: u64) -> u64 {
-        let held = self.cost_of(index);
-        let lowered = cost.min(held);
-        // Raising all totals before it comes to the same, so the shorter side is changed.
-        if index < self.entries.len() / 2 {
-            self.expired = self.expired.wrapping_add(lowered);
-            self.entries
-                .range_mut(..index)
-                .for_each(|it| it.total = it.total.wrapping_add(lowered));
-        } else {
-            self.entries
-                .range_mut(index..)
-                .for_each(|it| it.total = it.total.wrapping_sub(lowered));
-        }
-        if lowered == held {
-            self.entries.remove(index);
-        }
-        lowered
-    }
-}
-
 impl SlidingWindow {
-    fn expires_after(&self, entry: &Entry, now: u64) -> u64 {
-        self.window_ms.saturating_sub(now.saturating_sub(entry.at))
+    fn expires_after(&self, at: u64, now: u64) -> u64 {
+        self.window_ms.saturating_sub(now.saturating_sub(at))
     }
 }
 
@@ -103,9 +36,7 @@ impl RuleKind for SlidingWindow {
     }
 
     fn advance(&self, history: &mut History, _from: u64, now: u64) {
-        while let Some(oldest) = history.entries.pop_front_if(|e| self.expires_after(e, now) == 0) {
-            history.expired = oldest.total;
-        }
+        history.expire(|at| self.expires_after(at, now) == 0);
     }
 
     fn check(&self, history: &History, now: u64, cost: u64) -> Verdict {
@@ -116,8 +47,7 @@ impl RuleKind for SlidingWindow {
         if excess == 0 {
             return Verdict::Allow;
         }
-        let last_to_go = history.entries.partition_point(|e| history.used_through(e) < excess);
-        Verdict::Wait(self.expires_after(&history.entries[last_to_go], now))
+        Verdict::Wait(self.expires_after(history.reached_at(excess), now))
     }
 
     fn take(&self, history: &mut History, now: u64, grant: &Grant) {
@@ -125,8 +55,10 @@ impl RuleKind for SlidingWindow {
     }
 
     fn give_back(&self, history: &mut History, _now: u64, mut cost: u64) {
-        while cost > 0 && !history.entries.is_empty() {
-            cost -= history.lower(history.entries.len() - 1, cost);
+        while cost > 0
+            && let Some(newest) = history.newest_at()
+        {
+            cost -= history.lower(newest, cost);
         }
     }
 
@@ -141,8 +73,8 @@ impl RuleKind for SlidingWindow {
     fn merge(&self, history: &mut History, _now: u64, before: &History, after: &History) {
         let mut costs = BTreeMap::<u64, i128>::new();
         for (source, sign) in [(&*history, 1), (after, 1), (before, -1)] {
-            for (index, entry) in source.entries.iter().enumerate() {
-                *costs.entry(entry.at).or_default() += sign * i128::from(source.cost_of(index));
+            for (at, cost) in source.costs() {
+                *costs.entry(at).or_default() += sign * i128::from(cost);
             }
         }
         *history = History::default();
@@ -152,9 +84,7 @@ impl RuleKind for SlidingWindow {
     }
 
     fn refund(&self, history: &mut History, _now: u64, cost: u64, charged_at: u64) {
-        if let Ok(index) = history.entries.binary_search_by_key(&charged_at, |entry| entry.at) {
-            history.lower(index, cost);
-        }
+        history.lower(charged_at, cost);
     }
 
     fn undo(&self, history: &mut History, now: u64, taken: &Taken<'_, History>) {
@@ -162,7 +92,7 @@ impl RuleKind for SlidingWindow {
     }
 
     fn level(&self, history: &History, now: u64) -> Level {
-        let reset_after_ms = history.entries.back().map_or(0, |e| self.expires_after(e, now));
+        let reset_after_ms = history.newest_at().map_or(0, |at| self.expires_after(at, now));
         Level::new(self.limit.saturating_sub(history.used()), self.limit, reset_after_ms)
     }
 
@@ -173,9 +103,8 @@ impl RuleKind for SlidingWindow {
     /// Writes each entry as the time since the one before, and its own cost: a few bytes.
     fn encode(&self, history: &History, bytes: &mut Vec<u8>) {
         let mut previous = 0;
-        let steps = history.entries.iter().enumerate().map(|(index, entry)| {
-            (entry.at - core::mem::replace(&mut previous, entry.at), history.cost_of(index))
-        });
+        let steps =
+            history.costs().map(|(at, cost)| (at - core::mem::replace(&mut previous, at), cost));
         write(&steps.collect::<Vec<_>>(), bytes);
     }
 
