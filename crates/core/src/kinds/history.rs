@@ -2,7 +2,7 @@
 
 use alloc::{boxed::Box, collections::VecDeque};
 
-/// An entry with no more than this many after it is lowered by going through those.
+/// An entry with no more than this many on one side is lowered by going through those.
 const FEW_ENTRIES: usize = 32;
 
 /// One entry for each distinct time at which something was taken, oldest first.
@@ -23,7 +23,7 @@ struct Entry {
     total: u64,
 }
 
-/// Spares the refund of an old entry a pass over all later ones. Requests end in about the order in
+/// Spares the refund of an entry in the middle a pass over all later ones. Requests end in about the order in
 /// which they began, so few entries lie between one refund and the next.
 #[derive(Clone, Copy, Debug)]
 struct Refunds {
@@ -95,11 +95,20 @@ impl History {
         let Ok(index) = self.entries.binary_search_by_key(&at, |it| it.at) else { return 0 };
         let held = self.cost_of(index);
         let lowered = cost.min(held);
-        if self.entries.len() - index > FEW_ENTRIES {
-            self.lower_old(index, lowered, lowered == held);
+        if self.entries.len() - index <= FEW_ENTRIES {
+            self.entries
+                .range_mut(index..)
+                .for_each(|it| it.total = it.total.wrapping_sub(lowered));
+        } else if index <= FEW_ENTRIES {
+            // Raising all totals before it comes to the same.
+            self.expired = self.expired.wrapping_add(lowered);
+            self.entries
+                .range_mut(..index)
+                .for_each(|it| it.total = it.total.wrapping_add(lowered));
+        } else {
+            self.lower_within(index, lowered, lowered == held);
             return lowered;
         }
-        self.entries.range_mut(index..).for_each(|it| it.total = it.total.wrapping_sub(lowered));
         if lowered == held {
             self.entries.remove(index);
             while self.entries.len().checked_sub(1).is_some_and(|last| self.cost_of(last) == 0) {
@@ -109,17 +118,16 @@ impl History {
         lowered
     }
 
-    fn lower_old(&mut self, index: usize, by: u64, empties: bool) {
+    fn lower_within(&mut self, index: usize, by: u64, empties: bool) {
         let at = self.entries[index].at;
         let refunds =
             self.refunds.get_or_insert_with(|| Box::new(Refunds { since: at, sum: 0, emptied: 0 }));
-        let before = self.entries.partition_point(|it| it.at < refunds.since);
-        let (between, change) = match index < before {
-            true => (index..before, refunds.sum),
-            false => (before..index, refunds.sum.wrapping_neg()),
-        };
-        self.entries.range_mut(between).for_each(|it| it.total = it.total.wrapping_add(change));
-        (refunds.since, refunds.sum) = (at, refunds.sum.wrapping_add(by));
+        let Refunds { since, sum, .. } = **refunds;
+        let later = self.entries.range_mut(index..).take_while(|it| it.at < since);
+        later.for_each(|it| it.total = it.total.wrapping_add(sum));
+        let earlier = self.entries.range_mut(..index).rev().take_while(|it| it.at >= since);
+        earlier.for_each(|it| it.total = it.total.wrapping_sub(sum));
+        (refunds.since, refunds.sum) = (at, sum.wrapping_add(by));
         refunds.emptied += usize::from(empties);
         if refunds.emptied > self.entries.len() / 2 {
             let mut compact = Self::default();
@@ -139,18 +147,18 @@ mod tests {
 
     proptest! {
         #![proptest_config(ProptestConfig {
-            cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
+            cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default()
         })]
 
         #[test]
-        fn it_holds_what_a_plain_list_does(steps in vec((0..3u64, 1..3u64, 0..200u64, 0..6u64), 600)) {
-            let (mut history, mut list, mut now) = (History::default(), BTreeMap::new(), 200);
+        fn it_holds_what_a_plain_list_does(steps in vec((0..3u64, 1..3u64, 0..320u64, 0..6u64), 900)) {
+            let (mut history, mut list, mut now) = (History::default(), BTreeMap::new(), 320);
             for (step, cost, age, refunds) in steps {
                 now += step;
-                history.expire(|at| at + 150 <= now);
+                history.expire(|at| at + 300 <= now);
                 history.add(now, cost);
                 *list.entry(now).or_insert(0) += cost;
-                list.retain(|at, _| at + 150 > now);
+                list.retain(|at, _| at + 300 > now);
                 for at in (now - age..=now).take(refunds as usize) {
                     let lowered = list.get_mut(&at).map_or(0, |held: &mut u64| {
                         core::mem::replace(held, held.saturating_sub(2)).min(2)
