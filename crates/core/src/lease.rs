@@ -108,6 +108,12 @@ impl LeaseId {
         self.token
     }
 
+    /// What the list of its parts takes, which is far more than their text if they are short.
+    #[doc(hidden)]
+    pub fn parts_bytes(&self) -> usize {
+        self.parts.capacity() * size_of::<Part>()
+    }
+
     fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(256);
         write(&(FORMAT, self.token.to_bytes()), &mut bytes);

@@ -39,7 +39,10 @@ pub(super) async fn release(
     State(app): State<Arc<AppState>>,
     id: Result<Path<String>, PathRejection>,
 ) -> Result<StatusCode, Problem> {
-    app.limiter.release(&parse(&id?.0)?).await?;
+    let lease = parse(&id?.0)?;
+    // A lease of the usual size needs no room, so that load never keeps it from being released.
+    let _held = app.in_flight.singles.try_take(lease.parts_bytes().saturating_sub(CALL_BYTES))?;
+    app.limiter.release(&lease).await?;
     Ok(StatusCode::NO_CONTENT)
 }
 
@@ -57,8 +60,10 @@ pub(super) async fn finish(
 ) -> Result<Response, Problem> {
     let (body, mut held) = body::read_single(body, MAX_FINISH_BYTES, &app.in_flight).await?;
     let Finish { id, outcome } = check_body::read(&body, |json| json.deserialize_map(Fields))?;
-    held.try_grow_to(CALL_BYTES + body.capacity() + weigh_finish(&id, &outcome))?;
-    let result = app.limiter.finish(&parse(&id)?, &outcome.request()).await;
+    let lease = parse(&id)?;
+    let weight = weigh_finish(&id, &outcome) + lease.parts_bytes();
+    held.try_grow_to(CALL_BYTES + body.capacity() + weight)?;
+    let result = app.limiter.finish(&lease, &outcome.request()).await;
     app.metrics.finished(&result);
     Ok(json(&Finished { finished: result? }))
 }
