@@ -8,6 +8,8 @@ use core::{
 
 use serde::ser::{Serialize, SerializeStruct, Serializer};
 
+use crate::Quoted;
+
 /// How many bytes of a long line an excerpt keeps on each side of the span, and of the span.
 const EXCERPT_MARGIN: usize = 160;
 
@@ -16,6 +18,7 @@ const EXCERPT_MARGIN: usize = 160;
 /// It carries an excerpt of the line, so it can be shown after the text is gone.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Diagnostic {
+    file: Option<String>,
     line: usize,
     columns: Range<usize>,
     message: String,
@@ -48,6 +51,7 @@ impl Diagnostic {
         let before = if from > 0 { "..." } else { "" };
         let after = if to < text.len() { "..." } else { "" };
         Self {
+            file: None,
             line,
             columns: column..column + text[start..end].chars().count(),
             message,
@@ -59,6 +63,11 @@ impl Diagnostic {
 
     pub(crate) fn with_hint(self, hint: Option<String>) -> Self {
         Self { hint, ..self }
+    }
+
+    /// The file that it is in, if that is another than the config's own, which includes it.
+    pub fn file(&self) -> Option<&str> {
+        self.file.as_deref()
     }
 
     /// The line, counted from 1.
@@ -100,6 +109,7 @@ impl Diagnostic {
 
 impl fmt::Display for Diagnostic {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.file().map_or(Ok(()), |file| write!(f, "{}, ", Quoted(file)))?;
         write!(f, "line {}, column {}: {}", self.line, self.column(), self.message)?;
         self.hint().map_or(Ok(()), |hint| write!(f, " ({hint})"))
     }
@@ -107,7 +117,12 @@ impl fmt::Display for Diagnostic {
 
 impl Serialize for Diagnostic {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let mut fields = serializer.serialize_struct("Diagnostic", 5)?;
+        let mut fields =
+            serializer.serialize_struct("Diagnostic", 5 + usize::from(self.file.is_some()))?;
+        match self.file() {
+            Some(file) => fields.serialize_field("file", file)?,
+            None => fields.skip_field("file")?,
+        }
         fields.serialize_field("line", &self.line)?;
         fields.serialize_field("column", &self.columns.start)?;
         fields.serialize_field("endColumn", &self.columns.end)?;
@@ -134,6 +149,14 @@ impl ParseError {
     #[doc(hidden)]
     pub fn new(line: usize, text: &str, span: Range<usize>, message: impl Into<String>) -> Self {
         Diagnostic::new(line, text, span, message.into()).into()
+    }
+
+    /// Says which included file it is in.
+    #[must_use]
+    #[doc(hidden)]
+    pub fn in_file(mut self, file: Option<&str>) -> Self {
+        self.0.file = file.map(Into::into);
+        self
     }
 
     /// Adds the fix, or replaces it.

@@ -16,7 +16,7 @@ pub(crate) use findings::Findings;
 use crate::{
     Diagnostic, ParseError, Policy,
     kind::Registry,
-    limits::MAX_CONFIG_BYTES,
+    limits::{MAX_CONFIG_BYTES, MAX_DIAGNOSTICS},
     policy::{ConfigId, Parts},
     text::without_bom,
 };
@@ -131,6 +131,19 @@ pub struct Checked {
 }
 
 impl Checked {
+    /// What the reader of another form of config has found. Without a policy there is an error.
+    #[doc(hidden)]
+    pub fn new(outcome: Result<Policy, Vec<ParseError>>, mut warnings: Vec<Diagnostic>) -> Self {
+        let omitted_warnings = warnings.len().saturating_sub(MAX_DIAGNOSTICS);
+        warnings.truncate(MAX_DIAGNOSTICS);
+        let outcome = outcome.map_err(|mut errors| {
+            let omitted = errors.len().saturating_sub(MAX_DIAGNOSTICS);
+            errors.truncate(MAX_DIAGNOSTICS);
+            ConfigError { errors, omitted }
+        });
+        Self { outcome, warnings, omitted_warnings }
+    }
+
     /// The policy, if there is no error.
     pub fn policy(&self) -> Option<&Policy> {
         self.outcome.as_ref().ok()

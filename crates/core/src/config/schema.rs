@@ -69,6 +69,7 @@ fn described(mut schema: Value, description: &str) -> Value {
 
 fn of_field(field: &Field) -> Value {
     let mut schema = match field.shape {
+        Shape::Count => of_type(Type::UpTo(MAX_AMOUNT), None),
         Shape::Amount => json!({ "type": "integer", "minimum": 1, "maximum": MAX_AMOUNT }),
         Shape::Duration { .. } => of_type(Type::Duration, None),
         Shape::Choice(words) => json!({ "enum": words }),

@@ -57,7 +57,8 @@ const fn required(name: &'static str, of: Type, description: &'static str) -> Pr
 pub(super) const COST_NUMBER: Type = Type::UpTo(MAX_AMOUNT);
 
 pub(super) const ACTIONS: &[&str] = &["exempt", "block"];
-pub(super) const NOT_WITH_AN_ACTION: [&str; 5] = ["rules", "cost", "group", "countIf", "finalCost"];
+pub(super) const NOT_WITH_AN_ACTION: [&str; 7] =
+    ["rules", "cost", "group", "countIf", "finalCost", "dryRun", "then"];
 pub(super) const LINKED: &str = "linked";
 pub(super) const UNKNOWN_CLIENTS: &[&str] = &["allow", "deny"];
 
@@ -76,6 +77,11 @@ pub(super) const POLICY: &[Property] = &[
     ),
     optional("paths", Type::Object(PATHS), "How paths are compared."),
     optional("lists", Type::MapOf(&Type::List), "Values that conditions share, by name."),
+    optional(
+        "attributes",
+        Type::MapOf(&Type::AnyOf(&[Type::Scalar, Type::ListOf(&Type::Object(CASE))])),
+        "Attributes that are worked out from others: a value, or cases of which the first that matches counts.",
+    ),
     optional("rules", Type::MapOf(&Type::Rule), "The limits, by name."),
     optional(
         "resources",
@@ -83,6 +89,20 @@ pub(super) const POLICY: &[Property] = &[
         "What is limited, by name. A request gets every resource whose `match` holds.",
     ),
 ];
+
+pub(super) const CASE: &[Property] = &[
+    optional("match", Type::Match, "Entries that must all hold, or a list of such alternatives."),
+    required("value", Type::Scalar, "Text, in which `{name}` stands for that attribute's value."),
+];
+
+const DRY_RUN: Property = optional(
+    "dryRun",
+    Type::Flag,
+    "Charge these rules as if they were enforced, and deny nothing.",
+);
+
+pub(super) const THEN: &[Property] =
+    &[required("rules", Type::Names, "The rules that must all allow."), DRY_RUN];
 
 pub(super) const PATHS: &[Property] = &[optional(
     "caseSensitive",
@@ -164,6 +184,8 @@ pub(super) const RESOURCE: &[Property] = &[
     optional("match", Type::Match, "Entries that must all hold, or a list of such alternatives."),
     optional("cost", Type::Cost, "What a request costs. By default its own `cost`, else 1."),
     optional("rules", Type::Names, "The rules that must all allow. Each mention charges."),
+    DRY_RUN,
+    optional("then", Type::Object(THEN), "Rules that are asked once `rules` have been charged."),
     optional(
         "group",
         Type::Text,

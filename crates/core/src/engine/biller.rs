@@ -94,14 +94,14 @@ impl Biller<'_> {
             // A request whose whole cost comes later must still find something left.
             judged = cost.max(finishing.final_cost.is_some().into());
         }
-        for &mention @ Mention { rule: index, times } in &resource.mentions {
+        for &mention @ Mention { rule: index, times, step } in &resource.mentions {
             let rule = &self.policy.rules()[index];
             let [cost, spend] = [judged, cost].map(|it| it.saturating_mul(times));
             let variant = rule.variant_in_force(context, self.overrides);
             let supplied = rule.supplied(variant as usize, context)?;
-            let (key, is_shadow) = (self.key(rule, context), rule.is_shadow);
+            let (key, is_shadow) = (self.key(rule, context), rule.is_shadow | step.is_dry);
             let charge =
-                Charge { key, cost, spend, supplied, rule: index as u32, variant, is_shadow };
+                Charge { key, cost, spend, supplied, rule: index as u32, variant, is_shadow, step };
             let Ledger { charges, lifted, keys, unfinished, .. } = self.ledger;
             if finishing.is_some() && !rule.is_lifted(variant as usize) && !rule.holds_leases() {
                 unfinished.add_share(charge, mention);

@@ -1,5 +1,6 @@
 //! What one request owes one rule under one key, and what that state answers.
 
+use super::Step;
 use crate::{
     Policy,
     kind::{Grant, Level, Verdict},
@@ -22,8 +23,9 @@ pub struct Charge {
     pub rule: u32,
     /// 0 for the rule's own amounts, else one more than the index of the override in force.
     pub variant: u32,
-    /// Whether the rule only reports.
+    /// Whether the rule only reports, as a shadow or in a dry run.
     pub is_shadow: bool,
+    pub(crate) step: Step,
 }
 
 impl Charge {
@@ -37,6 +39,7 @@ impl Charge {
             rule,
             variant: 0,
             is_shadow: false,
+            step: Step::FIRST,
         }
     }
 

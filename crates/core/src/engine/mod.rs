@@ -21,6 +21,7 @@ mod settle;
 mod sight;
 mod sole;
 mod standard;
+mod steps;
 mod task;
 
 pub use agenda::Agenda;
@@ -38,4 +39,5 @@ pub use outcome::Outcome;
 pub use settle::Shards;
 pub use sight::Sight;
 pub(crate) use standard::StandardBills;
+pub(crate) use steps::Step;
 pub use task::{Action, DecideOptions, Ending, Query, Task};

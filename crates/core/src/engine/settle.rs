@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 use core::hint::black_box;
 
-use super::{Answer, Charge, Detail, Moment};
+use super::{Answer, Charge, Detail, Moment, Step, steps::Takings};
 use crate::state::{Column, States, with_column};
 
 /// A driver's sole access to the states that an operation names.
@@ -91,7 +91,8 @@ impl Settlement<'_> {
         })
     }
 
-    fn run_all(self, shards: &mut impl Shards, mut passes: bool, answers: &mut Answers) -> bool {
+    fn run_all(self, shards: &mut impl Shards, may_pass: bool, answers: &mut Answers) -> bool {
+        let (mut passes, mut has_steps) = (may_pass, false);
         let Self { charges, moment, .. } = self;
         let Answers { list, tokens } = answers;
         if self.slots.is_empty() {
@@ -109,14 +110,17 @@ impl Settlement<'_> {
                 answer
             ));
             passes &= answer.lets_pass(charge);
+            has_steps |= charge.step != Step::FIRST;
         }
+        let takings = has_steps.then(|| Takings::of(charges, list, may_pass));
         // Taking cannot fail, so nothing is ever rolled back.
         for (charge, answer) in charges.iter().zip(list) {
             let column = shards.shard(charge.key.hash).column(charge.rule);
             let slot = answer.slot as usize;
             let before =
                 (moment.detail == Detail::Explanation).then(|| column.tokens(slot, charge));
-            with_column!(&mut *column, |column| column.conclude(charge, answer, moment, passes));
+            let takes = takings.map_or(passes, |it| it.include(charge.step));
+            with_column!(&mut *column, |column| column.conclude(charge, answer, moment, takes));
             if let Some(before) = before {
                 tokens.push([before, column.tokens(slot, charge)]);
             }

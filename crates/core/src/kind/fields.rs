@@ -15,6 +15,7 @@ use crate::{limits::MAX_AMOUNT, text::whole_number};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Shape {
     Amount,
+    Count,
     Duration { least_ms: u64 },
     Choice(&'static [&'static str]),
     Text,
@@ -50,6 +51,11 @@ impl Field {
     /// A whole number from 1 to 10^12.
     pub const fn amount(name: &'static str, description: &'static str) -> Self {
         Self::new(name, description, Shape::Amount)
+    }
+
+    /// A whole number from 0 to 10^12.
+    pub const fn count(name: &'static str, description: &'static str) -> Self {
+        Self::new(name, description, Shape::Count)
     }
 
     /// A duration from 1 ms to 366 days.

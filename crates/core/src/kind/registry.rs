@@ -6,7 +6,8 @@ use super::{
 };
 use crate::{
     kinds::{
-        CalendarWindow, Concurrency, FixedWindow, LeakyBucket, SlidingWindow, TokenBucketRule,
+        CalendarWindow, Concurrency, FixedWindow, LeakyBucket, NginxBucket, SlidingWindow,
+        TokenBucketRule,
     },
     policy::ConfigId,
     state::{Parameters, Penalties, parse_parameters},
@@ -59,6 +60,7 @@ impl Default for Registry {
             .with::<SlidingWindow>()
             .with::<LeakyBucket>()
             .with::<Concurrency>()
+            .with::<NginxBucket>()
     }
 }
 

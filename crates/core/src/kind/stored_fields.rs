@@ -37,6 +37,7 @@ impl Fields {
         let mut settings = Vec::with_capacity(declared.len());
         for field in declared {
             let (value, ceiling) = match field.shape {
+                Shape::Count => take_number(field, 0, MAX_AMOUNT, &mut bytes)?,
                 Shape::Amount => take_number(field, 1, MAX_AMOUNT, &mut bytes)?,
                 Shape::Duration { least_ms } => {
                     take_number(field, least_ms, MAX_DURATION_MS, &mut bytes)?

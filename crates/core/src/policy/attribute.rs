@@ -39,6 +39,8 @@ struct Entry {
     is_read_at_arrival: bool,
     is_captured: bool,
     is_set_by_profiles: bool,
+    /// Its place among the policy's `attributes`.
+    derived: Option<u32>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,6 +50,7 @@ pub(crate) struct AttributeTable {
     /// The well-known attributes whose text is read, so that the others need no cleaning.
     well_known_read: u8,
     well_known_set_by_profiles: u8,
+    derived_count: u32,
     /// Whether a condition tests `ip`, which must then be parsed.
     pub(crate) tests_addresses: bool,
     /// Whether anything reads all of it as text, so that an IPv6 address must be spelt out.
@@ -63,6 +66,7 @@ impl Default for AttributeTable {
             numbers: HashMap::new(),
             well_known_read: 0,
             well_known_set_by_profiles: 0,
+            derived_count: 0,
             tests_addresses: false,
             tests_address_text: false,
             is_reading_outcomes: false,
@@ -128,6 +132,21 @@ impl AttributeTable {
         attribute
     }
 
+    /// Notes that the policy works the attribute out, unless something has already named it.
+    pub(crate) fn derive(&mut self, name: &str) -> bool {
+        let is_new = !name.is_empty() && self.find(name).is_none();
+        if is_new {
+            self.add(name).1.derived = Some(self.derived_count);
+            self.derived_count += 1;
+        }
+        is_new
+    }
+
+    #[inline]
+    pub(super) fn derived_place(&self, attribute: Attribute) -> Option<usize> {
+        self.entries[attribute.0 as usize].derived.map(|place| place as usize)
+    }
+
     pub(crate) fn find(&self, name: &str) -> Option<Attribute> {
         self.numbers.get(name).copied()
     }
@@ -173,9 +192,13 @@ impl AttributeTable {
             .fold(*request, |request, (at, name)| request.well_known(name, profile.get(at)))
     }
 
-    /// The attributes that are read, and that no profile sets.
+    /// The attributes that are read, and that the policy does not set.
     pub(super) fn read_from_requests(&self) -> impl Iterator<Item = Attribute> {
         let numbered = (0..).map(Attribute).zip(&self.entries);
-        numbered.filter(|(_, entry)| entry.is_read && !entry.is_set_by_profiles).map(|(at, _)| at)
+        numbered
+            .filter(|(_, entry)| {
+                entry.is_read && !entry.is_set_by_profiles && entry.derived.is_none()
+            })
+            .map(|(at, _)| at)
     }
 }

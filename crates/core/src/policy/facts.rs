@@ -1,6 +1,6 @@
 //! The value of each attribute for one request, as the policy sees it.
 
-use alloc::string::String;
+use alloc::{string::String, vec::Vec};
 use core::{fmt::Write, net::IpAddr};
 
 use super::{
@@ -16,6 +16,7 @@ use crate::{
 pub(crate) struct View {
     spellings: Spellings,
     readings: Readings,
+    derived: Derivations,
 }
 
 impl View {
@@ -30,7 +31,7 @@ impl View {
         wall_ms: u64,
         act: impl FnOnce(&Facts<'_>, &[Path<'_>]) -> T,
     ) -> T {
-        let (Self { spellings, readings }, attributes) = (self, policy.attributes());
+        let (Self { spellings, readings, derived }, attributes) = (self, policy.attributes());
         let overlaid;
         let request = if attributes.profiles_set_well_known() {
             overlaid = attributes.overlay(request, profile);
@@ -41,8 +42,42 @@ impl View {
         let target = if attributes.is_read(Attribute::PATH) { request.path } else { "" };
         readings.fill(target, policy.ignores_path_case());
         spellings.fill(attributes, request);
-        let facts = Facts { attributes, request, client, client_key, profile, spellings, wall_ms };
-        act(&facts, readings.of(target, &mut Default::default()))
+        let mut facts = Facts {
+            attributes,
+            request,
+            client,
+            client_key,
+            profile,
+            spellings,
+            derived: &[],
+            wall_ms,
+        };
+        let mut room = Default::default();
+        let readings = readings.of(target, &mut room);
+        if !policy.derived().is_empty() {
+            facts.derived = derived.fill(policy, facts, &readings[0]);
+        }
+        act(&facts, readings)
+    }
+}
+
+/// The values of the policy's own `attributes`, in reused buffers.
+#[derive(Clone, Debug, Default)]
+struct Derivations {
+    values: Vec<String>,
+    candidates: Vec<u32>,
+}
+
+impl Derivations {
+    #[inline(never)]
+    fn fill(&mut self, policy: &Policy, facts: Facts<'_>, path: &Path<'_>) -> &[String] {
+        self.values.resize(policy.derived().len(), String::new());
+        for (place, attribute) in policy.derived().iter().enumerate() {
+            let (derived, rest) = self.values.split_at_mut(place);
+            let facts = Facts { derived, ..facts };
+            attribute.work_out(&Context::new(&facts, path), &mut self.candidates, &mut rest[0]);
+        }
+        &self.values
     }
 }
 
@@ -108,6 +143,7 @@ fn spell(number: Number<'_>, text: &mut String) {
 }
 
 /// What holds for a whole request.
+#[derive(Clone, Copy)]
 pub(crate) struct Facts<'a> {
     pub(crate) attributes: &'a AttributeTable,
     /// With its well-known attributes already overlaid by the profile.
@@ -117,6 +153,7 @@ pub(crate) struct Facts<'a> {
     pub(crate) client_key: &'a str,
     pub(crate) profile: &'a Profile,
     spellings: &'a Spellings,
+    derived: &'a [String],
     pub(crate) wall_ms: u64,
 }
 
@@ -176,6 +213,9 @@ impl<'a> Context<'a> {
             Attribute::COST => &spellings.cost,
             Attribute::DURATION_MS => &spellings.duration_ms,
             _ if attributes.is_set_by_profiles(attribute) => profile.get(attribute),
+            _ if let Some(place) = attributes.derived_place(attribute) => {
+                &self.facts.derived[place]
+            }
             _ => {
                 let name = attributes.name(attribute);
                 request.others.and_then(|others| others.attribute(name)).unwrap_or_default()

@@ -152,6 +152,13 @@ impl Index {
         }
     }
 
+    /// The place of the first condition that holds. `found` is scratch space.
+    #[inline]
+    pub(super) fn first_holding(&self, context: &Context<'_>, found: &mut Numbers) -> Option<u32> {
+        self.look_up(context, found);
+        found.iter().map(|&it| self.candidate(it)).find(|it| it.holds(context)).map(|it| it.owner)
+    }
+
     #[inline(always)]
     pub(crate) fn candidate(&self, number: u32) -> &Candidate {
         &self.candidates[number as usize]

@@ -32,7 +32,7 @@ impl Policy {
         blocks.map(|it| (it.index, it.name.as_str(), it.is_shadow))
     }
 
-    /// Whether the policy may give an attribute its value, by a profile or a path's parameter.
+    /// Whether the policy may give an attribute its value, by itself, a profile or a path's parameter.
     #[doc(hidden)]
     pub fn gives(&self, name: &str) -> bool {
         let attributes = self.attributes();
@@ -40,6 +40,7 @@ impl Policy {
             it == Attribute::RESOURCE
                 || attributes.is_set_by_profiles(it)
                 || attributes.is_captured(it)
+|| attributes.derived_place(it).is_some()
         })
     }
 

@@ -7,6 +7,7 @@ mod condition;
 mod config_id;
 mod cost;
 mod default_plan;
+mod derived;
 mod difference;
 mod facts;
 mod finishing;
@@ -24,7 +25,7 @@ mod search;
 mod supply;
 
 use alloc::{sync::Arc, vec::Vec};
-use core::fmt;
+use core::{any::Any, fmt};
 
 use hashbrown::HashMap;
 use smol_str::SmolStr;
@@ -36,6 +37,7 @@ pub(crate) use self::{
     condition::{Clause, Condition},
     config_id::ConfigId,
     cost::{Cost, MethodCosts},
+    derived::{Derived, Filter, Piece},
     facts::{Context, Facts, View},
     finishing::Finishing,
     identity::{AddressSpellings, Identity},
@@ -84,6 +86,7 @@ pub(crate) struct Parts {
     pub(crate) denies_unknown_clients: bool,
     pub(crate) attributes: AttributeTable,
     pub(crate) clients: Clients,
+    pub(crate) derived: Vec<Derived>,
     pub(crate) rules: Vec<Rule>,
     pub(crate) resources: Vec<Resource>,
 }
@@ -104,6 +107,7 @@ struct Compiled {
     has_shadows: bool,
     has_actions: bool,
     follows_time_of_day: bool,
+    origin: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl Policy {
@@ -123,11 +127,14 @@ impl Policy {
             resource_indices: resources.iter().map(|r| (r.name.clone(), r.index)).collect(),
             has_leases: rules.iter().chain(&ticket_rule).any(Rule::holds_leases),
             has_shadows: rules.iter().any(|it| it.is_shadow)
-                || resources.iter().any(|it| it.is_shadow),
+                || resources
+                    .iter()
+                    .any(|it| it.is_shadow || it.mentions.iter().any(|it| it.step.is_dry)),
             has_actions: resources.iter().any(|resource| resource.action.is_some()),
             follows_time_of_day: rules.iter().any(Rule::follows_time_of_day),
             standard_bills: StandardBills::default(),
             routing: routing::Routing::of(&parts),
+            origin: None,
             ticket_rule,
             parts,
         }));
@@ -179,6 +186,11 @@ impl Policy {
     #[inline]
     pub(crate) fn clients(&self) -> &Clients {
         &self.0.parts.clients
+    }
+
+    #[inline]
+    pub(crate) fn derived(&self) -> &[Derived] {
+        &self.0.parts.derived
     }
 
     #[inline]
@@ -254,6 +266,17 @@ impl Policy {
 /// For drivers and reports.
 #[doc(hidden)]
 impl Policy {
+    /// The same policy, with what another crate has translated it from.
+    #[must_use]
+    pub fn with_origin(self, origin: Arc<dyn Any + Send + Sync>) -> Self {
+        Self(Arc::new(Compiled { origin: Some(origin), ..Arc::unwrap_or_clone(self.0) }))
+    }
+
+    /// What it was translated from, if that is a `T`.
+    pub fn origin<T: Any>(&self) -> Option<&T> {
+        self.0.origin.as_ref()?.downcast_ref()
+    }
+
     /// The rule of any charge of an operation, which may be that of a ticket.
     #[inline]
     pub fn rule(&self, index: u32) -> &Rule {

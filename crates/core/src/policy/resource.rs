@@ -4,13 +4,14 @@ use core::ops::Range;
 use smol_str::SmolStr;
 
 use super::{Condition, Context, Cost, Facts, Finishing, Path};
-use crate::ResourceAction;
+use crate::{ResourceAction, engine::Step};
 
 /// A rule that a resource charges, and how often it names it through all of its links.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Mention {
     pub(crate) rule: usize,
     pub(crate) times: u64,
+    pub(crate) step: Step,
 }
 
 /// Resources of which each reading of a request gets only the first that it matches.

@@ -12,12 +12,12 @@ const REQUEST_LINE: [Attribute; 2] = [Attribute::PATH, Attribute::METHOD];
 pub(super) struct Routing {
     /// By the resources that a request can name, and so go past the matching of.
     by_resources: [bool; 2],
-    /// By overrides and actions, which apply in any case.
+    /// By overrides, actions and derived attributes, which apply in any case.
     by_others: [bool; 2],
 }
 
 impl Routing {
-    pub(super) fn of(Parts { attributes, resources, rules, .. }: &Parts) -> Self {
+    pub(super) fn of(Parts { attributes, resources, rules, derived, .. }: &Parts) -> Self {
         let read_by = |conditions: &[&Condition]| {
             REQUEST_LINE.map(|part| {
                 !attributes.is_set_by_profiles(part) && conditions.iter().any(|it| it.reads(part))
@@ -25,9 +25,12 @@ impl Routing {
         };
         let overrides = rules.iter().flat_map(|rule| &rule.overrides).map(|it| &it.condition);
         let actions = resources.iter().filter(|it| it.action.is_some()).map(|it| &it.condition);
+        let by_others = read_by(&overrides.chain(actions).collect::<Vec<_>>());
+        let derives_from =
+            |part| !attributes.is_set_by_profiles(part) && derived.iter().any(|it| it.reads(part));
         Self {
             by_resources: read_by(&resources.iter().map(|it| &it.condition).collect::<Vec<_>>()),
-            by_others: read_by(&overrides.chain(actions).collect::<Vec<_>>()),
+            by_others: [0, 1].map(|at| by_others[at] || derives_from(REQUEST_LINE[at])),
         }
     }
 }

@@ -8,8 +8,8 @@ use super::{
 };
 use crate::{
     decision::{Extras, Quota},
-    kind::{Fields, KindEntry, SettingValue},
-    kinds::Ticket,
+    kind::{Fields, KindEntry, RuleKind, SettingValue},
+    kinds::{LeakyBucket, NginxBucket, Ticket},
     state::{Ban, Parameters, Penalties},
 };
 
@@ -45,7 +45,7 @@ pub struct Rule {
     pub(crate) parameters: Arc<dyn Parameters>,
     /// For each variant, what headers say of it.
     pub(crate) quotas: Vec<Quota>,
-    /// What a decision adds if this shadow rule alone objects. Sharing it saves an allocation.
+    /// What a decision adds if this rule alone objects, as a shadow. Sharing it saves an allocation.
     pub(crate) sole_objection: Option<Arc<Extras>>,
 }
 
@@ -140,9 +140,7 @@ impl Rule {
     }
 
     fn search_overrides(&self, context: &Context<'_>, candidates: &mut Vec<u32>) -> u32 {
-        self.overrides_index.look_up(context, candidates);
-        let mut candidates = candidates.iter().map(|&it| self.overrides_index.candidate(it));
-        candidates.find(|it| it.holds(context)).map_or(0, |it| it.owner + 1)
+        self.overrides_index.first_holding(context, candidates).map_or(0, |index| index + 1)
     }
 
     /// Whether a variant is that of an `unlimited` override.
@@ -173,7 +171,8 @@ impl Rule {
 
     /// Whether it can hold a request that it allows.
     pub fn can_delay(&self) -> bool {
-        self.kind() == "leakyBucket"
+let holds_some = |it: &Fields| it.number("delay").ok() < it.number("burst").ok();
+        self.kind() == LeakyBucket::NAME || self.kind() == NginxBucket::NAME && self.variants.iter().any(holds_some)
     }
 
     /// Whether it has a `ban`.

@@ -10,6 +10,7 @@ use crate::{
         Findings,
         json::{Member, Node},
     },
+    engine::Step,
     limits::{MAX_FLATTENED_LINKS, MAX_MENTIONS},
     policy::Mention,
     text::{Quoted, did_you_mean},
@@ -54,7 +55,7 @@ impl<'n> Links<'n> {
     }
 
     pub(super) fn define_stateful(&mut self, index: usize, rule: usize) {
-        self.entries[index].flat = vec![Mention { rule, times: 1 }];
+        self.entries[index].flat = vec![Mention { rule, times: 1, step: Step::FIRST }];
     }
 
     pub(super) fn define_linked(

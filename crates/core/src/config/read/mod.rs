@@ -1,6 +1,7 @@
 //! Checks a policy's tree and compiles it. It goes on after an error, to list them all.
 
 mod conditions;
+mod derived;
 mod keys;
 mod links;
 mod lists;
@@ -82,12 +83,13 @@ pub(super) fn policy(
         reader.ignores_path_case = !reader.flag(paths, "caseSensitive");
     }
 
-    let [clients, lists, rules, resources] =
-        ["clients", "lists", "rules", "resources"].map(|section| {
+    let [clients, lists, derived, rules, resources] =
+        ["clients", "lists", "attributes", "rules", "resources"].map(|section| {
             root.get(section).and_then(|node| reader.object(node, section)).unwrap_or_default()
         });
     reader.lists = Lists::new(lists);
     let clients = reader.clients(clients);
+    let derived = reader.derived(derived);
     let (rules, mut links) = reader.rules(rules);
     let resources = reader.resources(resources, &mut links);
     if reader.findings.has_errors() {
@@ -102,6 +104,7 @@ pub(super) fn policy(
         denies_unknown_clients: unknown_clients == Some("deny"),
         attributes: reader.attributes,
         clients,
+        derived,
         rules,
         resources,
     })

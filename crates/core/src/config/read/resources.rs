@@ -2,7 +2,7 @@
 
 use alloc::{collections::BTreeMap, format, vec::Vec};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smol_str::{SmolStr, StrExt};
 
 use super::{Reader, links::Links};
@@ -12,7 +12,8 @@ use crate::{
         json::{Member, Node, Value},
         vocabulary,
     },
-    policy::{Attribute, Condition, Cost, Group, MethodCosts, Resource},
+    engine::Step,
+    policy::{Attribute, Condition, Cost, Group, Mention, MethodCosts, Resource},
     text::{Quoted, did_you_mean},
 };
 
@@ -67,7 +68,7 @@ impl Reader<'_> {
         Some(Resource {
             index,
             name: SmolStr::new(&member.name),
-            mentions: links.mentions(&rules, self.findings),
+            mentions: self.mentions(node, &rules, links),
             condition: condition.unwrap_or(Some(Condition::always()))?,
             group: group.map(|name| Group { name: name.into(), first: index }),
             action,
@@ -77,6 +78,37 @@ impl Reader<'_> {
             name_span: member.name_span.clone(),
             cost_span: node.get("cost").map_or(&member.name_span, |cost| &cost.span).clone(),
         })
+    }
+
+    /// What `rules` come to, and then those of any `then`.
+    fn mentions(
+        &mut self,
+        resource: &Node<'_>,
+        rules: &[(&str, &Node<'_>)],
+        links: &mut Links<'_>,
+    ) -> Vec<Mention> {
+        let mut mentions = links.mentions(rules, self.findings);
+        let is_dry = self.flag(resource, "dryRun");
+        mentions.iter_mut().for_each(|it| it.step.is_dry = is_dry);
+        if let Some(then) = resource.get("then")
+            && self.fields(then, "`then`", vocabulary::THEN, []).is_some()
+        {
+            let step = Step { is_later: true, is_dry: self.flag(then, "dryRun") };
+            let names = then.get("rules").map(|it| self.names(it, "rules")).unwrap_or_default();
+            let later = links.mentions(&names, self.findings);
+            let first: HashSet<_> = mentions.iter().map(|it| it.rule).collect();
+            if later.iter().any(|it| first.contains(&it.rule)) {
+                self.findings.error(then.span.clone(), "a rule is both in `rules` and in `then`");
+            }
+            mentions.extend(later.into_iter().map(|it| Mention { step, ..it }));
+        }
+        if let Some(other) = resource.member("countIf").or(resource.member("finalCost"))
+            && mentions.iter().any(|it| it.step != Step::FIRST)
+        {
+            let cause = format!("{} does not go with `dryRun` or `then`", Quoted(&other.name));
+            self.findings.error(other.name_span.clone(), cause);
+        }
+        mentions
     }
 
     fn action(&mut self, resource: &Node<'_>) -> Option<ResourceAction> {

@@ -112,11 +112,10 @@ impl Reader<'_> {
         let name = SmolStr::new(&member.name);
         let quota =
             |variant| Quota::new(name.clone(), parameters.window_ms(variant), kind.holds_leases);
-        let objection =
-            || Arc::new(Extras { shadow_denied: vec![name.clone()], ..Extras::default() });
+        let objection = Arc::new(Extras { shadow_denied: vec![name.clone()], ..Extras::default() });
         Some(Rule {
             quotas: (0..variants.len()).map(quota).collect(),
-            sole_objection: shadow.then(objection),
+            sole_objection: Some(objection),
             name,
             kind,
             key,

@@ -72,6 +72,7 @@ impl Reader<'_> {
 
     fn written_setting(&mut self, node: &Node<'_>, field: &'static Field) -> Option<Setting> {
         let value = match field.shape {
+            Shape::Count => SettingValue::Number(self.whole_number(node, field.name)?),
             Shape::Amount => SettingValue::Number(self.amount(node, field.name)?),
             Shape::Duration { least_ms } => {
                 SettingValue::Number(self.duration_ms(node, field.name, least_ms)?)

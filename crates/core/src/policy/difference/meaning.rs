@@ -11,11 +11,12 @@ use smol_str::SmolStr;
 
 use crate::{
     Policy, ResourceAction,
+    engine::Step,
     kind::{Fields, RuleKind, SettingValue},
-    kinds::{CalendarWindow, LeakyBucket, TokenBucketRule},
+    kinds::{CalendarWindow, LeakyBucket, NginxBucket, TokenBucketRule},
     policy::{
-        Attribute, Clause, Comparison, Condition, Cost, Networks, Pattern, Predicate, Resource,
-        Rule, Schedule, Test as Compiled,
+        Attribute, Clause, Comparison, Condition, Cost, Derived, Filter, Networks, Pattern, Piece,
+        Predicate, Resource, Rule, Schedule, Test as Compiled,
         address::PrefixLengths,
         clients::Profile,
         path::{Position, Segment},
@@ -189,7 +190,8 @@ impl<'p> RuleMeaning<'p> {
 }
 
 fn amounts<'p>(rule: &Rule, fields: &'p Fields) -> Amounts<'p> {
-    let has_rate = [TokenBucketRule::NAME, LeakyBucket::NAME].contains(&rule.kind());
+    let has_rate =
+        [TokenBucketRule::NAME, LeakyBucket::NAME, NginxBucket::NAME].contains(&rule.kind());
     let per_ms = has_rate.then(|| fields.number("per").ok()).flatten();
     let values = fields.settings.iter().filter_map(|setting| {
         Some(match (setting.field.name, setting.value.number(), per_ms) {
@@ -225,7 +227,7 @@ pub(super) struct ResourceMeaning<'p> {
     action: (Option<ResourceAction>, bool),
     cost: Price<'p>,
     ending: Option<Ending<'p>>,
-    mentions: Vec<(&'p str, u64)>,
+    mentions: Vec<(&'p str, u64, Step)>,
 }
 
 #[derive(PartialEq, Eq)]
@@ -273,9 +275,29 @@ impl<'p> ResourceMeaning<'p> {
             action: (resource.action, resource.is_shadow),
             cost: price(&resource.cost),
             ending,
-            mentions: sorted(mentions.map(|it| (&*policy.rules()[it.rule].name, it.times))),
+            mentions: sorted(
+                mentions.map(|it| (&*policy.rules()[it.rule].name, it.times, it.step)),
+            ),
         }
     }
+}
+
+/// Text, or the name of an attribute with any filter.
+type Spelt<'p> = Result<&'p str, (&'p str, &'p Option<Filter>)>;
+
+pub(super) fn derived_meaning<'p>(
+    derived: &'p Derived,
+    policy: &'p Policy,
+    digests: &mut Digests,
+) -> Vec<(Alternatives<'p>, Vec<Spelt<'p>>)> {
+    let spelt = |piece: &'p Piece| match piece {
+        Piece::Text(text) => Ok(&**text),
+        Piece::Value(attribute, filter) => Err((policy.attributes().name(*attribute), filter)),
+    };
+    let case = |(when, value): &'p (Condition, Vec<Piece>)| {
+        (alternatives(when, policy, &|_| false, digests), value.iter().map(spelt).collect())
+    };
+    derived.cases.iter().map(case).collect()
 }
 
 /// An empty value is the same as a missing one.

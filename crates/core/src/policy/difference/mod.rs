@@ -9,7 +9,7 @@ use alloc::{string::String, vec::Vec};
 
 use serde::Serialize;
 
-use self::meaning::profile_meaning;
+use self::meaning::{Digests, derived_meaning, profile_meaning};
 use super::{Attribute, Condition, Policy, Rule};
 
 /// A sort of thing that a config has.
@@ -18,7 +18,7 @@ use super::{Attribute, Condition, Policy, Rule};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub enum ConfigPart {
-    /// `unknownClients` or `paths`.
+    /// `unknownClients`, `paths` or an entry of `attributes`.
     Setting,
     /// A plan of a plan file.
     Plan,
@@ -100,6 +100,7 @@ impl Policy {
     pub fn differences(&self, new: &Self) -> Vec<Difference> {
         let (policies, mut found) = ([self, new], Vec::new());
         settings(policies, &mut found);
+        attributes(policies, &mut found);
         rules::compare(policies, &mut found);
         resources::compare(policies, &mut found);
         clients(policies, &mut found);
@@ -132,6 +133,25 @@ fn settings(policies @ [old, new]: [&Policy; 2], found: &mut Vec<Difference>) {
     if old.ignores_path_case() != new.ignores_path_case() {
         let difference = Difference::new(part, "paths", both, signs_of_a_path);
         found.extend(difference.signs.iter().all(|it| !it.is_empty()).then_some(difference));
+    }
+}
+
+fn attributes(policies: [&Policy; 2], found: &mut Vec<Difference>) {
+    let (lists, mut digests) = (policies.map(Policy::derived), Digests::new());
+    let find = |side: usize, index: usize| {
+        let attributes = policies[1 - side].attributes();
+        attributes.derived_place(attributes.find(&lists[side][index].name)?)
+    };
+    for places in paired(lists.map(<[_]>::len), find) {
+        // One that comes or goes belongs to the change of whatever reads it.
+        if let [Some(old), Some(new)] = at(places, |side, index| {
+            derived_meaning(&lists[side][index], policies[side], &mut digests)
+        }) && old != new
+        {
+            let name = &lists[0][places[0].unwrap_or_default()].name;
+            let signs = |policy: &Policy| (0..policy.resources().len()).map(Sign::Resource);
+            found.push(Difference::new(ConfigPart::Setting, name, policies.map(Some), signs));
+        }
     }
 }
 

@@ -9,8 +9,8 @@ mod tree;
 pub(crate) use pattern::{Pattern, Position, Segment};
 pub(crate) use patterns::Patterns;
 pub(crate) use readings::Readings;
-pub(crate) use spelling::as_read;
 pub use spelling::path_end;
+pub(crate) use spelling::{as_read, without_origin};
 pub(super) use tree::PathTree;
 
 /// One reading of a request's path, clean and split into segments.

@@ -16,12 +16,16 @@ pub fn path_end(target: &[u8]) -> usize {
 
 /// Returns the path of a request's target, without any scheme, host, query or fragment.
 pub(super) fn path_of(target: &str) -> &str {
-    let path = &target[..path_end(target.as_bytes())];
-    match path.split_once("://") {
-        Some((scheme, rest)) if !scheme.contains('/') => {
+    without_origin(&target[..path_end(target.as_bytes())])
+}
+
+/// Returns a request's target without any scheme and host.
+pub(crate) fn without_origin(target: &str) -> &str {
+    match target.find(['/', '?']).filter(|&at| target[..at].ends_with(':')) {
+        Some(at) if let Some(rest) = target[at..].strip_prefix("//") => {
             rest.find('/').map_or("", |at| &rest[at..])
         }
-        _ => path,
+        _ => target,
     }
 }
 

@@ -1,0 +1,118 @@
+//! Writes other numbers into a config's own lines.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::{
+    NginxConfig, Place,
+    model::{Http, Use},
+    read::Span,
+};
+
+/// Where the numbers of a zone and of its uses are written.
+#[derive(Debug)]
+pub(crate) struct ZoneText {
+    pub(crate) name: String,
+    pub(crate) span: Span,
+    /// The word `rate=…`, or the place for it. A zone of connections has none.
+    rate: Option<Span>,
+    /// Each word `burst=…` or the place for it, or each number of connections.
+    amounts: BTreeSet<Span>,
+}
+
+/// New numbers for a zone and all of its uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Amounts {
+    /// For `limit_req`.
+    Requests {
+        /// The requests in each `per_ms`.
+        rate: u64,
+        /// A second or a minute.
+        per_ms: u64,
+        /// The `burst`.
+        burst: u64,
+    },
+    /// For `limit_conn`.
+    Connections(u64),
+}
+
+/// A line of the config, with new numbers in it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ChangedLine {
+    /// Where it is.
+    pub place: Place,
+    /// What it should be.
+    pub text: String,
+}
+
+impl ZoneText {
+    pub(crate) fn all(http: &Http<'_>) -> Vec<Self> {
+        let mut zones: Vec<_> = (http.zones.iter())
+            .map(|zone| Self {
+                name: zone.name.to_owned(),
+                span: zone.directive.span,
+                rate: zone.rate.map(|_| zone.directive.span_or_place_of("rate=")),
+                amounts: BTreeSet::new(),
+            })
+            .collect();
+        for Use { zone, directive, .. } in &http.uses {
+            let zone = &mut zones[*zone];
+            zone.amounts.insert(match zone.rate {
+                Some(_) => directive.span_or_place_of("burst="),
+                None => directive.arguments[1].span,
+            });
+        }
+        zones
+    }
+}
+
+impl NginxConfig {
+    /// The lines that change if the zones of these names get these numbers.
+    pub fn changed_lines(&self, zones: &[(&str, Amounts)]) -> Vec<ChangedLine> {
+        let mut lines = BTreeMap::<Span, Vec<_>>::new();
+        for (span, word) in self.edits(zones) {
+            lines.entry(self.sources.line_around(span)).or_default().push((span, word));
+        }
+        let changed = lines.into_iter().filter_map(|(line, edits)| {
+            let text = self.spliced(line, edits);
+            let place = self.sources.place(line);
+            (text != self.sources.text(line)).then_some(ChangedLine { place, text })
+        });
+        changed.collect()
+    }
+
+    fn edits(&self, zones: &[(&str, Amounts)]) -> BTreeMap<Span, String> {
+        let (mut edits, wanted) = (BTreeMap::new(), BTreeMap::from_iter(zones.iter().copied()));
+        for zone in &self.zones {
+            match (wanted.get(&*zone.name), zone.rate) {
+                (Some(&Amounts::Requests { rate, per_ms, burst }), Some(span)) => {
+                    let unit = if per_ms == 1000 { 's' } else { 'm' };
+                    edits.insert(span, format!("rate={rate}r/{unit}"));
+                    // nginx takes no `burst=0`.
+                    let word = if burst == 0 { String::new() } else { format!("burst={burst}") };
+                    edits.extend(zone.amounts.iter().map(|&span| (span, word.clone())));
+                }
+                (Some(Amounts::Connections(limit)), None) => {
+                    edits.extend(zone.amounts.iter().map(|&span| (span, limit.to_string())));
+                }
+                _ => {}
+            }
+        }
+        edits
+    }
+
+    fn spliced(&self, whole: Span, edits: Vec<(Span, String)>) -> String {
+        let (mut text, mut rest) = (String::new(), whole);
+        for (span, word) in edits {
+            text.push_str(self.sources.text(Span { end: span.start, ..rest }));
+            match (span.start == span.end, word.is_empty()) {
+                (true, false) => text.push(' '),
+                (false, true) => _ = text.ends_with(' ').then(|| text.pop()),
+                _ => {}
+            }
+            text.push_str(&word);
+            rest.start = span.end;
+        }
+        text + self.sources.text(rest)
+    }
+}
