@@ -2,6 +2,7 @@
 
 use serde::Serialize;
 use tokenweir_core::{Checked, Diagnostic, ParseError, Policy, Quoted, driver::Rule};
+use tokenweir_nginx::NginxConfig;
 
 /// The rules or resources that one note names. The rest are counted.
 const MOST_NAMED: usize = 100;
@@ -47,7 +48,8 @@ pub fn check(checked: &Checked) -> CheckReport {
         omitted_errors: checked.omitted_errors(),
         warnings: checked.warnings().to_vec(),
         omitted_warnings: checked.omitted_warnings(),
-        notes: policy.map(notes).unwrap_or_default(),
+        // nginx enforces its own config.
+        notes: policy.filter(|it| NginxConfig::of(it).is_none()).map(notes).unwrap_or_default(),
         rules: policy.map_or(0, |policy| policy.rule_names().len()),
         resources: json_policy.map_or(0, |policy| policy.resource_names().len()),
         clients: policy.map_or(0, Policy::client_count),

@@ -26,6 +26,7 @@ mod groups;
 mod inspect;
 mod leases;
 mod needs;
+mod nginx;
 mod observer;
 mod pass;
 mod replay;
@@ -53,6 +54,7 @@ pub use inspect::{
     StatusCount, inspect,
 };
 pub use needs::add_needs;
+pub use nginx::{Agreement, Disagreement, UnfollowedDirective, UnfollowedReport};
 pub use replay::{
     BlockReport, ClientReport, DenialRun, GroupReport, Replay, ReplayOptions, ReplayReport,
     ResourceReport, RuleReport, WorstMinute, replay, replay_into, replay_into_with, replay_with,

@@ -54,7 +54,9 @@ impl Secrets {
     /// Whether an attribute's values are secrets. Its own name counts too, since one that comes from
     /// a path or a profile has no column.
     pub fn covers(&self, attribute: &str) -> bool {
-        self.attributes.iter().any(|it| it == attribute) || is_named_like_a_secret(attribute)
+        // A variable of an nginx config may be made of any of them.
+        self.attributes.iter().any(|it| it == attribute || attribute.starts_with('$'))
+            || is_named_like_a_secret(attribute)
     }
 
     /// An attribute's value as people may see it. A secret becomes its first few characters and a

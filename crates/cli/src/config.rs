@@ -5,6 +5,7 @@ use std::{io::Read, path::Path};
 use tokenweir_core::{
     Checked, ConfigError, ConfigReader, Policy, config_text, limits::MAX_CONFIG_BYTES,
 };
+use tokenweir_nginx::{Disk, Unfollowed};
 
 use crate::{
     failure::Failure,
@@ -15,6 +16,21 @@ use crate::{
 pub(crate) struct Config {
     pub(crate) name: String,
     pub(crate) bytes: Vec<u8>,
+    includes: Disk,
+}
+
+/// The flag that goes on without what an nginx config has, and no policy can.
+#[derive(clap::Args)]
+pub(crate) struct UnfollowedArgs {
+    /// Go on without the directives of an nginx config that cannot be followed
+    #[arg(long)]
+    allow_unfollowed: bool,
+}
+
+impl UnfollowedArgs {
+    pub(crate) fn or(&self, otherwise: Unfollowed) -> Unfollowed {
+        if self.allow_unfollowed { Unfollowed::Allow } else { otherwise }
+    }
 }
 
 impl Config {
@@ -23,7 +39,7 @@ impl Config {
         // One byte more than the limit is enough to refuse it.
         let limit = MAX_CONFIG_BYTES as u64 + 1;
         match input::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)) {
-            Ok(_) => Ok(Self { name, bytes }),
+            Ok(_) => Ok(Self { name, bytes, includes: Disk::beside(path) }),
             Err(cause) => Err(Failure::io(format_args!("read {name}"), &cause)),
         }
     }
@@ -33,8 +49,9 @@ impl Config {
     }
 
     /// Checks the config, and prints its warnings.
-    pub(crate) fn check(&self) -> Checked {
-        let checked = ConfigReader::new().check_bytes(&self.bytes);
+    pub(crate) fn check(&self, unfollowed: Unfollowed) -> Checked {
+        let checked =
+            tokenweir_nginx::check(&ConfigReader::new(), &self.bytes, &self.includes, unfollowed);
         for warning in checked.warnings() {
             print::diagnostic(Severity::Warning, &self.name, warning, &[]);
         }
@@ -47,8 +64,12 @@ impl Config {
 
     /// The policy, with its unlisted clients on `default_plan` if there is one. It prints the
     /// config's warnings.
-    pub(crate) fn policy(&self, default_plan: Option<&str>) -> Result<Policy, Failure> {
-        let policy = self.check().into_policy().map_err(|error| self.invalid(error))?;
+    pub(crate) fn policy(
+        &self,
+        default_plan: Option<&str>,
+        unfollowed: Unfollowed,
+    ) -> Result<Policy, Failure> {
+        let policy = self.check(unfollowed).into_policy().map_err(|error| self.invalid(error))?;
         match default_plan {
             Some(plan) => (policy.with_default_plan(plan))
                 .map_err(|error| Failure::Message(format!("{}: {error}", self.name))),

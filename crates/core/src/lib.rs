@@ -89,7 +89,9 @@ pub mod driver {
             Readout, Receipt, Shards, Sight, Task, Time,
         },
         forwarded::{Picked, Proxies},
-        kinds::{CalendarWindow, Concurrency, FixedWindow, NginxBucket, SlidingWindow, TokenBucketRule},
+        kinds::{
+            CalendarWindow, Concurrency, FixedWindow, NginxBucket, SlidingWindow, TokenBucketRule,
+        },
         policy::{
             Amount, Client, ConfigEdit, ConfigPart, CostBasis, Difference, Input, Rule, Sign,
             Standing, address::without_port, path::path_end,

@@ -7,6 +7,10 @@
 #[must_use]
 pub struct Needs {
     attributes: Vec<Need>,
+    /// Whether `ip` is the address that connected, unless the user names proxies.
+    pub(crate) takes_connected_address: bool,
+    /// Those to try on a log whose format the user does not name.
+    pub(crate) patterns: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -62,6 +66,14 @@ impl Needs {
     /// Marks an attribute as an amount. `12.0` and `1.2e1` in it are read as `12`.
     pub fn number(self, name: &str) -> Self {
         self.with(name, |need| need.is_number = true)
+    }
+
+    /// Reads logs as the nginx that has these `log_format`s would mean them. Its `$remote_addr` is
+    /// what it limits by, whatever `X-Forwarded-For` says.
+    #[doc(hidden)]
+    pub fn as_nginx(mut self, log_formats: &[String]) -> Self {
+        self.patterns.extend_from_slice(log_formats);
+        Self { takes_connected_address: true, ..self }
     }
 
     fn with(mut self, name: &str, change: impl FnOnce(&mut Need)) -> Self {

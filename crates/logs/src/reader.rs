@@ -49,6 +49,8 @@ impl Setup {
         }
         formats::check_pattern(options)?;
         let (times, proxies) = (TimeReader::new(options)?, fields::proxies(options)?);
+        let proxies = proxies
+            .filter(|_| !needs.takes_connected_address || !options.trusted_proxies.is_empty());
         Ok(Self {
             options: Arc::new(options.clone()),
             needs: Arc::new(needs.clone()),

@@ -111,6 +111,8 @@ pub enum NoticeKind {
     DefaultUsed,
     /// The choice of rows may not be what was meant.
     Selection,
+    /// Rows could meet a directive of an nginx config that cannot be followed.
+    Unfollowed,
 }
 
 /// The bad rows that were skipped.

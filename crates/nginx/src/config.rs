@@ -31,7 +31,7 @@ pub struct NginxConfig {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Place {
-    /// The file, unless it is the config's own.
+    /// The file, if it has a name.
     pub file: Option<String>,
     /// The line, counted from 1.
     pub line: usize,
@@ -62,7 +62,11 @@ impl NginxConfig {
             gaps: gaps.collect(),
             probe: probe.map(|json| reader.parse(&json)).transpose()?,
             zones: ZoneText::all(http),
-            log_formats: http.log_formats.clone(),
+            log_formats: http
+                .log_formats
+                .iter()
+                .map(|&it| format!("{};", sources.text(it)))
+                .collect(),
             sources,
             json,
             blocks,

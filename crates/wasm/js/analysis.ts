@@ -29,6 +29,8 @@ export interface InspectOptions extends LogOptions, InspectGoal {}
 export interface ReplayOptions extends LogOptions, ReplayGoal {
   /** Puts every client that is not listed on this plan. */
   defaultPlan?: string;
+  /** Goes on without the directives of an nginx config that cannot be followed. */
+  allowUnfollowed?: boolean;
 }
 
 /** The same for a diff, and the bounds of its `gate`. */
@@ -40,6 +42,8 @@ export interface TuneOptions extends LogOptions, TuneGoal {
   config?: Source;
   /** Puts every client that the config does not list on this plan. */
   defaultPlan?: string;
+  /** Goes on without the directives of an nginx config that cannot be followed. */
+  allowUnfollowed?: boolean;
 }
 
 /** Options that ask for a report as text. `top` is how many rows each table shows. */

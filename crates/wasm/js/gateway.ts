@@ -52,7 +52,7 @@ export class Gateway {
   #keyAttributes: readonly string[] = [];
 
   /**
-   * @param config A plan file or a JSON policy.
+   * @param config A plan file, a JSON policy or an nginx config.
    * @throws {ParseError} If the config has errors.
    */
   constructor(config: Source) {

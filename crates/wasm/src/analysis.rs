@@ -4,6 +4,7 @@ use js_sys::Uint8Array;
 use serde::{Deserialize, Serialize};
 use tokenweir_analysis::{BadTests, Gate, InspectOptions, ReplayOptions, Selection, TuneOptions};
 use tokenweir_core::ConfigReader;
+use tokenweir_nginx::{NoFiles, Unfollowed};
 use tokenweir_report::Document;
 use wasm_bindgen::prelude::*;
 
@@ -14,7 +15,13 @@ use crate::output::parsed;
 /// Lists a config's errors and warnings.
 #[wasm_bindgen(unchecked_return_type = "CheckReport")]
 pub fn check(config: &Uint8Array) -> Result<JsValue, JsValue> {
-    parsed(&tokenweir_analysis::check(&ConfigReader::new().check_bytes(&config_bytes(config))))
+    let checked = tokenweir_nginx::check(
+        &ConfigReader::new(),
+        &config_bytes(config),
+        &NoFiles,
+        Unfollowed::StopIfMet,
+    );
+    parsed(&tokenweir_analysis::check(&checked))
 }
 
 /// Runs files of tests against `config`.
@@ -27,8 +34,11 @@ pub fn test(
     let name =
         |index| if tests.len() == 1 { "tests".to_owned() } else { format!("tests[{index}]") };
     let files = Vec::from_iter(tests.iter().map(config_bytes));
-    let report = tokenweir_analysis::test(&Config::read("config", config)?.policy, &files)
-        .map_err(|BadTests { file, errors, .. }| parse_error(&name(file), &errors))?;
+    let report = tokenweir_analysis::test(
+        &Config::read("config", config, Unfollowed::Refuse)?.policy,
+        &files,
+    )
+    .map_err(|BadTests { file, errors, .. }| parse_error(&name(file), &errors))?;
     match as_junit {
         true => {
             Ok(tokenweir_report::junit(&report, &Vec::from_iter((0..tests.len()).map(name))).into())
@@ -58,8 +68,10 @@ pub fn replay(
 ) -> Result<JsValue, JsValue> {
     let mut options = Options::parse(options)?;
     let (plan, output) = (default_plan(&mut options)?, Output::take(&mut options)?);
+    let unfollowed = unfollowed(&mut options)?;
     let goal = replay_options(&mut options, &output)?;
-    let policy = Config::read("config", config)?.with_default_plan(plan.as_deref())?.policy;
+    let policy =
+        Config::read("config", config, unfollowed)?.with_default_plan(plan.as_deref())?.policy;
     let report = tokenweir_analysis::replay_with(&policy, &goal, &mut options.into_logs(logs)?)
         .map_err(log_error)?;
     output.of(&report, |top| tokenweir_report::replay(&report, &policy, top))
@@ -75,12 +87,13 @@ pub fn diff(
 ) -> Result<JsValue, JsValue> {
     let mut options = Options::parse(options)?;
     let (plan, output) = (default_plan(&mut options)?, Output::take(&mut options)?);
+    let unfollowed = unfollowed(&mut options)?;
     let goal = replay_options(&mut options, &output)?;
     let gate: Gate =
         options.take(&["maxNewlyDenied", "maxNewlyAllowed", "maxDelay", "requireCoverage"])?;
     gate.check().map_err(log_error)?;
-    let old = Config::read("oldConfig", before)?.with_default_plan(plan.as_deref())?;
-    let new = Config::read("newConfig", after)?.with_default_plan(plan.as_deref())?;
+    let old = Config::read("oldConfig", before, unfollowed)?.with_default_plan(plan.as_deref())?;
+    let new = Config::read("newConfig", after, unfollowed)?.with_default_plan(plan.as_deref())?;
     let report = tokenweir_analysis::diff_with(
         &old.policy,
         &new.policy,
@@ -101,6 +114,7 @@ pub fn tune(
 ) -> Result<JsValue, JsValue> {
     let mut options = Options::parse(options)?;
     let (plan, output) = (default_plan(&mut options)?, Output::take(&mut options)?);
+    let unfollowed = unfollowed(&mut options)?;
     let mut goal: TuneOptions = options.take(&[
         "refill",
         "per",
@@ -116,7 +130,7 @@ pub fn tune(
     let report = match config {
         Some(config) => {
             let Config { text, policy } =
-                Config::read("config", &config)?.with_default_plan(plan.as_deref())?;
+                Config::read("config", &config, unfollowed)?.with_default_plan(plan.as_deref())?;
             tokenweir_analysis::tune_config(&policy, &text, &goal, &mut rows)
         }
         None if plan.is_some() => {
@@ -172,6 +186,16 @@ fn replay_options(options: &mut Options, output: &Output) -> Result<ReplayOption
     goal.user_agents |= output.format.is_some_and(|it| it != Format::Json);
     goal.rows = selection(options)?;
     Ok(goal)
+}
+
+fn unfollowed(options: &mut Options) -> Result<Unfollowed, JsValue> {
+    #[derive(Deserialize)]
+    #[serde(rename_all = "camelCase")]
+    struct Choice {
+        allow_unfollowed: Option<bool>,
+    }
+    let Choice { allow_unfollowed } = options.take(&["allowUnfollowed"])?;
+    Ok(if allow_unfollowed == Some(true) { Unfollowed::Allow } else { Unfollowed::StopIfMet })
 }
 
 fn default_plan(options: &mut Options) -> Result<Option<String>, JsValue> {

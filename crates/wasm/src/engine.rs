@@ -13,6 +13,7 @@ use tokenweir_core::{
     },
 };
 use tokenweir_logs::{Needs, Reading, RowSource};
+use tokenweir_nginx::Unfollowed;
 use tsify::Tsify;
 use wasm_bindgen::prelude::*;
 
@@ -51,7 +52,7 @@ impl Engine {
     /// Reads a config.
     #[wasm_bindgen(constructor)]
     pub fn new(config: &Uint8Array) -> Result<Self, JsValue> {
-        let mut gateway = Gateway::new(Config::read("config", config)?.policy);
+        let mut gateway = Gateway::new(Config::read("config", config, Unfollowed::Refuse)?.policy);
         gateway.count_leases_from(u128::from(js_sys::Math::random().to_bits()) << 64);
         Ok(Self { gateway, given_time: None })
     }
@@ -59,7 +60,7 @@ impl Engine {
     /// Changes the config, and keeps usage.
     #[wasm_bindgen(js_name = setConfig)]
     pub fn set_config(&mut self, config: &Uint8Array) -> Result<(), JsValue> {
-        self.gateway.set_policy(Config::read("config", config)?.policy);
+        self.gateway.set_policy(Config::read("config", config, Unfollowed::Refuse)?.policy);
         Ok(())
     }
 

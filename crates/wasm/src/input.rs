@@ -5,8 +5,9 @@ use std::io::{self, Read};
 use js_sys::Uint8Array;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
-use tokenweir_core::{Policy, config_text, limits::MAX_CONFIG_BYTES};
+use tokenweir_core::{ConfigReader, Policy, config_text, limits::MAX_CONFIG_BYTES};
 use tokenweir_logs::{Log, Logs, ReadOptions};
+use tokenweir_nginx::{NoFiles, Unfollowed, is_nginx};
 use wasm_bindgen::prelude::*;
 
 use crate::errors::{parse_error, range_error, type_error};
@@ -24,10 +25,20 @@ pub(crate) struct Config {
 
 impl Config {
     /// Reads the argument called `source`.
-    pub(crate) fn read(source: &str, config: &Uint8Array) -> Result<Self, JsValue> {
+    pub(crate) fn read(
+        source: &str,
+        config: &Uint8Array,
+        unfollowed: Unfollowed,
+    ) -> Result<Self, JsValue> {
         let bytes = config_bytes(config);
-        config_text(&bytes)
-            .and_then(|text| Ok(Self { policy: Policy::parse(text)?, text: text.to_owned() }))
+        let policy = match is_nginx(&bytes) {
+            true => tokenweir_nginx::check(&ConfigReader::new(), &bytes, &NoFiles, unfollowed)
+                .into_policy(),
+            // This spares the search for warnings.
+            false => config_text(&bytes).and_then(Policy::parse),
+        };
+        policy
+            .map(|policy| Self { policy, text: String::from_utf8_lossy(&bytes).into_owned() })
             .map_err(|error| parse_error(source, error.errors()))
     }
 

@@ -16,6 +16,8 @@ type ParseError = Diagnostic;
 
 /** A remark on a place in a text. */
 export interface Diagnostic {
+    /** In the output of `nginx -T`, the file that it is in. */
+    file?: string;
     /** The line, counted from 1. */
     line: number;
     /** The first column of the span, in characters, counted from 1. */

@@ -19,7 +19,7 @@ pub use self::{
 };
 use crate::{
     Bans, Observer, Origin, ReplayOptions, Replayed, coverage::Coverage, delays::Delays,
-    groups::Groups, replay_under, timeline::Series,
+    groups::Groups, nginx::count_unfollowed, replay_under, timeline::Series,
 };
 
 /// Decides each row under both configs, in one pass.
@@ -48,8 +48,11 @@ pub fn diff_with(
 ) -> Result<DiffReport, LogError> {
     let setup = options.setup(&[old, new], Needs::new(), rows)?;
     let mut changes = Changes::new([old, new], !setup.lens.by.is_empty());
-    let Replayed { reading, if_spread, left_out_rows, retries } =
+    let Replayed { mut reading, if_spread, left_out_rows, retries } =
         replay_under([old, new], rows, &setup, &mut changes)?;
+    for policy in [old, new] {
+        count_unfollowed(policy, &setup, rows, &mut reading)?;
+    }
     let groups = changes.groups.take().map(|groups| {
         let measure = |it: &GroupChange| (it.newly_denied, it.newly_allowed, it.requests);
         let all = groups.into_report(&setup.lens.by, measure);

@@ -9,6 +9,7 @@ mod written;
 
 use tokenweir_core::{Decision, Gateway, Policy, RequestError, driver::Detail};
 use tokenweir_logs::{LogError, Needs, Reading, Row, RowSource};
+use tokenweir_nginx::NginxConfig;
 
 use self::tally::Tally;
 pub use self::{
@@ -20,7 +21,12 @@ pub use self::{
     tally::all_unknown_notice,
     written::{replay_into, replay_into_with},
 };
-use crate::{Observer, Origin, Replayed, Replayer, Setup, observer::Source, replay_under};
+use crate::{
+    Observer, Origin, Replayed, Replayer, Setup,
+    nginx::{Comparing, count_unfollowed},
+    observer::Source,
+    replay_under,
+};
 
 /// Decides each row under `policy`. The crate's own page has an example.
 pub fn replay(policy: &Policy, rows: &mut impl RowSource) -> Result<ReplayReport, LogError> {
@@ -41,14 +47,17 @@ pub(crate) fn report_on(
     setup: &Setup,
     rows: &mut impl RowSource,
 ) -> Result<ReplayReport, LogError> {
-    let mut tally = Tally::new(policy, &setup.lens.by);
-    let Replayed { reading, if_spread, left_out_rows, mut retries } =
+    let compared = NginxConfig::of(policy).filter(|_| setup.waits.is_empty()).map(|_| policy);
+    let mut tally = Comparing::new(Tally::new(policy, &setup.lens.by), compared);
+    let Replayed { mut reading, if_spread, left_out_rows, mut retries } =
         replay_under([policy], rows, setup, &mut tally)?;
     Ok(ReplayReport {
+        unfollowed: count_unfollowed(policy, setup, rows, &mut reading)?,
+        agreement: tally.agreement(&reading),
         rate_limited_if_spread: if_spread.map(|totals| totals.rate_limited),
         left_out_rows,
         retries: retries.pop(),
-        ..tally.into_report(policy, reading)
+        ..tally.observer.into_report(policy, reading)
     })
 }
 

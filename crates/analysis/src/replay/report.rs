@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::Serialize;
 use tokenweir_logs::Reading;
 
-use crate::{BannedKey, RetryReport, Timeline, Waits};
+use crate::{Agreement, BannedKey, RetryReport, Timeline, UnfollowedReport, Waits};
 
 /// How a config decides some logs. Times are in milliseconds since the Unix epoch.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -37,7 +37,7 @@ pub struct ReplayReport {
     pub unknown_clients: BTreeMap<String, u64>,
     /// Each enforced rule. In a plan file, each plan.
     pub rules: BTreeMap<String, RuleReport>,
-    /// Each shadow rule, with what it would have denied.
+    /// Each shadow rule, and each rule in a dry run, with what it would have denied.
     pub shadow_rules: BTreeMap<String, RuleReport>,
     /// How many bans enforced rules began.
     pub bans: u64,
@@ -63,6 +63,12 @@ pub struct ReplayReport {
     /// What retries did, if there were to be any. All else counts each row once, by its last try.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub retries: Option<RetryReport>,
+    /// Under an nginx config, how the verdicts compare with the logs' `$limit_req_status`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub agreement: Option<Agreement>,
+    /// The rows that could meet what such a config has and cannot be followed, if there are any.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfollowed: Option<UnfollowedReport>,
     /// The `allowed` and the `denied` over time.
     pub timeline: Timeline,
     /// How many rows were decided and not reported, if rows were chosen.

@@ -27,7 +27,8 @@ pub(super) struct Tally {
     clients: Clients,
     bans: Bans,
     blocks: Blocks,
-    rules: Vec<RuleTally>,
+    /// Where each is enforced, and where it only reports.
+    rules: Vec<[RuleTally; 2]>,
     resources: Vec<ResourceReport>,
     denials: Busiest<MINUTE_MS>,
     delays: Delays,
@@ -54,7 +55,7 @@ impl Tally {
             clients: Clients::default(),
             bans: Bans::default(),
             blocks: Blocks::new(policy),
-            rules: vec![RuleTally::default(); policy.rules().len()],
+            rules: vec![Default::default(); policy.rules().len()],
             resources: vec![ResourceReport::default(); policy.resource_names().len()],
             denials: Busiest::default(),
             delays: Delays::default(),
@@ -66,12 +67,17 @@ impl Tally {
 
     pub(super) fn into_report(self, policy: &Policy, mut reading: Reading) -> ReplayReport {
         let (mut rules, mut shadow_rules) = (BTreeMap::new(), BTreeMap::new());
-        for (rule, RuleTally { report, .. }) in policy.rules().iter().zip(self.rules) {
-            let name = rule.name.to_string();
-            if rule.is_shadow {
-                shadow_rules.insert(name, RuleReport { denied: report.over_limit, ..report });
-            } else {
-                rules.insert(name, report);
+        for (rule, tallies) in policy.rules().iter().zip(self.rules) {
+            let [enforced, shadow] = tallies.map(|it| it.report);
+            let has_reported = rule.is_shadow || shadow.requests > 0;
+            if has_reported {
+                shadow_rules.insert(
+                    rule.name.to_string(),
+                    RuleReport { denied: shadow.over_limit, ..shadow },
+                );
+            }
+            if !has_reported || enforced.requests > 0 {
+                rules.insert(rule.name.to_string(), enforced);
             }
         }
         let resources = policy.resource_names().map(str::to_owned).zip(self.resources);
@@ -106,6 +112,8 @@ impl Tally {
             grouped_by: self.by.clone(),
             delays: self.delays.report(&[policy]),
             retries: None,
+            agreement: None,
+            unfollowed: None,
             timeline: self.timeline.into_timeline(["allowed", "denied"]),
             left_out_rows: None,
             reading,
@@ -139,7 +147,7 @@ impl Observer for Tally {
         self.blocks.count(outcome);
         self.bills += 1;
         for (charge, answer) in outcome.settled() {
-            let rule = &mut self.rules[charge.rule as usize];
+            let rule = &mut self.rules[charge.rule as usize][usize::from(charge.is_shadow)];
             rule.report.requests += u64::from(rule.last_met != self.bills);
             rule.last_met = self.bills;
             if !answer.verdict.allows() {
@@ -156,7 +164,7 @@ impl Observer for Tally {
         if reason == Reason::RateLimited {
             self.denials.count(now_ms);
             if let Some((charge, _)) = outcome.denial() {
-                self.rules[charge.rule as usize].report.denied += 1;
+                self.rules[charge.rule as usize][0].report.denied += 1;
             }
         }
     }

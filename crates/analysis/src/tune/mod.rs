@@ -1,6 +1,7 @@
 //! Finds limits that fit some logs.
 
 mod meter;
+mod nginx;
 mod options;
 mod paste;
 mod recorder;
@@ -14,17 +15,21 @@ use std::{io, rc::Rc};
 
 use tokenweir_core::{Policy, Quoted, did_you_mean};
 use tokenweir_logs::{Needs, Notice, NoticeKind, RowSource};
+use tokenweir_nginx::NginxConfig;
 
-pub use self::{
-    options::TuneOptions,
-    report::{KeyAbove, TuneError, TuneReport, TunedLimit, WorstClient},
-};
 use self::{
+    nginx::is_nginx_bucket,
     recorder::{Recorder, Scope, Target},
     refills::Current,
     sizer::{Sizer, Typical, is_bucket},
 };
-use crate::{Replayed, Setup, add_needs, replay_under, selection::Lens, text};
+pub use self::{
+    options::TuneOptions,
+    report::{KeyAbove, TuneError, TuneReport, TunedLimit, WorstClient},
+};
+use crate::{
+    Replayed, Setup, add_needs, nginx::count_unfollowed, replay_under, selection::Lens, text,
+};
 
 /// An answer this many times what nearly all keys need is pointed out.
 const FAR_ABOVE_TYPICAL: u64 = 3;
@@ -73,7 +78,11 @@ pub fn tune_config(
     let mut tuning =
         Tuning { policy, is_users: true, options, answers: Vec::new(), notices: Vec::new() };
     let replayed = tuning.solve(add_needs(Needs::new(), policy), rows)?;
-    let config = paste::config(text, policy, &tuning.answers, &mut tuning.notices);
+    let Tuning { answers, notices, .. } = &mut tuning;
+    let config = match NginxConfig::of(policy) {
+        Some(config) => nginx::lines(config, policy, answers, notices),
+        None => paste::config(text, policy, answers, notices),
+    };
     Ok(tuning.into_report(config, replayed))
 }
 
@@ -107,6 +116,7 @@ impl Tuning<'_> {
         let setup = Setup::through(Lens::new(&options.rows, &[], &[policy], needs, rows)?);
         let mut recorder = Recorder::new(policy, is_wanted.clone(), options.by.is_some());
         let mut replayed = replay_under([policy], rows, &setup, &mut recorder)?;
+        count_unfollowed(policy, &setup, rows, &mut replayed.reading)?;
         if let Some(error) = recorder.failure.take().and_then(Rc::into_inner) {
             return Err(error.into());
         }
@@ -117,12 +127,18 @@ impl Tuning<'_> {
         {
             let rule = policy.rule(target.rule);
             if target.scope == Scope::Whole {
-                mixes_overrides = recording.mixes_overrides;
+                // A zone has one rate for all of its uses.
+                mixes_overrides = recording.mixes_overrides || NginxConfig::of(policy).is_some();
             }
             if (target.scope == Scope::Whole) == (mixes_overrides || rule.variants.len() == 1) {
                 let own_ms =
                     || if is_bucket(rule) { refills::amount(rule, None, "per") } else { 1 };
                 let per_ms = per_ms.filter(|_| is_bucket(rule)).unwrap_or_else(own_ms);
+                if is_nginx_bucket(rule) && options.per.is_some() && nginx::unit(per_ms).is_none() {
+                    return Err(TuneError::Options(
+                        "for nginx, `--per` is `1s` or `1m`".to_owned(),
+                    ));
+                }
                 let (shelf, clients) = (&recorder.shelf, &recorder.clients);
                 self.answer(target, &Sizer { rule, recording, shelf, clients, options, per_ms })?;
             }
@@ -191,7 +207,10 @@ impl Tuning<'_> {
             suggested: at == suggested,
             ..option
         };
-        let options = found.into_iter().enumerate().map(named).collect();
+        let mut options: Vec<_> = found.into_iter().enumerate().map(named).collect();
+        if is_nginx_bucket(rule) {
+            options.iter_mut().for_each(|option| nginx::add_terms(option, sizer.per_ms));
+        }
         self.answers.push(Answer { target, per_ms: sizer.per_ms, options, suggested });
         Ok(())
     }
@@ -210,7 +229,12 @@ impl Tuning<'_> {
             "a bucket".to_owned()
         };
         let mut doubts = Vec::new();
-        if target.scope == Scope::Whole && sizer.rule.variants.len() > 1 {
+        if NginxConfig::of(self.policy).is_some() {
+            let differ = (1..sizer.rule.variants.len()).any(|it| !sizer.rule.is_lifted(it));
+            doubts.extend(differ.then(|| {
+                format!("the uses of {name} share its accounts, so they all get one number")
+            }));
+        } else if target.scope == Scope::Whole && sizer.rule.variants.len() > 1 {
             doubts.push(format!(
                 "keys of {name} carry their usage from one override to another, so it gets one \
                  answer for all of them"
@@ -232,10 +256,12 @@ impl Tuning<'_> {
             && target.resource.is_none()
             && option.amount() >= FAR_ABOVE_TYPICAL * amount.max(3)
         {
+            // A burst leaves out the request that is on time.
+            let [most, amount] =
+                [option.amount(), amount].map(|it| it - u64::from(is_nginx_bucket(sizer.rule)));
             doubts.push(format!(
-                "a few keys make {name} as large as {}, where {percent}% of them need at most {amount}: \
-                 `--spare {percent}%` sizes it for those, and names the rest",
-                option.amount()
+                "a few keys make {name} as large as {most}, where {percent}% of them need at most {amount}: \
+                 `--spare {percent}%` sizes it for those, and names the rest"
             ));
         }
         for doubt in doubts {

@@ -7,6 +7,7 @@ use tokenweir_core::{Policy, Quoted, driver::Rule, limits::MAX_PLAN_AMOUNT};
 
 use super::{
     Answer, TunedLimit,
+    nginx::is_nginx_bucket,
     recorder::Scope,
     refills::{Current, amount},
     sizer::is_bucket,
@@ -62,7 +63,10 @@ pub(super) fn config(
     let mut edits = Edits::new();
     for answers in answers.chunk_by(|a, b| a.target.rule == b.target.rule) {
         let rule = policy.rule(answers[0].target.rule);
-        if answers.iter().all(|it| it.target.resource == answers[0].target.resource) {
+        if is_nginx_bucket(rule) {
+            let fix = "write its `rate` and `burst` yourself, with a `delay` to suit them";
+            notices.push(format!("{} is left as it is in the config: {fix}", Quoted(&rule.name)));
+        } else if answers.iter().all(|it| it.target.resource == answers[0].target.resource) {
             edit_amounts(rule, answers, answers[0].per_ms, &mut edits)?;
         } else if rule.variants.len() == 1 && rule.key_names.iter().any(|it| it == "resource") {
             edit_amounts(rule, &[], answers[0].per_ms, &mut edits)?;

@@ -4,7 +4,7 @@ use std::io;
 
 use tokenweir_core::{driver::Rule, limits::MAX_AMOUNT};
 
-use super::{TunedLimit, sizer::Sizer};
+use super::{TunedLimit, nginx::is_nginx_bucket, sizer::Sizer};
 use crate::Percent;
 
 /// How many refills are shown when the user names none.
@@ -34,7 +34,12 @@ impl Current {
 
 pub(super) fn amount(rule: &Rule, override_index: Option<usize>, field: &str) -> u64 {
     let variant = override_index.map_or(0, |index| index + 1);
-    rule.variants[variant].number(field).expect("the kind has the field")
+    let (field, more) = match (is_nginx_bucket(rule), field) {
+        (true, "capacity") => ("burst", 1),
+        (true, "refill") => ("rate", 0),
+        _ => (field, 0),
+    };
+    rule.variants[variant].number(field).expect("the kind has the field") + more
 }
 
 /// 1, 2, 5, 10 and so on, times `start`.

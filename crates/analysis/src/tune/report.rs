@@ -13,7 +13,8 @@ use tokenweir_logs::{LogError, Reading};
 pub struct TuneReport {
     /// For each plan or rule in the config's order, an answer for each refill in the order given.
     pub options: Vec<TunedLimit>,
-    /// The suggested options, ready to paste: a whole JSON policy, or the lines of a plan file's plans.
+    /// The suggested options, ready to paste: a whole JSON policy, the lines of a plan file's plans,
+    /// or those of an nginx config that change.
     pub config: Option<String>,
     /// How many rows were not chosen, if there was a choice.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -54,6 +55,12 @@ pub struct TunedLimit {
     #[serde(skip_serializing_if = "is_zero")]
     #[cfg_attr(feature = "typescript", tsify(optional))]
     pub capacity: u64,
+    /// For a `limit_req`, the refill as nginx writes it, such as `10r/s`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rate: Option<String>,
+    /// Its `burst`, which is one less than the capacity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub burst: Option<u64>,
     /// How long it then takes to fill.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub fill_ms: Option<u64>,
@@ -103,7 +110,7 @@ pub struct KeyAbove {
     pub key: BTreeMap<String, String>,
     /// The client of its first request.
     pub client: String,
-    /// The least capacity or limit under which it is never denied.
+    /// The least capacity, limit or `burst` under which it is never denied.
     pub needs: u64,
     /// Its requests that are denied.
     pub denied: u64,

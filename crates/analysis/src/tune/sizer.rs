@@ -4,7 +4,8 @@ use std::{cmp::Reverse, collections::BTreeMap, io};
 
 use tokenweir_core::{
     driver::{
-        CalendarWindow, Concurrency, FixedWindow, KeyMap, Rule, SlidingWindow, TokenBucketRule,
+        CalendarWindow, Concurrency, FixedWindow, KeyMap, NginxBucket, Rule, SlidingWindow,
+        TokenBucketRule,
     },
     kind::RuleKind,
     limits::{MAX_AMOUNT, MAX_REPORTED},
@@ -13,6 +14,7 @@ use tokenweir_core::{
 use super::{
     KeyAbove, TuneOptions, TunedLimit, WorstClient,
     meter::{Amounts, Lane, Purpose, Trial},
+    nginx::{LONGEST_PER_MS, MOST_CAPACITY, is_nginx_bucket},
     recorder::Recording,
     tape::{Entry, Shelf},
 };
@@ -24,7 +26,7 @@ pub(super) const MOST_CELLS: usize = 4 << 20;
 const MOST_KEYS_NAMED: usize = 1000;
 
 pub(super) fn is_bucket(rule: &Rule) -> bool {
-    rule.kind() == TokenBucketRule::NAME
+    rule.kind() == TokenBucketRule::NAME || is_nginx_bucket(rule)
 }
 
 /// Why a rule cannot be sized, if so.
@@ -33,6 +35,9 @@ pub(super) fn obstacle(rule: &Rule) -> Option<String> {
         [FixedWindow::NAME, SlidingWindow::NAME, CalendarWindow::NAME, Concurrency::NAME];
     if !is_bucket(rule) && !with_limit.contains(&rule.kind()) {
         return Some(format!("it is a `{}`", rule.kind()));
+    }
+    if is_nginx_bucket(rule) && rule.variants[0].number("per").is_ok_and(|it| it > LONGEST_PER_MS) {
+        return Some("its `per` is longer than 1,000 seconds".to_owned());
     }
     rule.has_supplied_fields().then(|| "requests supply its fields".to_owned())
 }
@@ -75,7 +80,11 @@ impl Needs {
 impl Sizer<'_> {
     /// The largest amount that a policy may give the rule.
     pub(super) fn room(&self) -> u64 {
-        (i64::MAX.cast_unsigned() / self.per_ms).min(MAX_AMOUNT)
+        (i64::MAX.cast_unsigned() / self.per_ms).min(if is_nginx_bucket(self.rule) {
+            MOST_CAPACITY
+        } else {
+            MAX_AMOUNT
+        })
     }
 
     pub(super) fn run(&self, trial: &mut Trial) -> io::Result<()> {
@@ -89,6 +98,10 @@ impl Sizer<'_> {
             SlidingWindow::NAME => trial.run(source, limited::<SlidingWindow>(rule)),
             CalendarWindow::NAME => trial.run(source, limited::<CalendarWindow>(rule)),
             Concurrency::NAME => trial.run(source, limited::<Concurrency>(rule)),
+            NginxBucket::NAME => trial.run(source, |it| {
+                NginxBucket::new(it.refill, self.per_ms, it.amount - 1, it.amount)
+                    .expect("the period is short enough")
+            }),
             _ => trial.run(source, |it| {
                 TokenBucketRule::new(it.amount, it.refill, self.per_ms)
                     .expect("the amounts are in range")

@@ -2,6 +2,7 @@ use std::path::PathBuf;
 
 use tokenweir_analysis::CheckReport;
 use tokenweir_core::Policy;
+use tokenweir_nginx::{NginxConfig, Unfollowed};
 
 use crate::{
     config::Config,
@@ -13,7 +14,7 @@ use crate::{
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tokenweir check policy.json")]
 pub(crate) struct Args {
-    /// A plan file or a JSON policy. `-` is standard input
+    /// A plan file, a JSON policy or an nginx config. `-` is standard input
     config: PathBuf,
 
     /// How to print the result
@@ -29,7 +30,7 @@ enum Format {
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let config = Config::read(&args.config)?;
-    let checked = config.check();
+    let checked = config.check(Unfollowed::StopIfMet);
     let report = tokenweir_analysis::check(&checked);
     for note in &report.notes {
         print::remark(Severity::Note, note);
@@ -43,11 +44,12 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
 }
 
 fn summary(name: &str, policy: &Policy, report: &CheckReport) -> String {
-    let mut counts = match policy.is_plan_file() {
-        true => vec![(report.rules, "plan")],
-        false => vec![(report.rules, "rule"), (report.resources, "resource")],
+    let clients = (report.clients, "client");
+    let mut counts = match NginxConfig::of(policy) {
+        Some(_) => vec![(report.rules, "zone"), (report.resources, "location")],
+        None if policy.is_plan_file() => vec![(report.rules, "plan"), clients],
+        None => vec![(report.rules, "rule"), (report.resources, "resource"), clients],
     };
-    counts.push((report.clients, "client"));
     let warnings = report.warnings.len() + report.omitted_warnings;
     counts.extend((warnings > 0).then_some((warnings, "warning")));
     let counts: Vec<_> = counts.iter().map(|&(n, noun)| text::counted(n as u64, noun)).collect();

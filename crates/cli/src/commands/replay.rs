@@ -25,7 +25,7 @@ Examples:
   tokenweir replay policy.json access.log --by resource --since 1h --retry after,after
   tokenweir replay policy.json logs/*.gz --decisions decisions.csv")]
 pub(crate) struct Args {
-    /// A plan file or a JSON policy
+    /// A plan file, a JSON policy or an nginx config
     config: PathBuf,
 
     /// Write each decision to a file: JSON Lines if its name ends in .jsonl, and otherwise CSV.

@@ -4,9 +4,15 @@ use std::path::Path;
 
 use tokenweir_analysis::ReplayOptions;
 use tokenweir_core::Policy;
+use tokenweir_nginx::Unfollowed;
 
 use super::selecting::SelectionArgs;
-use crate::{config::Config, failure::Failure, logs::LogArgs, print::ReportArgs};
+use crate::{
+    config::{Config, UnfollowedArgs},
+    failure::Failure,
+    logs::LogArgs,
+    print::ReportArgs,
+};
 
 #[derive(clap::Args)]
 pub(super) struct ReplayingArgs {
@@ -22,6 +28,9 @@ pub(super) struct ReplayingArgs {
     /// the decision's Retry-After, as in 1s,2s,4s
     #[arg(long, value_name = "WAITS")]
     retry: Vec<String>,
+
+    #[command(flatten)]
+    unfollowed: UnfollowedArgs,
 
     #[command(flatten)]
     pub(super) output: ReportArgs,
@@ -44,6 +53,7 @@ impl ReplayingArgs {
     }
 
     pub(super) fn policy(&self, config: &Path) -> Result<Policy, Failure> {
-        Config::read(config)?.policy(self.default_plan.as_deref())
+        Config::read(config)?
+            .policy(self.default_plan.as_deref(), self.unfollowed.or(Unfollowed::StopIfMet))
     }
 }

@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use tokenweir_analysis::{BadTests, TestFailure, TestReport, test};
 use tokenweir_core::Quoted;
+use tokenweir_nginx::Unfollowed;
 
 use crate::{
-    config::Config,
+    config::{Config, UnfollowedArgs},
     failure::Failure,
     input,
     print::{self, Severity, text},
@@ -17,12 +18,15 @@ Examples:
   tokenweir test policy.json policy.tests.json
   tokenweir test policy.json tests/*.json --format junit > results.xml")]
 pub(crate) struct Args {
-    /// A plan file or a JSON policy
+    /// A plan file, a JSON policy or an nginx config
     config: PathBuf,
 
     /// Files of tests. `tokenweir schema --tests` gives their format
     #[arg(required = true)]
     tests: Vec<PathBuf>,
+
+    #[command(flatten)]
+    unfollowed: UnfollowedArgs,
 
     /// How to print the result
     #[arg(long, value_enum, default_value = "table")]
@@ -38,7 +42,8 @@ enum Format {
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     input::expect_one_dash(args.tests.iter().chain([&args.config]).map(PathBuf::as_path))?;
-    let policy = Config::read(&args.config)?.policy(None)?;
+    let policy =
+        Config::read(&args.config)?.policy(None, args.unfollowed.or(Unfollowed::Refuse))?;
     let files = args.tests.iter().map(|path| Config::read(path).map(|it| (it.name, it.bytes)));
     let (names, files): (Vec<_>, Vec<_>) = files.collect::<Result<_, _>>()?;
     let report = test(&policy, &files)

@@ -1,10 +1,11 @@
 use std::path::PathBuf;
 
 use tokenweir_analysis::{Bound, Percent, TuneOptions, tune, tune_config};
+use tokenweir_nginx::Unfollowed;
 
 use super::selecting::SelectionArgs;
 use crate::{
-    config::Config,
+    config::{Config, UnfollowedArgs},
     failure::Failure,
     logs::LogArgs,
     print::{self, ReportArgs},
@@ -49,13 +50,16 @@ pub(crate) struct Args {
     #[arg(long, value_name = "resource", requires = "config")]
     by: Option<String>,
 
-    /// Answer for each plan, bucket, window and concurrency rule of this config
+    /// Answer for each plan, bucket, window, concurrency rule and nginx zone of this config
     #[arg(long)]
     config: Option<PathBuf>,
 
     /// Put the clients that the config does not list on this plan
     #[arg(long, value_name = "NAME", requires = "config")]
     default_plan: Option<String>,
+
+    #[command(flatten)]
+    unfollowed: UnfollowedArgs,
 
     #[command(flatten)]
     output: ReportArgs,
@@ -86,8 +90,14 @@ pub(crate) fn run(args: &Args) -> Result<(), Failure> {
     let report = match &args.config {
         Some(path) => {
             let config = Config::read(path)?;
-            let policy = config.policy(args.default_plan.as_deref())?;
-            tune_config(&policy, config.text()?, &options, &mut args.logs.open()?)?
+            let policy = config
+                .policy(args.default_plan.as_deref(), args.unfollowed.or(Unfollowed::StopIfMet))?;
+            tune_config(
+                &policy,
+                &String::from_utf8_lossy(&config.bytes),
+                &options,
+                &mut args.logs.open()?,
+            )?
         }
         None => tune(&options, &mut args.logs.open()?)?,
     };

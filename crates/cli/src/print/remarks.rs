@@ -32,7 +32,7 @@ pub(crate) fn remark(severity: Severity, message: &str) {
 
 /// Prints `file:line:column`, the line with its span marked, the cause and the fix.
 pub(crate) fn diagnostic(severity: Severity, file: &str, found: &Diagnostic, notes: &[&str]) {
-    let (file, line) = (safe(file), found.line());
+    let (file, line) = (safe(found.file().unwrap_or(file)), found.line());
     let (excerpt, span) = (found.excerpt(), found.excerpt_span());
     let parts = [&excerpt[..span.start], &excerpt[span.clone()], &excerpt[span.end..]];
     let [before, marked, after] = parts.map(|part| safe(&part.replace('\t', " ")));

@@ -40,7 +40,7 @@ impl Policy {
             it == Attribute::RESOURCE
                 || attributes.is_set_by_profiles(it)
                 || attributes.is_captured(it)
-|| attributes.derived_place(it).is_some()
+                || attributes.derived_place(it).is_some()
         })
     }
 

@@ -171,8 +171,9 @@ impl Rule {
 
     /// Whether it can hold a request that it allows.
     pub fn can_delay(&self) -> bool {
-let holds_some = |it: &Fields| it.number("delay").ok() < it.number("burst").ok();
-        self.kind() == LeakyBucket::NAME || self.kind() == NginxBucket::NAME && self.variants.iter().any(holds_some)
+        let holds_some = |it: &Fields| it.number("delay").ok() < it.number("burst").ok();
+        self.kind() == LeakyBucket::NAME
+            || self.kind() == NginxBucket::NAME && self.variants.iter().any(holds_some)
     }
 
     /// Whether it has a `ban`.

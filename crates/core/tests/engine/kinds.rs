@@ -36,7 +36,10 @@ fn every_kind_keeps_the_contract() {
         format!(r#""leakyBucket", "rate": 7, "maxDelay": "2s", {}"#, other(r#""rate": 1"#)),
         r#""nginxBucket", "rate": 1, "per": "1m""#.into(),
         r#""nginxBucket", "rate": 1e12, "per": "1ms", "burst": 1e12"#.into(),
-        format!(r#""nginxBucket", "rate": 7, "per": "1m", "burst": 9, "delay": 3, {}"#, other(r#""burst": 0"#)),
+        format!(
+            r#""nginxBucket", "rate": 7, "per": "1m", "burst": 9, "delay": 3, {}"#,
+            other(r#""burst": 0"#)
+        ),
         format!(r#""concurrency", "limit": 9, {}"#, other(r#""limit": 2"#)),
         format!(r#""minimumGap", "gap": "30s", {}"#, other(r#""gap": "1s""#)),
     ] {

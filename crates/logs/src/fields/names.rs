@@ -150,6 +150,8 @@ pub(crate) fn rank_synonym(attribute: &str, name: &str) -> Option<usize> {
         // A load balancer's own status is the one that the client got.
         "status" if name == "elb_status_code" => return Some(0),
         "status" => Role::Status.names(),
+        "http_x_forwarded_for" => "xforwardedfor",
+        "remote_user" => "user",
         "userAgent" => {
             "useragent httpuseragent headersuseragent requestuseragent csuseragent \
              clientrequestuseragent useragentoriginal agent ua"

@@ -15,7 +15,7 @@ use super::{
     logfmt::Logfmt,
     named::Found,
     other_files::is_tar,
-    pattern::ByPattern,
+    pattern::{ByPattern, Pattern},
     try_out,
     w3c::W3c,
 };
@@ -41,6 +41,9 @@ pub(crate) fn detect(
     needs: &Needs,
     mapper: &mut Mapper,
 ) -> Result<Box<dyn Format>, ParseError> {
+    let with_pattern = fitting_pattern(lines, options, needs)
+        .map(|pattern| ReadOptions { log_pattern: Some(pattern.clone()), ..options.clone() });
+    let options = with_pattern.as_ref().unwrap_or(options);
     let recogniser = Recogniser::new(options, &mapper.columns);
     let is_gateway = recogniser.is_gateway_log(lines.clone());
     let content = lines.clone().filter(|line| !line.is_blank_or_comment());
@@ -107,6 +110,22 @@ pub(crate) fn detect(
         }
         _ => Ok(reader),
     }
+}
+
+/// Of the patterns that come with a config, the most detailed that has a time and fits most lines.
+fn fitting_pattern<'n>(
+    lines: &Lines<'_>,
+    options: &ReadOptions,
+    needs: &'n Needs,
+) -> Option<&'n String> {
+    let is_open = options.log_pattern.is_none() && options.log_format == LogFormat::Auto;
+    let sample = || lines.clone().filter(|line| !line.is_blank_or_comment()).take(SAMPLED_LINES);
+    let fitting = needs.patterns.iter().filter(|_| is_open).filter_map(|text| {
+        let pattern = Pattern::parse(text).ok().filter(Pattern::has_time)?;
+        let fits = 2 * sample().filter(|line| pattern.fits(*line)).count() > sample().count();
+        fits.then(|| (pattern.variable_count(), text))
+    });
+    fitting.max().map(|(_, text)| text)
 }
 
 fn recognise(

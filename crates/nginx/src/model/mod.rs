@@ -14,7 +14,7 @@ pub(crate) use self::{
     limits::{Limits, Use, Zone},
     regex::Pcre,
 };
-use crate::read::{Directive, Remarks};
+use crate::read::{Directive, Remarks, Span};
 
 #[derive(Default)]
 pub(crate) struct Http<'a> {
@@ -27,7 +27,7 @@ pub(crate) struct Http<'a> {
     pub(crate) servers: Vec<Server<'a>>,
     /// Each `map` and `geo`, by the name of its variable.
     pub(crate) tables: BTreeMap<String, &'a Directive>,
-    pub(crate) log_formats: Vec<String>,
+    pub(crate) log_formats: Vec<Span>,
 }
 
 impl<'a> Http<'a> {
@@ -42,11 +42,7 @@ impl<'a> Http<'a> {
                     let name = variable.text.trim_start_matches('$').to_ascii_lowercase();
                     http.tables.insert(name, directive);
                 }
-                ("log_format", _) => {
-                    let parts = directive.words().into_iter().skip(1);
-                    http.log_formats
-                        .push(parts.skip_while(|it| it.starts_with("escape=")).collect());
-                }
+                ("log_format", _) => http.log_formats.push(directive.span),
                 _ => {}
             }
         }

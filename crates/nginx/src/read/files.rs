@@ -27,6 +27,11 @@ pub trait Files {
     /// `None` if no files are read.
     fn find(&self, pattern: &str) -> Option<(Vec<String>, Option<String>)>;
 
+    /// What to call the config's own file.
+    fn own_name(&self) -> Option<String> {
+        None
+    }
+
     /// The start of a file, which is all of one that is within the limit.
     fn read(&self, name: &str) -> io::Result<Vec<u8>>;
 }
@@ -50,6 +55,7 @@ impl Files for NoFiles {
 pub struct Disk {
     /// The folder of `nginx.conf`, from which relative names start.
     prefix: PathBuf,
+    own: PathBuf,
 }
 
 impl Disk {
@@ -58,7 +64,10 @@ impl Disk {
         let folder = path.parent().unwrap_or(Path::new(""));
         let names = ["conf.d", "http.d", "sites-available", "sites-enabled", "snippets"];
         let is_below = names.iter().any(|name| folder.ends_with(name));
-        Self { prefix: folder.parent().filter(|_| is_below).unwrap_or(folder).into() }
+        Self {
+            prefix: folder.parent().filter(|_| is_below).unwrap_or(folder).into(),
+            own: path.into(),
+        }
     }
 
     /// What follows `/etc/nginx/` or the like, if the config is in a copy of that folder which has
@@ -73,6 +82,10 @@ impl Disk {
 }
 
 impl Files for Disk {
+    fn own_name(&self) -> Option<String> {
+        (self.own != Path::new("-")).then(|| self.own.to_string_lossy().into_owned())
+    }
+
     fn find(&self, written: &str) -> Option<(Vec<String>, Option<String>)> {
         let copy = self.in_copy(written);
         let pattern = copy.unwrap_or(written);

@@ -46,6 +46,7 @@ pub(crate) fn directives(
         remarks.error(sources.add(None, ""), TOO_LARGE);
         return Vec::new();
     }
+    sources.own_name = files.own_name();
     let text = String::from_utf8_lossy(config);
     let (dump, mut known) = (Dump::split(&text), BTreeMap::new());
     let (files, main): (&dyn Files, _) = match &dump {

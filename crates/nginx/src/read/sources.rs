@@ -21,7 +21,11 @@ struct Source {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Sources(Vec<Source>);
+pub(crate) struct Sources {
+    list: Vec<Source>,
+    /// What places call the config's own file.
+    pub(super) own_name: Option<String>,
+}
 
 impl Sources {
     /// Returns the span of all of it.
@@ -29,22 +33,25 @@ impl Sources {
         let text = text.strip_prefix('\u{feff}').unwrap_or(text);
         let line_starts =
             [0].into_iter().chain(text.match_indices('\n').map(|it| it.0 + 1)).collect();
-        self.0.push(Source { name: name.map(Into::into), text: text.into(), line_starts });
-        Span { source: self.0.len() - 1, start: 0, end: text.len() }
+        self.list.push(Source { name: name.map(Into::into), text: text.into(), line_starts });
+        Span { source: self.list.len() - 1, start: 0, end: text.len() }
     }
 
     pub(crate) fn text(&self, span: Span) -> &str {
-        &self.0[span.source].text[span.start..span.end]
+        &self.list[span.source].text[span.start..span.end]
     }
 
     pub(crate) fn place(&self, span: Span) -> Place {
-        let Source { name, line_starts, .. } = &self.0[span.source];
-        Place { file: name.clone(), line: line_starts.partition_point(|&it| it <= span.start) }
+        let Source { name, line_starts, .. } = &self.list[span.source];
+        Place {
+            file: name.clone().or_else(|| self.own_name.clone()),
+            line: line_starts.partition_point(|&it| it <= span.start),
+        }
     }
 
     /// The line in which a span begins, without its end.
     pub(crate) fn line_around(&self, span: Span) -> Span {
-        let Source { text, line_starts, .. } = &self.0[span.source];
+        let Source { text, line_starts, .. } = &self.list[span.source];
         let next = line_starts.partition_point(|&it| it <= span.start);
         let (start, end) =
             (line_starts[next - 1], line_starts.get(next).map_or(text.len(), |it| *it));
@@ -70,7 +77,8 @@ impl Remark {
         let (line, place) = (sources.line_around(span), sources.place(span));
         let marked = span.start - line.start..span.end.min(line.end) - line.start;
         let error = ParseError::new(place.line, sources.text(line), marked, message);
-        hint.into_iter().fold(error.in_file(place.file.as_deref()), ParseError::with_hint)
+        hint.into_iter()
+            .fold(error.in_file(sources.list[span.source].name.as_deref()), ParseError::with_hint)
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod diff;
 mod inspect;
+mod nginx;
 mod replay;
 mod tests;
 mod tune;

@@ -2,8 +2,11 @@ use std::{cmp::Reverse, collections::BTreeMap};
 
 use tokenweir_analysis::{BlockReport, DenialRun, ReplayReport, RuleReport, Secrets, text};
 use tokenweir_core::Policy;
+use tokenweir_nginx::{NginxConfig, Place};
 
-use super::{IF_SPREAD, ban_count, banned_keys, delays, document, groups, retries, retry_chart};
+use super::{
+    IF_SPREAD, ban_count, banned_keys, delays, document, groups, nginx, retries, retry_chart,
+};
 use crate::{
     Document,
     document::{Block, Tone, chart, most_first, table},
@@ -11,15 +14,28 @@ use crate::{
 
 /// Describes a replay under `policy`, with `top` rows in each table.
 pub fn replay(report: &ReplayReport, policy: &Policy, top: usize) -> Document {
-    let rule = if policy.is_plan_file() {
-        ["Plans", "Plan", ">Denied"]
-    } else {
-        ["Rules", "Rule", ">Denied"]
+    let config = NginxConfig::of(policy);
+    let [[rules_title, rule], [shadows_title, shadow], [resources_title, resource]] = match config {
+        Some(_) => {
+            [["Zones", "Zone"], ["Dry runs", "Zone in a dry run"], ["Locations", "Location"]]
+        }
+        None => [
+            if policy.is_plan_file() { ["Plans", "Plan"] } else { ["Rules", "Rule"] },
+            ["Shadow rules", "Shadow rule"],
+            ["Resources", "Resource"],
+        ],
+    };
+    let shown = |place: Option<Place>| place.map(|it| it.to_string()).unwrap_or_default();
+    let of_zone = &|name: &str| shown(config.and_then(|it| it.place_of_zone(name)));
+    let of_resource = |name: &str| {
+        shown(config.and_then(|it| {
+            it.place_of_resource(policy.resource_names().position(|it| it == name)?)
+        }))
     };
     let resources = most_first(&report.resources, |it| (it.denied, it.allowed));
     let resources = resources.into_iter().map(|(name, it)| {
         let share = text::percent(it.denied, it.allowed + it.denied);
-        [name.clone(), it.allowed.to_string(), it.denied.to_string(), share]
+        [name.clone(), it.allowed.to_string(), it.denied.to_string(), share, of_resource(name)]
     });
     let secrets = &Secrets::of(&report.reading);
     let unknown = most_first(&report.unknown_clients, |&requests| requests);
@@ -30,13 +46,15 @@ pub fn replay(report: &ReplayReport, policy: &Policy, top: usize) -> Document {
     let mut all =
         vec![Block::Text(totals(report)), chart("Requests over time", &report.timeline, &layers)];
     all.extend(report.retries.as_ref().map(|it| retry_chart("The load with retries", it)));
+    all.extend(report.agreement.iter().flat_map(nginx::agreement));
+    all.extend(report.unfollowed.as_ref().map(|it| nginx::unfollowed(it, top)));
     all.extend([
         by_group(report, secrets, top),
         throttled_clients(report, secrets, top),
         delayed_clients(report, secrets, top),
         banned_keys(["Banned key", "Rule", ">Denied"], &report.banned_keys, secrets, top),
-        rules(rule, &report.rules, top),
-        rules(["Shadow rules", "Shadow rule", ">Would deny"], &report.shadow_rules, top),
+        rules([rules_title, rule, ">Denied"], &report.rules, of_zone, top),
+        rules([shadows_title, shadow, ">Would deny"], &report.shadow_rules, of_zone, top),
         banned_keys(
             ["Would be banned", "Shadow rule", ">Would deny"],
             &report.shadow_banned_keys,
@@ -45,7 +63,12 @@ pub fn replay(report: &ReplayReport, policy: &Policy, top: usize) -> Document {
         ),
         blocks(["Blocked client", "Block", ">Denied"], &report.blocks, secrets, top),
         blocks(["Client", "Shadow block", ">Would deny"], &report.shadow_blocks, secrets, top),
-        table("Resources", &["Resource", ">Allowed", ">Denied", ">Share"], resources, top),
+        table(
+            resources_title,
+            &[resource, ">Allowed", ">Denied", ">Share", "Written at"],
+            resources,
+            top,
+        ),
         table("Unknown clients", &["Unknown client", ">Requests"], unknown, top),
     ]);
     document(
@@ -200,6 +223,7 @@ fn throttled_clients(report: &ReplayReport, secrets: &Secrets, top: usize) -> Bl
 fn rules(
     [title, name, denied]: [&'static str; 3],
     rules: &BTreeMap<String, RuleReport>,
+    place_of: &dyn Fn(&str) -> String,
     top: usize,
 ) -> Block {
     let differs = rules.values().any(|rule| rule.over_limit != rule.denied);
@@ -207,11 +231,25 @@ fn rules(
         most_first(rules, |rule| (rule.denied, rule.requests)).into_iter().map(|(name, rule)| {
             let [requests, denied, over] =
                 [rule.requests, rule.denied, rule.over_limit].map(|n| n.to_string());
-            [name.clone(), requests, denied, text::percent(rule.denied, rule.requests), over]
+            [
+                name.clone(),
+                requests,
+                denied,
+                text::percent(rule.denied, rule.requests),
+                over,
+                place_of(name),
+            ]
         });
     table(
         title,
-        &[name, ">Requests", denied, ">Share", if differs { ">Over its limit" } else { "" }],
+        &[
+            name,
+            ">Requests",
+            denied,
+            ">Share",
+            if differs { ">Over its limit" } else { "" },
+            "Written at",
+        ],
         rows,
         top,
     )

@@ -9,11 +9,15 @@ use crate::{
 /// Describes what `tune` found, with `top` of the keys that its suggestions deny.
 pub fn tune(report: &TuneReport, top: usize) -> Document {
     let secrets = &Secrets::of(&report.reading);
+    let has_bursts = report.options.iter().any(|it| it.burst.is_some());
+    let is_nginx = has_bursts && report.options.iter().all(|it| it.burst.or(it.limit).is_some());
+    let [rules, resources] = if is_nginx { ["Zone", "Location"] } else { ["Rule", "Resource"] };
     let headings = [
-        "Rule",
-        "Resource",
-        ">Refill",
+        rules,
+        resources,
+        if is_nginx { ">Rate" } else { ">Refill" },
         ">Capacity",
+        ">Burst",
         ">Fills in",
         ">Limit",
         ">Denied",
@@ -48,7 +52,7 @@ pub fn tune(report: &TuneReport, top: usize) -> Document {
         ),
         table(
             "Who needs more",
-            &["Key above the suggestion", "Rule", "Resource", ">Needs", ">Requests", ">Denied"],
+            &["Key above the suggestion", rules, resources, ">Needs", ">Requests", ">Denied"],
             above,
             top,
         ),
@@ -73,7 +77,7 @@ fn rule(option: &TunedLimit) -> String {
     option.rule.clone().unwrap_or_default() + &under.unwrap_or_default()
 }
 
-fn row(option: &TunedLimit, secrets: &Secrets) -> [String; 12] {
+fn row(option: &TunedLimit, secrets: &Secrets) -> [String; 13] {
     let client = option.client.as_deref().unwrap_or_default();
     let mut busiest = secrets.shown("client", client).into_owned();
     let others =
@@ -83,8 +87,12 @@ fn row(option: &TunedLimit, secrets: &Secrets) -> [String; 12] {
     [
         rule(option),
         option.resource.clone().unwrap_or_default(),
-        of_bucket(format!("{} per {}", option.refill, option.per)),
-        of_bucket(option.capacity.to_string()),
+        option
+            .rate
+            .clone()
+            .unwrap_or_else(|| of_bucket(format!("{} per {}", option.refill, option.per))),
+        if option.burst.is_none() { of_bucket(option.capacity.to_string()) } else { String::new() },
+        option.burst.map(|it| it.to_string()).unwrap_or_default(),
         option.fill_ms.map(text::duration).unwrap_or_default(),
         option.limit.map(|it| it.to_string()).unwrap_or_default(),
         option.denied.to_string(),

@@ -114,9 +114,13 @@ impl Change {
 }
 
 fn policy_text(text: &str) -> Result<&str, EditError> {
-    let cause = "the config is a plan file, which has no entries (put it whole, or turn it into a \
-                 JSON policy with `tokenweir convert`)";
-    is_json(text).then_some(text).ok_or_else(|| EditError::Conflict(cause.into()))
+    let form =
+        if tokenweir_nginx::is_nginx(text.as_bytes()) { "an nginx config" } else { "a plan file" };
+    let cause = format!(
+        "the config is {form}, which has no entries (put it whole, or turn it into a \
+                 JSON policy with `tokenweir convert`)"
+    );
+    is_json(text).then_some(text).ok_or_else(|| EditError::Conflict(cause))
 }
 
 fn missing(entry: &Entry) -> EditError {

@@ -5,6 +5,7 @@ use std::{ffi::OsString, fmt, path::PathBuf, sync::Arc, time::Duration};
 use sha2::{Digest, Sha256};
 use tokenweir::{ConfigError, ConfigReader, Diagnostic, Policy};
 use tokenweir_core::config_text;
+use tokenweir_nginx::{NoFiles, Unfollowed};
 use tokio::time::{Instant, sleep};
 
 #[cfg(feature = "database")]
@@ -42,7 +43,7 @@ enum Place {
 }
 
 impl ConfigSource {
-    /// A plan file or a JSON policy. The server follows changes to it, and writes edits to it.
+    /// A plan file, a JSON policy or an nginx config. The server follows changes to it, and writes edits to it.
     pub fn file(path: impl Into<PathBuf>) -> Self {
         Self(Place::File(path.into()))
     }
@@ -306,7 +307,8 @@ impl Valid {
         off_thread(move || {
             let text = config_text(&bytes)?.to_owned();
             let digest = Sha256::digest(&text)[..16].iter().map(|b| format!("{b:02x}")).collect();
-            let checked = reader.check(&text);
+            let checked =
+                tokenweir_nginx::check(&reader, text.as_bytes(), &NoFiles, Unfollowed::Refuse);
             let warnings = checked.warnings().to_vec();
             Ok(Self { text, digest, policy: checked.into_policy()?, warnings })
         })

@@ -36,7 +36,7 @@ Tokens come from the environment alone:
   TOKENWEIR_API_TOKEN     Guards the deciding routes and gRPC, as `X-Tokenweir-Token: TOKEN`"
 )]
 pub(crate) struct Args {
-    /// A plan file or a JSON policy. It is read again when it changes, and on SIGHUP
+    /// A plan file, a JSON policy or an nginx config. It is read again when it changes, and on SIGHUP
     #[arg(long, value_name = "FILE", env = "TOKENWEIR_CONFIG", group = "source")]
     config: Option<PathBuf>,
 

@@ -73,6 +73,14 @@ impl Pattern {
         Ok(Self { is_json, ..builder.finish()? })
     }
 
+    pub(super) fn has_time(&self) -> bool {
+        self.variables.iter().any(|it| it.name == "msec" || matches!(it.shape, Shape::Time { .. }))
+    }
+
+    pub(super) fn variable_count(&self) -> usize {
+        self.variables.len()
+    }
+
     pub(super) fn fits(&self, line: Line<'_>) -> bool {
         self.split(line).is_ok()
     }
