@@ -7,6 +7,7 @@ mod diff_and_tune;
 mod gate;
 mod inspect;
 mod manual;
+mod nginx;
 mod replay;
 mod reports;
 mod secrets;

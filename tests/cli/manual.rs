@@ -13,10 +13,11 @@ use tokenweir_tests::{blocks, manual_pages, tempdir, tokenweir_path, tool, works
 use crate::{Folder, Ran};
 
 /// The pages whose commands run in another folder of `docs/examples` than `logs`.
-const FOLDERS: [(&str, &str); 4] = [
+const FOLDERS: [(&str, &str); 5] = [
     ("guide-git.md", "git"),
     ("guide-llm.md", "llm"),
     ("guide-logins.md", "logins"),
+    ("nginx.md", "nginx"),
     ("testing.md", "git"),
 ];
 

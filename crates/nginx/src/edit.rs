@@ -1,6 +1,6 @@
 //! Writes other numbers into a config's own lines.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeMap;
 
 use crate::{
     NginxConfig, Place,
@@ -15,8 +15,9 @@ pub(crate) struct ZoneText {
     pub(crate) span: Span,
     /// The word `rate=…`, or the place for it. A zone of connections has none.
     rate: Option<Span>,
-    /// Each word `burst=…` or the place for it, or each number of connections.
-    amounts: BTreeSet<Span>,
+    /// Each word `burst=…` or the place for it, or each number of connections. With it, whether a
+    /// burst would have requests held that never were.
+    amounts: BTreeMap<Span, bool>,
 }
 
 /// New numbers for a zone and all of its uses.
@@ -52,15 +53,18 @@ impl ZoneText {
                 name: zone.name.to_owned(),
                 span: zone.directive.span,
                 rate: zone.rate.map(|_| zone.directive.span_or_place_of("rate=")),
-                amounts: BTreeSet::new(),
+                amounts: BTreeMap::new(),
             })
             .collect();
-        for Use { zone, directive, .. } in &http.uses {
+        for Use { zone, directive, amount, .. } in &http.uses {
             let zone = &mut zones[*zone];
-            zone.amounts.insert(match zone.rate {
+            let span = match zone.rate {
                 Some(_) => directive.span_or_place_of("burst="),
                 None => directive.arguments[1].span,
-            });
+            };
+            let says_delay =
+                directive.words().iter().any(|it| *it == "nodelay" || it.starts_with("delay="));
+            zone.amounts.insert(span, *amount == 0 && !says_delay);
         }
         zones
     }
@@ -89,11 +93,16 @@ impl NginxConfig {
                     let unit = if per_ms == 1000 { 's' } else { 'm' };
                     edits.insert(span, format!("rate={rate}r/{unit}"));
                     // nginx takes no `burst=0`.
-                    let word = if burst == 0 { String::new() } else { format!("burst={burst}") };
-                    edits.extend(zone.amounts.iter().map(|&span| (span, word.clone())));
+                    edits.extend(zone.amounts.iter().map(|(&span, &would_hold)| match burst {
+                        0 => (span, String::new()),
+                        _ => (
+                            span,
+                            format!("burst={burst}{}", if would_hold { " nodelay" } else { "" }),
+                        ),
+                    }));
                 }
                 (Some(Amounts::Connections(limit)), None) => {
-                    edits.extend(zone.amounts.iter().map(|&span| (span, limit.to_string())));
+                    edits.extend(zone.amounts.keys().map(|&span| (span, limit.to_string())));
                 }
                 _ => {}
             }

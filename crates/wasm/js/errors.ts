@@ -21,8 +21,8 @@ export class ParseError extends Error {
 
   /** @internal */
   constructor(source: string, errors: readonly [Diagnostic, ...Diagnostic[]]) {
-    const [{ line, column, endColumn, message, hint }] = errors;
-    const place = line === 0 ? source : `${source}:${line}:${column}`;
+    const [{ file, line, column, endColumn, message, hint }] = errors;
+    const place = line === 0 ? source : `${file ?? source}:${line}:${column}`;
     super(`${place}: ${message}${hint === null ? "" : ` (${hint})`}`);
     this.source = source;
     this.line = line;

@@ -125,6 +125,9 @@ fn rust(shell: &Shell) -> Result<()> {
         shell,
         &[REDIS, VALKEY, POSTGRES, PGBOUNCER, OPENSSL, NGINX, TRAEFIK, CADDY, GRPCURL],
     )?;
+    if cfg!(target_os = "linux") {
+        tools::require(shell, &[catalog::FAKETIME])?;
+    }
     let binary = build_native(shell)?;
     native(shell, "test --no-fail-fast --exclude tokenweir-bench")
         .env("TOKENWEIR_BIN", binary)

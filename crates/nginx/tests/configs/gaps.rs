@@ -49,7 +49,10 @@ fn a_gap_has_its_line_and_its_requests() {
         assert_eq!(Vec::from_iter(config.gaps().iter().map(|it| it.place.line)), [3], "{second}");
         let mut probe = Gateway::new(config.probe().unwrap().clone());
         let mut is_met = |written| {
-            !with_request(0, written, |it| probe.explain(it)).unwrap().resources().is_empty()
+            !with_request(0, written, |it| probe.handle_explained(it))
+                .unwrap()
+                .resources()
+                .is_empty()
         };
         assert_eq!((is_met(meets), is_met(does_not)), (true, false), "{second}");
 

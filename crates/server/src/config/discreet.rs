@@ -17,7 +17,8 @@ pub(super) fn describe(diagnostic: &Diagnostic) -> String {
         if is_quoted_word { "..." } else { part }
     });
     let message = shown.collect::<Vec<_>>().join("`");
-    format!("line {}, column {}: {message}", diagnostic.line(), diagnostic.column())
+    let file = diagnostic.file().map(|it| format!("{}, ", it.escape_debug())).unwrap_or_default();
+    format!("{file}line {}, column {}: {message}", diagnostic.line(), diagnostic.column())
 }
 
 /// The same for all the errors, one to a line.

@@ -35,6 +35,9 @@ pub(crate) struct Problem {
 /// An error or a warning at a place in a config's text.
 #[derive(Debug, Serialize, JsonSchema)]
 pub(crate) struct Remark {
+    /// In the output of `nginx -T`, the file that it is in.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<String>,
     /// The line, counted from 1.
     line: usize,
     /// The column, in characters, counted from 1.
@@ -48,6 +51,7 @@ pub(crate) struct Remark {
 impl From<&Diagnostic> for Remark {
     fn from(diagnostic: &Diagnostic) -> Self {
         Self {
+            file: diagnostic.file().map(Into::into),
             line: diagnostic.line(),
             column: diagnostic.column(),
             message: diagnostic.message().into(),

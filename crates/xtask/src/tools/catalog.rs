@@ -69,6 +69,13 @@ pub(crate) const NGINX: Tool = Tool {
     sources: &[Conda("nginx"), Brew("nginx"), Apt("nginx-light")],
 };
 
+/// It stops the clock of an nginx whose verdicts are compared, which is done on Linux alone.
+pub(crate) const FAKETIME: Tool = Tool {
+    programs: &["faketime"],
+    version: Any,
+    sources: &[Conda("libfaketime"), Apt("faketime")],
+};
+
 pub(crate) const TRAEFIK: Tool =
     Tool { programs: &["traefik"], version: Any, sources: &[Conda("traefik"), Brew("traefik")] };
 
