@@ -44,6 +44,12 @@ pub(crate) fn check(http: &Http<'_>, remarks: &mut Remarks) {
             .warn(limit.directive.span, cause)
             .hint("add `burst=` and `nodelay`: `tokenweir tune` finds the number");
     }
+    let lines_of_geos = http.tables.values().filter(|it| it.name == "geo").flat_map(|it| &it.block);
+    for line in lines_of_geos.filter(|it| it.word(0).starts_with('$')) {
+        let cause =
+            "a `geo` takes its values as plain text, so all of these addresses get the same one";
+        remarks.warn(line.span, cause).hint("give them 1 here, and `map` that to the variable");
+    }
     http.servers.iter().for_each(|server| blocks(server, http, remarks));
 
     let limited = http.servers.iter().flat_map(|it| &it.blocks).filter(|it| it.answer.is_none());

@@ -34,7 +34,7 @@ fn nginx(folder: &Folder) -> Command {
         "-e",
         "error.log",
     ]);
-    nginx.args(["-g", "daemon off; master_process off; pid nginx.pid;"]);
+    nginx.args(["-g", "user root; daemon off; master_process off; pid nginx.pid;"]);
     nginx
 }
 

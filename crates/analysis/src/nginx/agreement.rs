@@ -16,7 +16,7 @@ const VERDICTS: [&str; 4] = ["-", "PASSED", "DELAYED", "REJECTED"];
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[non_exhaustive]
 pub struct Agreement {
-    /// The rows that met a `limit_req`, in nginx or in the replay.
+    /// The rows that were compared.
     pub compared: u64,
     /// Those that got the same verdict.
     pub agreed: u64,
@@ -84,14 +84,17 @@ impl<'p, O> Comparing<'p, O> {
             for (replayed, (rows, first_ms)) in
                 VERDICTS.into_iter().zip(counts).filter(|it| it.1.0 > 0)
             {
-                if logged != replayed {
+                // A request that meets no limit has passed too.
+                if logged != replayed
+                    && ![logged, replayed].iter().all(|it| VERDICTS[..2].contains(it))
+                {
                     disagreements.push(Disagreement {
                         logged: logged.into(),
                         replayed: replayed.into(),
                         rows,
                         first_ms,
                     });
-                } else if logged != VERDICTS[0] {
+                } else {
                     agreed += rows;
                 }
             }
@@ -122,7 +125,7 @@ impl<'p, O> Comparing<'p, O> {
             ),
             (
                 true,
-                "nginx also counted requests that are not in these logs, or had the logs' zones on several machines",
+                "nginx also counted requests that are not in these logs, or ran on several machines",
             ),
             (
                 true,

@@ -135,7 +135,8 @@ fn the_classic_mistakes_get_warnings() {
         limit_req_zone $uri zone=site:1m rate=9r/s;
         limit_req zone=site burst=5;
         location /a { limit_req zone=slow; }
-        location /b { limit_req zone=site burst=1; return 204; }",
+        location /b { limit_req zone=site burst=1; return 204; }
+        geo $key { default $binary_remote_addr; }",
     );
     let causes = [
         (1, "nothing uses"),
@@ -144,6 +145,7 @@ fn the_classic_mistakes_get_warnings() {
         (5, "inherits none"),
         (5, "no `burst`"),
         (6, "never applies"),
+        (7, "plain text"),
     ];
     assert_eq!(checked.warnings().len(), causes.len(), "{:?}", checked.warnings());
     for (warning, (line, cause)) in checked.warnings().iter().zip(causes) {
