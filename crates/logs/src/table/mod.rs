@@ -129,7 +129,9 @@ impl Table {
             Some(kept) => kept.is_number == need.is_number,
             None => matches!(need.name.as_str(), "client" | "method"),
         });
-        has_all && self.has_same_rows_under(&needs.keys())
+        let is_read_alike = held.takes_connected_address == needs.takes_connected_address
+            && held.patterns == needs.patterns;
+        has_all && is_read_alike && self.has_same_rows_under(&needs.keys())
     }
 
     /// Bytes that are not UTF-8 make a bad row only in a key. So a new key may refuse a row that
