@@ -7,6 +7,8 @@ use tokenweir_core::{
 use tokenweir_logs::Needs;
 use tokenweir_nginx::NginxConfig;
 
+use crate::nginx::STATUS_COLUMN;
+
 /// Adds the attributes that `policy` reads from a request to `needs`.
 pub fn add_needs(mut needs: Needs, policy: &Policy) -> Needs {
     if policy.is_plan_file() {
@@ -14,7 +16,7 @@ pub fn add_needs(mut needs: Needs, policy: &Policy) -> Needs {
     }
     let nginx = NginxConfig::of(policy);
     needs = match nginx {
-        Some(config) => needs.as_nginx(config.log_formats()),
+        Some(config) => needs.as_nginx(config.log_formats()).optional(STATUS_COLUMN),
         None => needs.optional("resource").number("cost"),
     };
     if policy.rules().iter().any(Rule::holds_leases) {

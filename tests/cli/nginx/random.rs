@@ -69,7 +69,7 @@ impl Dice {
 
     /// What belongs in `http`. Only a dry run has delays, since the clock stands still.
     pub(super) fn config(&mut self, port: u16) -> String {
-        let mut config = format!("{VARIABLES} limit_req_dry_run on;\n");
+        let mut config = VARIABLES.to_owned();
         for zone in 0..ZONES {
             let (key, rate) = (
                 self.pick(&KEYS),

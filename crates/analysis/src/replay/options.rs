@@ -3,12 +3,8 @@
 use serde::Deserialize;
 use tokenweir_core::Policy;
 use tokenweir_logs::{LogError, Needs, RowSource};
-use tokenweir_nginx::NginxConfig;
 
-use crate::{
-    Selection, Setup, add_needs, amounts::texts, nginx::STATUS_COLUMN, retries::Wait,
-    selection::Lens,
-};
+use crate::{Selection, Setup, add_needs, amounts::texts, retries::Wait, selection::Lens};
 
 /// What to report, and how clients react. The default reports every row, and tries none again.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -40,10 +36,6 @@ impl ReplayOptions {
     ) -> Result<Setup, LogError> {
         let waits = Wait::parse_all(&self.retry)?;
         let needs = if self.user_agents { needs.optional("userAgent") } else { needs };
-        let needs = match policies {
-            [only] if NginxConfig::of(only).is_some() => needs.optional(STATUS_COLUMN),
-            _ => needs,
-        };
         let needs = policies.iter().copied().fold(needs, add_needs);
         Ok(Setup {
             waits,
