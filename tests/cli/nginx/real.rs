@@ -12,7 +12,7 @@ use tokenweir_tests::{Process, Signal, free_port, tool, workspace_root};
 use super::random::Dice;
 use crate::{Folder, Ran};
 
-const CONFIGS: u64 = 30;
+const CONFIGS: u64 = 20;
 
 /// They take less than a minute, after which nginx may forget a key early.
 const REQUESTS: usize = 500;

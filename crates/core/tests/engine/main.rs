@@ -5,6 +5,7 @@
 mod builder;
 mod calendars;
 mod corrections;
+mod derived_and_steps;
 mod differences;
 mod finishing;
 mod kinds;

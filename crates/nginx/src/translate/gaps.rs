@@ -5,7 +5,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::{
-    Translator,
+    CHOSEN_LOCATION, Translator,
     json::{self, Clause, Entry},
 };
 use crate::{
@@ -58,7 +58,7 @@ struct Stakes {
 }
 
 pub(super) fn in_locations(names: &[&str]) -> Entry {
-    json::entry("$location", json::texts(names))
+    json::entry(CHOSEN_LOCATION, json::texts(names))
 }
 
 impl<'a> Translator<'a> {
@@ -212,11 +212,16 @@ impl<'a> Translator<'a> {
 
 const LUA: &str = "this Lua runs before the limits, and may change which of them apply";
 
-fn bears(step: &Directive, Stakes { answering, moving, rewriting, breaking }: Stakes) -> bool {
+/// Whether a step ends the request, if it is taken.
+pub(super) fn answers(step: &Directive) -> bool {
     let is_away = ["http://", "https://", "$scheme"].iter().any(|it| step.word(1).starts_with(it));
+    step.name == "return"
+        || step.name == "rewrite" && (is_away || matches!(step.word(2), "redirect" | "permanent"))
+}
+
+fn bears(step: &Directive, Stakes { answering, moving, rewriting, breaking }: Stakes) -> bool {
     match (&*step.name, step.word(2)) {
-        ("return", _) | ("rewrite", "redirect" | "permanent") => answering,
-        ("rewrite", _) if is_away => answering,
+        _ if answers(step) => answering,
         ("break", _) => breaking,
         ("rewrite", "break") => rewriting || breaking,
         ("rewrite", _) => moving || breaking,

@@ -3,10 +3,14 @@
 use std::{cmp::Reverse, collections::BTreeSet, iter};
 
 use super::{
-    REGEX_UNFOLLOWED, Route, Translator,
+    LONGEST_PREFIX, REGEX_UNFOLLOWED, Route, Translator,
+    gaps::answers,
     json::{self, Clause, Entry},
 };
-use crate::model::{Block, Kind, Server};
+use crate::{
+    model::{Block, Kind, Server},
+    read::Directive,
+};
 
 /// A longer list of prefixes is given a name, since each regex of a block tests it.
 const MOST_INLINE: usize = 4;
@@ -87,7 +91,12 @@ impl Server<'_> {
     pub(super) fn is_uniform(&self) -> bool {
         let meaning = |it: &Block<'_>| it.limits().each_ref().map(|it| it.meaning());
         let own = meaning(&self.blocks[0]);
-        !self.is_limited() || self.blocks.iter().all(|it| it.reaches_limits() && meaning(it) == own)
+        let mut may_answer = false;
+        Directive::walk(self.blocks[0].directives, &mut |it| {
+            may_answer |= answers(it) || it.name.contains("rewrite_by_lua")
+        });
+        !self.is_limited()
+            || !may_answer && self.blocks.iter().all(|it| it.reaches_limits() && meaning(it) == own)
     }
 }
 
@@ -183,7 +192,7 @@ impl Translator<'_> {
             self.lists.push((name.clone(), test));
             test = format!(r#"{{ "list": {} }}"#, json::quoted(&name));
         }
-        Some(json::entry("$prefix", if is_negated { json::not(&test) } else { test }))
+        Some(json::entry(LONGEST_PREFIX, if is_negated { json::not(&test) } else { test }))
     }
 
     /// `depth` counts the regexes around them, each of which has tested the URI under another name.

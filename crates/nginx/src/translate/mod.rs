@@ -23,6 +23,11 @@ use crate::{
     read::{Directive, Remarks, Span},
 };
 
+/// Attributes that are no variable's, and have names that none can have.
+const CHOSEN_SERVER: &str = "chosen server";
+const CHOSEN_LOCATION: &str = "chosen location";
+const LONGEST_PREFIX: &str = "longest prefix";
+
 const REGEX_UNFOLLOWED: &str =
     "the regex has a look-around, a backreference or other syntax that only PCRE has";
 
@@ -50,7 +55,7 @@ struct Translator<'a> {
     routes: Vec<Route>,
     route_names: UniqueNames,
     lists: Vec<Entry>,
-    /// Those of `$prefix`, which is the longest prefix that fits.
+    /// Those of [`LONGEST_PREFIX`].
     prefix_cases: Vec<Case>,
     uri_copies: usize,
     /// Whether some route would take the empty `$uri` of a request that nginx refuses.
@@ -91,7 +96,7 @@ impl<'a> Translator<'a> {
             self.routes.insert(0, Route { name, server: 0, block: None, when });
         }
         if !self.prefix_cases.is_empty() {
-            self.variables.define("$prefix", &self.prefix_cases);
+            self.variables.define(LONGEST_PREFIX, &self.prefix_cases);
         }
         let rules = self.rules();
         let resources: Vec<_> =
@@ -110,7 +115,7 @@ impl<'a> Translator<'a> {
         let probe = (!gaps.is_empty()).then(|| {
             let cases: Vec<_> =
                 self.routes.iter().map(|it| (it.when.clone(), json::literal(&it.name))).collect();
-            self.variables.define("$location", &cases);
+            self.variables.define(CHOSEN_LOCATION, &cases);
             self.policy(&[], &resources)
         });
         Translation { json, blocks, gaps, probe, needs_port }

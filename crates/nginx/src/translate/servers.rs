@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use tokenweir_core::Quoted;
 
 use super::{
-    REGEX_UNFOLLOWED, Translator,
+    CHOSEN_SERVER, REGEX_UNFOLLOWED, Translator,
     json::{self, Case, Clause},
     names::Names,
 };
@@ -26,7 +26,7 @@ struct Port<'a> {
 }
 
 impl<'a> Translator<'a> {
-    /// Labels the servers, and defines `$server` if there is a choice.
+    /// Labels the servers, and defines [`CHOSEN_SERVER`] if there is a choice.
     pub(super) fn choose_servers(&mut self) {
         let (servers, mut labels) = (&self.variables.http.servers, super::UniqueNames::default());
         let ports = ports(servers);
@@ -71,7 +71,7 @@ impl<'a> Translator<'a> {
         if cases.iter().flat_map(|it| &it.0).any(|it| it.0 == "$host") {
             self.variables.variable("host", Span::default());
         }
-        self.variables.define("$server", &cases);
+        self.variables.define(CHOSEN_SERVER, &cases);
     }
 
     /// The cases that choose among some servers by name. They are of several `ports`, if given.
@@ -84,6 +84,9 @@ impl<'a> Translator<'a> {
         let (servers, mut names) = (&self.variables.http.servers, Names::default());
         for &index in members {
             for (name, span) in servers[index].names().filter(|it| !matches!(it.0, "" | "_")) {
+                if name == "$hostname" && servers.iter().any(Server::is_limited) {
+                    self.gaps.add(span, "the machine's own name is not known here", Vec::new());
+                }
                 let Some(regex) = name.strip_prefix('~') else {
                     let first = names.add(name, true, index);
                     let is_alone =
@@ -134,7 +137,7 @@ impl<'a> Translator<'a> {
         if kinds.len() > 1 && port.servers.iter().any(|&it| servers[it].is_limited()) {
             let labels: Vec<_> =
                 port.servers.iter().map(|&it| &self.variables.server_names[it].0).collect();
-            let when = vec![json::entry("$server", json::texts(&labels))];
+            let when = vec![json::entry(CHOSEN_SERVER, json::texts(&labels))];
             if let Some((&index, _)) =
                 port.addresses.iter().find(|it| it.1.iter().any(|it| !it.is_empty()))
             {
@@ -148,7 +151,7 @@ impl<'a> Translator<'a> {
     pub(super) fn in_server(&self, index: usize) -> Clause {
         let names = &self.variables.server_names;
         Vec::from_iter(
-            (names.len() > 1).then(|| json::entry("$server", json::quoted(&names[index].0))),
+            (names.len() > 1).then(|| json::entry(CHOSEN_SERVER, json::quoted(&names[index].0))),
         )
     }
 }

@@ -7,7 +7,10 @@ use std::{
 
 use tokenweir_core::Quoted;
 
-use super::json::{self, Case, Clause, Entry};
+use super::{
+    CHOSEN_SERVER,
+    json::{self, Case, Clause, Entry},
+};
 use crate::{
     model::Http,
     read::{Directive, Remarks, Span},
@@ -174,8 +177,9 @@ impl<'a> Variables<'a> {
             let doubts = [(span, (format!("{} {cause}", Quoted(&attribute)), Vec::new()))].into();
             (vec![(Vec::new(), String::new())], Value { doubts, ..Value::default() })
         };
+        let set = if name.starts_with("arg_") || name == "query_string" { "args" } else { name };
         let (cases, value) = match name {
-            _ if let Some(setter) = self.setters.get(name) => {
+            _ if let Some(setter) = self.setters.get(name).or(self.setters.get(set)) => {
                 unknown(setter.span, "gets a value here, and a limit depends on it")
             }
             _ if let Some(table) = self.http.tables.get(name) => self.table(table),
@@ -210,8 +214,8 @@ impl<'a> Variables<'a> {
 
     fn server_name(&self) -> (Vec<Case>, Value) {
         let case = |(label, name): &(String, &str)| {
-            let when =
-                (self.server_names.len() > 1).then(|| json::entry("$server", json::quoted(label)));
+            let when = (self.server_names.len() > 1)
+                .then(|| json::entry(CHOSEN_SERVER, json::quoted(label)));
             (
                 Vec::from_iter(when),
                 json::literal(&name.trim_start_matches('.').to_ascii_lowercase()),

@@ -23,6 +23,7 @@ fn a_gap_has_its_line_and_its_requests() {
         (API, "location ~ ^/api/(?!public) { }", "/api/public", "/b"),
         (API, "merge_slashes off;", "//api/", "/api/"),
         (API, "location /a { rewrite_by_lua_block { ngx.exec('/api/') } }", "/a", "/b"),
+        ("limit_req zone=a; location /b { return 204; }", "rewrite ^/a /b;", "/a", "/b"),
         (PHP, "index index.php;", "/blog/", "/blog/a.png"),
         ("location @app { limit_req zone=a; }", "location /a { try_files $uri @app; }", "/a", "/b"),
         (
