@@ -223,3 +223,19 @@ fn a_bad_config_at_start_shows_a_client_s_id_only_at_debug() {
         }
     }
 }
+
+#[test]
+fn an_nginx_config_is_enforced_unless_it_needs_a_file_or_cannot_be_followed() {
+    let service = Service::of(&daily(10));
+    let config =
+        "limit_req_zone $remote_addr zone=z:1m rate=1r/m; location /a { limit_req zone=z; }";
+    for (more, cause) in
+        [("include config;", "no files are read"), ("rewrite ^ /a;", "cannot follow")]
+    {
+        let refusal = service.admin("PUT /v1/config", &format!("{config} {more}")).expect(422);
+        assert!(refusal.text.contains(cause), "{}", refusal.text);
+    }
+    service.admin("PUT /v1/config", config).expect(200);
+    let allowed = || service.check(json!({ "ip": "192.0.2.1", "path": "//a/" }))["allowed"].clone();
+    assert_eq!([allowed(), allowed()], [true, false]);
+}
