@@ -32,6 +32,15 @@ impl Pcre {
         Self { text, ignores_case, is_exact, may_match_empty, compiled: OnceCell::new() }
     }
 
+    /// Plain text with which every match begins.
+    pub(crate) fn start(&self) -> &str {
+        let is_plain = |it: char| it.is_ascii_alphanumeric() || "/_-".contains(it);
+        let rest = self.text.strip_prefix('^').filter(|it| !it.contains('|')).unwrap_or_default();
+        let after = rest.trim_start_matches(is_plain);
+        let is_optional = after.starts_with(['?', '*', '{']);
+        &rest[..(rest.len() - after.len()).saturating_sub(is_optional.into())]
+    }
+
     pub(crate) fn may_match(&self, value: &str) -> bool {
         let syntax = syntax::Config::new().case_insensitive(self.ignores_case);
         let compiled =
@@ -183,6 +192,9 @@ mod tests {
             let regex = Pcre::new(pcre, false, true);
             let got = (regex.is_exact, regex.may_match(fits), regex.may_match(does_not));
             assert_eq!(got, (is_exact, true, false), "{pcre} as {}", regex.text);
+        }
+        for (pcre, start) in [(r"^/a/\d", "/a/"), ("^/ab?", "/a"), ("^/a|b", ""), ("/a", "")] {
+            assert_eq!(Pcre::new(pcre, false, true).start(), start);
         }
         for unknown in [r"\Qa\E", r"(?x) a", r"(*UTF8)a", r"\xC3", "(", "[a", "[é]"] {
             let regex = Pcre::new(unknown, false, true);

@@ -15,6 +15,9 @@ use crate::{
 /// A longer list of prefixes is given a name, since each regex of a block tests it.
 const MOST_INLINE: usize = 4;
 
+/// More regexes than this in a block are slow to search for at once, so each is looked up by its start.
+const MOST_SEARCHED: usize = 20;
+
 /// How the search among locations that are no regexes ends.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Found {
@@ -204,6 +207,9 @@ impl Translator<'_> {
         depth: usize,
     ) {
         let blocks = &self.variables.http.servers[at].blocks;
+        let regexes =
+            blocks[holder].children.iter().filter(|&&it| matches!(blocks[it].kind, Kind::Regex(_)));
+        let are_many = depth == 0 && regexes.count() > MOST_SEARCHED;
         for &index in &blocks[holder].children {
             let Kind::Regex(regex) = &blocks[index].kind else { continue };
             let name = if depth == 0 { "$uri".into() } else { format!("$uri {}", depth + 1) };
@@ -211,7 +217,12 @@ impl Translator<'_> {
                 self.uri_copies = depth;
                 self.variables.define(&name, &[(Vec::new(), "{$uri}".into())]);
             }
-            let when = [scope.clone(), vec![(name, json::regex(regex))]].concat();
+            let start = (are_many && regex.start().len() > 1 && !regex.ignores_case).then(|| {
+                let copy = self.variables.value("${uri}?", blocks[index].span);
+                json::entry(&copy.attribute, json::test("prefix", &[regex.start()], false))
+            });
+            let when =
+                [Vec::from_iter(start), scope.clone(), vec![(name, json::regex(regex))]].concat();
             if regex.is_exact {
                 self.add_regexes((at, is_uniform), index, &when, depth + 1);
                 self.refuses_early |= regex.may_match_empty;
