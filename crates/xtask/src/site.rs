@@ -28,7 +28,7 @@ pub(crate) fn build(shell: &Shell) -> Result<PathBuf> {
 
 fn trunk(shell: &Shell, subcommand: &str) -> Result<Command> {
     let wasm = tools::wasm_builder(shell)?;
-    tools::require(shell, &[catalog::TRUNK])?;
+    tools::require(shell, &[catalog::TRUNK, catalog::WASM_OPT])?;
     let mut trunk = wasm.command("trunk");
     trunk.args([subcommand, "--release", "--skip-version-check"]);
     // Trunk refuses the usual `NO_COLOR=1`, and wants `true`.

@@ -32,10 +32,11 @@ pub fn verify(registry: &Registry, rule_json: &str) -> Result<(), Violation> {
     let config = format!("{{ \"rules\": {{ \"rule\": {rule_json}\n}} }}");
     let policy = ConfigReader::new().registry(registry.clone()).parse(&config);
     let policy = policy.map_err(|error| Violation(error.to_string()))?;
-    match policy.rules() {
-        [rule] => (rule.kind.verify)(&rule.variants),
-        _ => Err(Violation("the suite takes one rule that is not linked".into())),
-    }
+    let not_one = || Violation("the suite takes one rule that is not linked".into());
+    let [rule] = policy.rules() else { return Err(not_one()) };
+    let mut built_in = super::registry::KindEntry::built_in::<true>().into_iter();
+    let suite = rule.kind.verify.or_else(|| built_in.find(|it| it.name == rule.kind.name)?.verify);
+    suite.ok_or_else(not_one)?(&rule.variants)
 }
 
 pub(super) fn verify_kind<K: RuleKind>(variants: &[Fields]) -> Result<(), Violation> {

@@ -1,4 +1,4 @@
-use alloc::{sync::Arc, vec::Vec};
+use alloc::{sync::Arc, vec, vec::Vec};
 
 use super::{
     Field, FieldError, Fields, RuleKind,
@@ -17,6 +17,9 @@ use crate::{
 type Parse =
     fn(&[Fields], ConfigId, bool, &Penalties) -> Result<Arc<dyn Parameters>, (usize, FieldError)>;
 
+/// [`verify_kind`], for one kind.
+pub(super) type Verify = fn(&[Fields]) -> Result<(), Violation>;
+
 /// A kind with its type erased.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct KindEntry {
@@ -25,19 +28,32 @@ pub(crate) struct KindEntry {
     pub(crate) holds_leases: bool,
     pub(crate) can_count_denied: bool,
     pub(crate) parse: Parse,
-    pub(super) verify: fn(&[Fields]) -> Result<(), Violation>,
+    /// `None` for a built-in kind, so that only a program which runs the suite links it.
+    pub(super) verify: Option<Verify>,
 }
 
 impl KindEntry {
-    pub(crate) fn of<K: RuleKind>() -> Self {
+    pub(crate) fn of<K: RuleKind, const WITH_SUITE: bool>() -> Self {
         Self {
             name: K::NAME,
             fields: K::FIELDS,
             holds_leases: K::HOLDS_LEASES,
             can_count_denied: K::CAN_COUNT_DENIED,
             parse: parse_parameters::<K>,
-            verify: verify_kind::<K>,
+            verify: if WITH_SUITE { Some(verify_kind::<K>) } else { None },
         }
+    }
+
+    pub(super) fn built_in<const WITH_SUITE: bool>() -> Vec<Self> {
+        vec![
+            Self::of::<TokenBucketRule, WITH_SUITE>(),
+            Self::of::<FixedWindow, WITH_SUITE>(),
+            Self::of::<CalendarWindow, WITH_SUITE>(),
+            Self::of::<SlidingWindow, WITH_SUITE>(),
+            Self::of::<LeakyBucket, WITH_SUITE>(),
+            Self::of::<Concurrency, WITH_SUITE>(),
+            Self::of::<NginxBucket, WITH_SUITE>(),
+        ]
     }
 }
 
@@ -53,14 +69,7 @@ pub struct Registry {
 
 impl Default for Registry {
     fn default() -> Self {
-        Self { kinds: Vec::new() }
-            .with::<TokenBucketRule>()
-            .with::<FixedWindow>()
-            .with::<CalendarWindow>()
-            .with::<SlidingWindow>()
-            .with::<LeakyBucket>()
-            .with::<Concurrency>()
-            .with::<NginxBucket>()
+        Self { kinds: KindEntry::built_in::<false>() }
     }
 }
 
@@ -73,7 +82,7 @@ impl Registry {
     /// Adds a kind, in place of any other of its name.
     pub fn with<K: RuleKind>(mut self) -> Self {
         self.kinds.retain(|kind| kind.name != K::NAME);
-        self.kinds.push(KindEntry::of::<K>());
+        self.kinds.push(KindEntry::of::<K, true>());
         self
     }
 

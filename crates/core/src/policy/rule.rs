@@ -68,7 +68,8 @@ pub struct Amount {
 impl Rule {
     /// The rule that keeps tickets. It has the empty name, which no config can give a rule.
     pub(super) fn of_tickets() -> Option<Self> {
-        let (kind, variants) = (KindEntry::of::<Ticket>(), vec![Fields { settings: Vec::new() }]);
+        let (kind, variants) =
+            (KindEntry::of::<Ticket, false>(), vec![Fields { settings: Vec::new() }]);
         Some(Self {
             parameters: (kind.parse)(&variants, ConfigId::UNKNOWN, false, &Penalties::default())
                 .ok()?,
