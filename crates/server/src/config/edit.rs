@@ -120,7 +120,7 @@ fn policy_text(text: &str) -> Result<&str, EditError> {
         "the config is {form}, which has no entries (put it whole, or turn it into a \
                  JSON policy with `tokenweir convert`)"
     );
-    is_json(text).then_some(text).ok_or_else(|| EditError::Conflict(cause))
+    is_json(text).then_some(text).ok_or(EditError::Conflict(cause))
 }
 
 fn missing(entry: &Entry) -> EditError {
