@@ -19,6 +19,7 @@ for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 3
 
     await app.choose("Samples", "A password guesser");
     await app.button("203.0.113.66 for").click();
+    await becomes(() => app.page.locator(".levels-bar .name").textContent(), "203.0.113.66");
     await app.button("Explain first denial").click();
     await app.shows("begins a ban");
     await isAccessibleAndFits(app, "a ban");
@@ -26,6 +27,7 @@ for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 3
     await app.choose("Samples", "Crawlers");
     await becomes(() => app.status.textContent(), /blocked/);
     await app.button("203.0.113.66").click();
+    await becomes(() => app.page.locator(".levels-bar .name").textContent(), "203.0.113.66");
     await app.button("Explain first denial").click();
     await app.shows("denied before any rule");
     await isAccessibleAndFits(app, "a blocked request");
