@@ -7,6 +7,8 @@ const { Gateway, ParseError } = tokenweir;
 const bucket = { kind: "tokenBucket", capacity: 10, refill: 1 };
 
 describe("the shared scenarios", () => {
+  // Each gateway has lease ids of its own, so that it can refuse another's.
+  const comparable = (decision) => ({ ...decision, leaseId: decision.leaseId?.length });
   const scenarios = JSON.parse(readFileSync(new URL("../../crates/core/tests/engine/scenarios.json", import.meta.url)));
   for (const { name, policy, steps } of scenarios) {
     test(name, () => {
@@ -16,8 +18,8 @@ describe("the shared scenarios", () => {
         const decision = quick.handle(withFields({ timestampMs, attributes }));
         assert.deepEqual(decision, { ...decision, ...want });
         // The other way across the boundary, with every field as an attribute, gives the same object.
-        assert.deepEqual(detailed.handle({ timestampMs, attributes }, {}), decision);
-        assert.deepEqual(mixed.handle({ timestampMs, attributes }), decision);
+        assert.deepEqual(comparable(detailed.handle({ timestampMs, attributes }, {})), comparable(decision));
+        assert.deepEqual(comparable(mixed.handle({ timestampMs, attributes })), comparable(decision));
       }
     });
   }

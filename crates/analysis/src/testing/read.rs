@@ -300,10 +300,8 @@ impl Reader<'_> {
                 Some("put it in the step's `outcome`".to_owned()),
             ),
             true => return,
-            false if self.policy.gives(name) => (
-                "is not taken from a request",
-                Some("the config's profiles or paths give it".to_owned()),
-            ),
+            // A test may well show that a request cannot claim what a profile gives.
+            false if self.policy.gives(name) => return,
             false => ("is not read by the config", did_you_mean(name, known())),
         };
         let warning =
