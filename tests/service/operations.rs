@@ -78,9 +78,11 @@ fn the_schemas_have_the_fields_of_the_answers() {
     let names = |it: &Value| it.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
     let export = json!({ "client": "acme", "method": "POST", "path": "/v1/exports" });
     let mut decision = service.post("/v1/check?explain=true", export).json();
-    // No decision has both this and a lease.
+    let mut client = service.admin("GET /v1/clients/acme", "").json();
+    // Only a banned key has these, and it gets no lease.
     decision["banned"] = true.into();
-    let client = service.admin("GET /v1/clients/acme", "").json();
+    decision["explanation"][0]["bannedForMs"] = 1.into();
+    client["levels"][0]["bannedForMs"] = 1.into();
     for (name, answer) in [
         ("Decision", &decision),
         ("RuleExplanation", &decision["explanation"][0]),
