@@ -17,6 +17,7 @@ mod proxy;
 mod racing;
 mod random_cases;
 mod sentinel;
+mod steps;
 
 use std::time::{Duration, Instant};
 

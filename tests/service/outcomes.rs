@@ -87,7 +87,8 @@ fn a_bad_finish_is_refused_and_changes_nothing() {
     }
     let body = json!({ "leaseId": id }).to_string();
     service.send("POST /v1/finish", &[("origin", "https://example.com")], &body).expect(403);
-    assert!(!finish(&other, &lease, json!({ "out": 5 })), "another service has no such request");
+    let foreign = json!({ "leaseId": lease, "attributes": { "out": 5 } });
+    other.post("/v1/finish", foreign).expect_problem(404, "is of another limiter or service");
     assert_eq!([left(&service, "a"), left(&other, "a")], [99, 100]);
 
     assert!(finish(&service, &lease, json!({ "out": "5" })));

@@ -20,6 +20,10 @@ pub enum Error {
     #[error("the request did not pass in time")]
     TimedOut,
 
+    /// A finish has the id of a lease on other states than this limiter's.
+    #[error("this lease is of another limiter or service, or of one that has lost its states")]
+    ForeignLease,
+
     /// The shared store was not reached, or too many requests wait for it.
     #[error("the shared store is unavailable")]
     StoreUnavailable,

@@ -34,6 +34,7 @@
 mod acquire;
 mod clock;
 mod error;
+mod issuer;
 mod lease;
 mod limiter;
 mod memory;

@@ -108,9 +108,9 @@ impl Limiter<Local> {
 
     /// Releases a detached lease, and corrects the cost of each resource that has `countIf` or
     /// `finalCost` by the attributes of `outcome`. Returns whether there was anything to do, which
-    /// a second finish never has.
-    pub fn finish(&self, lease: &LeaseId, outcome: &Request<'_>) -> bool {
-        self.run(Task::Finish(lease, outcome)).is_ok_and(|op| op.has_changed_a_state())
+    /// a second finish never has. The id of another limiter's lease is an error.
+    pub fn finish(&self, lease: &LeaseId, outcome: &Request<'_>) -> Result<bool, Error> {
+        self.runner.has_finished(&*self.run(Task::Finish(lease, outcome))?, lease)
     }
 
     /// Lowers usage in each rule that the request would be charged to, by the request's own `cost`
@@ -156,11 +156,8 @@ impl Limiter<Shared> {
     /// Finishes a detached lease as a local limiter does, from whichever node it came. If the store
     /// fails, the first charge stands, and what `concurrency` rules hold is released even so.
     pub async fn finish(&self, lease: &LeaseId, outcome: &Request<'_>) -> Result<bool, Error> {
-        Ok(self
-            .runner
-            .run(Task::Finish(lease, outcome), Counting::All)
-            .await?
-            .has_changed_a_state())
+        let op = self.runner.run(Task::Finish(lease, outcome), Counting::All).await?;
+        self.runner.has_finished(&op, lease)
     }
 
     /// Lowers usage in each rule that the request would be charged to, as a local limiter does.

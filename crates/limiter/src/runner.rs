@@ -4,14 +4,14 @@
 use std::sync::Arc;
 
 use tokenweir_core::{
-    Reason, RequestError,
+    LeaseId, Reason, RequestError,
     driver::{Action, Client, Driver, InPlace, Op, Operation, Readout, States, Task, Time},
-    kind::LeaseToken,
 };
 use tokio::sync::Semaphore;
 
 use crate::{
     Error, OnStoreFailure,
+    issuer::Issuer,
     memory::{Effort, Hindrance, Memory},
     queue::Queue,
     record::{Event, Recorder},
@@ -24,6 +24,7 @@ pub(crate) struct Runner {
     /// All the states, or with a store only the stats.
     pub(crate) memory: Memory,
     pub(crate) store: Option<Box<dyn Store>>,
+    pub(crate) issuer: Issuer,
     pub(crate) on_store_failure: OnStoreFailure,
     pub(crate) max_keys: usize,
     /// Places for the requests of batches in the store's queue.
@@ -73,7 +74,7 @@ impl Runner {
         };
         let mut op = self.prepare(task)?;
         op.go_to_shared_store();
-        op.name_lease(draw_lease);
+        op.name_lease(|| self.issuer.draw());
         if op.charges().is_empty() {
             // It names no state, as for an unknown client, so the store has nothing to add.
             let mut no_states = States::new(op.policy().clone(), 1);
@@ -150,6 +151,14 @@ impl Runner {
     ) -> Result<ScratchOp<'_>, RequestError> {
         let mut op = self.ops.lend(&self.memory);
         self.read_in_memory(&mut op, task, counting, InPlace).map(|()| op)
+    }
+
+    /// Whether a finish that has run had anything to do.
+    pub(crate) fn has_finished(&self, op: &Op, lease: &LeaseId) -> Result<bool, Error> {
+        match op.has_changed_a_state() {
+            false if !self.issuer.has_issued(lease) => Err(Error::ForeignLease),
+            has_changed => Ok(has_changed),
+        }
     }
 
     /// An operation that is ready for `task`, and has not run.
@@ -248,7 +257,7 @@ impl Driver for InMemory<'_> {
     #[inline(always)]
     fn drive(&mut self, op: &mut impl Operation, time: Time) -> bool {
         let Self { runner, task, counting, effort, .. } = *self;
-        op.name_lease(draw_lease);
+        op.name_lease(|| runner.issuer.draw());
         let outcome = runner.memory.with_states(
             op,
             time,
@@ -274,9 +283,4 @@ impl Driver for InMemory<'_> {
         self.hindrance = outcome.err();
         outcome.is_ok()
     }
-}
-
-/// A token that nobody can guess.
-fn draw_lease() -> LeaseToken {
-    LeaseToken::from_bytes(rand::random::<u128>().to_le_bytes())
 }

@@ -6,7 +6,7 @@ use tokenweir_core::{Policy, driver::Time};
 use tokio::sync::Semaphore;
 
 use crate::{
-    Clock, Limiter, Local, Shared, clock::Timeline, memory::Memory, queue::Queue, record::Recorder,
+    Clock, Limiter, Local, Shared, clock::Timeline, issuer::Issuer, memory::Memory, queue::Queue, record::Recorder,
     runner::Runner, scratch::OpPool, service::BATCH_PLACES, store::Store,
 };
 
@@ -30,6 +30,7 @@ pub struct LimiterBuilder {
     policy: Policy,
     clock: Option<Arc<dyn Clock>>,
     stopped_at: Option<Time>,
+    states_name: Option<Vec<u8>>,
     max_keys: usize,
     max_waiters: usize,
     on_store_failure: OnStoreFailure,
@@ -45,6 +46,7 @@ impl LimiterBuilder {
             policy,
             clock: None,
             stopped_at: None,
+            states_name: None,
             max_keys: Self::DEFAULT_MAX_KEYS,
             max_waiters: 1024,
             on_store_failure: OnStoreFailure::default(),
@@ -61,6 +63,12 @@ impl LimiterBuilder {
     #[doc(hidden)]
     pub fn resume_from(self, stopped_at: Time) -> Self {
         Self { stopped_at: Some(stopped_at), ..self }
+    }
+
+    /// Names states that are saved, so that a later limiter takes their leases for its own.
+    #[doc(hidden)]
+    pub fn saved_as(self, name: &[u8]) -> Self {
+        Self { states_name: Some(name.into()), ..self }
     }
 
     /// Caps the states in memory, of all rules together. At the cap a known key keeps its state,
@@ -97,7 +105,9 @@ impl LimiterBuilder {
     }
 
     fn into_runner(self, store: Option<Box<dyn Store>>) -> Arc<Runner> {
+        let of_store = store.as_ref().map(|store| store.name().as_bytes());
         Arc::new(Runner {
+            issuer: Issuer::new(of_store.or(self.states_name.as_deref())),
             memory: Memory::new(
                 self.policy,
                 Timeline::new(self.clock, self.stopped_at),

@@ -19,6 +19,12 @@ pub trait Store: Send + Sync + 'static {
     #[doc(hidden)]
     fn submit(&self, op: Box<Op>, fallback: Option<Fallback>) -> Pending;
 
+    /// What all nodes that share these states call them.
+    #[doc(hidden)]
+    fn name(&self) -> &str {
+        ""
+    }
+
     /// The store's time as this node estimates it, for overrides by time of day.
     #[doc(hidden)]
     fn now_ms(&self) -> Option<u64>;

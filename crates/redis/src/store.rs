@@ -144,6 +144,10 @@ impl Store for RedisStore {
         Box::pin(Answer { answer, inbox: self.inbox.clone() })
     }
 
+    fn name(&self) -> &str {
+        &self.routes.context.settings.prefix
+    }
+
     fn now_ms(&self) -> Option<u64> {
         self.routes.now_ms()
     }

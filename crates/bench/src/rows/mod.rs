@@ -6,6 +6,7 @@ mod diff_tune;
 mod finish;
 mod inspect_tune;
 mod limiter;
+mod nginx;
 mod npm;
 mod page;
 mod plan_file;
@@ -31,6 +32,7 @@ pub(crate) const ROWS: &[Row] = &[
     routes::LIMITER,
     routes_replay::ROW,
     conditions::ROW,
+    nginx::ROW,
     inspect_tune::ROW,
     retry_tests::ROW,
     service::AUTH,

@@ -24,11 +24,22 @@ fn racing_finishes_count_once_each() {
     let decisions: Vec<_> = (0..500).map(|_| limiter.check(&from("a")).unwrap().detach()).collect();
     let finish_all = || {
         let outcome = Request::new().attributes(&[("status", "200"), ("used", "7")]);
-        decisions.iter().filter(|it| limiter.finish(it.lease_id().unwrap(), &outcome)).count()
+        decisions.iter().filter(|it| limiter.finish(it.lease_id().unwrap(), &outcome).unwrap()).count()
     };
     let counts = thread::scope(|all| [(); 4].map(|()| all.spawn(finish_all)).map(|it| it.join()));
     assert_eq!(counts.into_iter().flatten().sum::<usize>(), 500);
     assert_eq!(limiter.client_levels("a")[0].remaining(), 6500);
+}
+
+#[test]
+fn the_id_of_another_limiter_is_an_error() {
+    let [own, other] = [(); 2].map(|()| metered(bucket(9, "1d")).0.build());
+    let decision = own.check(&from("a")).unwrap().detach();
+    let finish = |limiter: &tokenweir::Limiter| {
+        limiter.finish(decision.lease_id().unwrap(), &Request::new().attributes(FAILED))
+    };
+    assert_eq!(finish(&other), Err(tokenweir::Error::ForeignLease));
+    assert_eq!([finish(&own), finish(&own)], [Ok(true), Ok(false)]);
 }
 
 #[tokio::test]
@@ -65,7 +76,7 @@ fn open_requests_count_against_the_cap_until_they_finish_or_run_out() {
     let ask = || limiter.check(&from("a")).unwrap().detach();
     for _ in 0..1000 {
         clock.advance(SECOND / 1000);
-        assert!(limiter.finish(ask().lease_id().unwrap(), &Request::new()));
+        assert!(limiter.finish(ask().lease_id().unwrap(), &Request::new()).unwrap());
     }
     for _ in 0..3 {
         clock.advance(600 * SECOND);

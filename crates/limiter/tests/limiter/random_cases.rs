@@ -30,7 +30,7 @@ fn the_limiter_decides_as_the_model_does() {
                 Step::GiveBack(ask) => limiter.give_back(&request(ask)).unwrap(),
                 Step::Release(of) => _ = leases.get(of).map(|lease| limiter.release(lease)),
                 Step::Finish(of, outcome) => {
-                    let finish = |lease| limiter.finish(lease, &request(outcome));
+                    let finish = |lease| limiter.finish(lease, &request(outcome)).unwrap();
                     case.check(index, json!(leases.get(of).is_some_and(finish)));
                 }
                 Step::Edit(config) => limiter.set_policy(Policy::parse(config).unwrap()),

@@ -147,6 +147,7 @@ impl From<Error> for Problem {
     fn from(error: Error) -> Self {
         match error {
             Error::Request(error) => error.into(),
+            Error::ForeignLease => Self::not_found(error),
             other => Self::unavailable(other),
         }
     }

@@ -89,6 +89,9 @@ impl Opening {
     ) -> Result<(Limiter<Shared>, Saver), StartError> {
         let path = self.path();
         let name = path.as_ref().map_or(String::new(), |path| format!(" {}", path.display()));
+        if let Ok(path) = &path {
+            builder = builder.saved_as(path.as_os_str().as_encoded_bytes());
+        }
         let opened = path.map_err(Trouble::from).and_then(|path| self.open(path));
         if let Ok((_, Contents::Pages(reader))) = &opened {
             builder = builder.resume_from(reader.saved_at);
