@@ -261,12 +261,12 @@ impl Op {
         self.moment.time
     }
 
-    /// Once run: what the charge at `index` took, if anything.
+    /// Once run: what the charge at `index` took, if that can be undone.
     pub fn receipt(&self, index: usize) -> Option<Receipt> {
         let (charge, Answer { is_taken, clock, .. }) =
             (self.charges()[index], self.answers()[index]);
-        // Where denied requests count, a charge stands whatever becomes of its request.
-        let stands = self.policy.rule(charge.rule).penalties.counts_denied;
+        // A charge stands if it is taken whatever becomes of its request.
+        let stands = !self.passed || self.policy.rule(charge.rule).penalties.counts_denied;
         (is_taken && !stands).then(|| Receipt {
             charge,
             grant: self.moment.grant(&charge, clock),

@@ -6,14 +6,21 @@ use crate::Reason;
 impl Op {
     /// Once refused: whether the charge at `index` left a ban or a cost behind even so.
     pub fn is_penalised(&self, index: usize) -> bool {
-        let rule = self.policy.rule(self.charges()[index].rule);
-        self.answers()[index].has_changed && !rule.penalties.are_none()
+        let (rule, answer) = (self.policy.rule(self.charges()[index].rule), self.answers()[index]);
+        answer.is_taken || answer.has_changed && !rule.penalties.are_none()
     }
 
-    /// Becomes a decision on the charges at these indices that is refused whatever they find.
+    /// Becomes a decision that leaves the same behind on the charges at these indices.
     pub fn keep_refused(&mut self, indices: &[usize]) {
+        // Rules that were charged before a later step refused must pass to be charged again.
+        let has_passed_a_step = indices.iter().any(|&index| {
+            let penalties = &self.policy.rule(self.charges()[index].rule).penalties;
+            self.answers()[index].is_taken && !penalties.counts_denied
+        });
         self.keep(indices);
-        self.entries.iter_mut().for_each(|entry| entry.admission = Reason::RateLimited);
+        if !has_passed_a_step {
+            self.entries.iter_mut().for_each(|entry| entry.admission = Reason::RateLimited);
+        }
     }
 
     /// Becomes the release of what the charges at these indices hold.

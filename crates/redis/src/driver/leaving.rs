@@ -85,7 +85,7 @@ impl Group {
     }
 
     /// A refusal that is committed in some slot is final. Its caller hears of it once its bans and
-    /// its charges under `countDenied` are in the other slots too.
+    /// the charges that stand in spite of it are in the other slots too.
     fn refuse(&mut self, work: Box<Work>, aftermath: &mut Aftermath) {
         let is_due = |group: &Self, work: &Work, charge: &KeyCharge| {
             !group.is_committed(charge) && work.op.is_penalised(charge.index)

@@ -196,6 +196,8 @@ impl Work {
     pub(super) fn answer(mut self: Box<Self>) -> Option<Box<Self>> {
         let caller = self.caller.take()?;
         if let Some(refusal) = self.refusal.take() {
+            // What it has taken since then is to stand.
+            self.charges.clear();
             self.op = refusal;
         }
         if self.is_refused() && self.has_taken() {
