@@ -22,6 +22,9 @@ const REQUESTS: usize = 500;
 const OWN_FILES: &str = "client_body_temp_path tmp; proxy_temp_path tmp; fastcgi_temp_path tmp; \
                          uwsgi_temp_path tmp; scgi_temp_path tmp;";
 
+/// nginx drops the rest of its environment, and libfaketime then shows the real time.
+const KEEPS_CLOCK: &str = "env FAKETIME_TIMESTAMP_FILE; env FAKETIME_NO_CACHE;";
+
 const LOGGING: &str = r#"
     log_format own '$msec $request_time $remote_addr $host "$request" $status ' '"$http_user_agent" $limit_req_status';
     access_log access.log own; set_real_ip_from 127.0.0.1; real_ip_header X-Real-IP; root none;
@@ -57,7 +60,8 @@ impl Oracle {
     fn start(http: impl FnOnce(u16) -> String) -> Self {
         let library = Ran::of(tool("faketime").args(["-f", "+0", "printenv", "LD_PRELOAD"])).out;
         let port = free_port();
-        let config = format!("events {{}} http {{ {OWN_FILES} {LOGGING} {} }}", http(port));
+        let config =
+            format!("{KEEPS_CLOCK} events {{}} http {{ {OWN_FILES} {LOGGING} {} }}", http(port));
         let folder = Folder::new().with("nginx.conf", config);
         set_clock(&folder, 0);
         let mut command = nginx(&folder);
@@ -78,6 +82,7 @@ impl Oracle {
 
     fn stop(self) -> Folder {
         drop(self.server);
+        assert!(self.folder.read("access.log").starts_with("17724456"), "the clock was not set");
         self.folder
     }
 }
@@ -124,8 +129,8 @@ fn requests_are_held_for_as_long_as_a_real_nginx_holds_them() {
 
     let waits = logged_and_decided(&oracle.stop(), 1, "delayMs");
     assert!(waits.iter().filter(|(_, delay_ms)| *delay_ms != 0).count() > 20, "{waits:?}");
-    for (seconds, delay_ms) in waits {
-        assert_eq!(delay_ms, seconds.replace('.', "").parse::<u64>().unwrap());
+    for (seconds, delay_ms) in &waits {
+        assert_eq!(*delay_ms, seconds.replace('.', "").parse::<u64>().unwrap(), "{waits:?}");
     }
 }
 
