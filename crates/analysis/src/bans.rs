@@ -5,7 +5,7 @@ use std::{cmp::Reverse, collections::BTreeMap};
 use serde::Serialize;
 use tokenweir_core::{
     Policy,
-    driver::{Answer, Charge, KeyMap, Outcome, Penalty},
+    driver::{Answer, Charge, CompactSort, KeyMap, Outcome, Penalty},
     limits::MAX_REPORTED,
 };
 
@@ -78,7 +78,7 @@ impl Bans {
                 ..banned.clone()
             }));
         }
-        all.sort_by(|a, b| order(a).cmp(&order(b)));
+        all.compact_sort_by(|a, b| order(a).cmp(&order(b)));
         all
     }
 }

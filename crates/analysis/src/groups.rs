@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap};
 
 use hashbrown::HashMap;
+use tokenweir_core::driver::CompactSort;
 use tokenweir_core::driver::Key;
 
 use crate::selection::Share;
@@ -22,7 +23,9 @@ impl<T: Default> Groups<T> {
         measure: impl Fn(&T) -> M,
     ) -> impl Iterator<Item = (BTreeMap<String, String>, T)> {
         let mut all: Vec<_> = self.0.into_iter().collect();
-        all.sort_by(|a, b| (Reverse(measure(&a.1)), &a.0).cmp(&(Reverse(measure(&b.1)), &b.0)));
+        all.compact_sort_by(|a, b| {
+            (Reverse(measure(&a.1)), &a.0).cmp(&(Reverse(measure(&b.1)), &b.0))
+        });
         all.into_iter().map(move |(group, counts)| {
             let values = group.split(|&byte| byte == Key::SEPARATOR);
             let values = values.map(|value| String::from_utf8_lossy(value).into_owned());

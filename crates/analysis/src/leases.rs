@@ -11,7 +11,7 @@ use tokenweir_core::{
     kind::LeaseToken,
 };
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Leases {
     held: BTreeMap<LeaseToken, LeaseId>,
     /// When each will have run out by itself, so that those that are never released are forgotten.

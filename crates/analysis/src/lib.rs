@@ -75,9 +75,12 @@ pub use waits::Waits;
 #[doc(hidden)]
 pub use self::{
     bans::Bans,
+    inspect::{add_inspect_needs, route_of},
+    nginx::count_unfollowed,
     observer::{Observer, Origin},
     pass::{Replayed, Setup, replay_under},
     replay::all_unknown_notice,
     replayer::Replayer,
     spread::IfSpread,
+    tune::apply,
 };

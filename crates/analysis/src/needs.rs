@@ -12,7 +12,7 @@ use crate::nginx::STATUS_COLUMN;
 /// Adds the attributes that `policy` reads from a request to `needs`.
 pub fn add_needs(mut needs: Needs, policy: &Policy) -> Needs {
     if policy.is_plan_file() {
-        return needs.attribute("client");
+        return needs.attribute("client").optional("method");
     }
     let nginx = NginxConfig::of(policy);
     needs = match nginx {

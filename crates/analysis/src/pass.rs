@@ -18,7 +18,8 @@ use crate::{
 
 /// What a pass reads of each row, which rows it reports, and how their clients react.
 pub struct Setup {
-    pub(crate) needs: Needs,
+    /// What it reads of each row.
+    pub needs: Needs,
     pub(crate) lens: Lens,
     pub(crate) waits: Vec<Wait>,
 }
@@ -154,10 +155,11 @@ impl<O: Observer, const N: usize> ChunkVisitor for Pass<'_, O, N> {
             }
             next = stop + 1;
         }
-        let States { spread, rows, left_out, .. } = &mut self.states;
+        let States { runs, spread, rows, left_out } = &mut self.states;
         *spread = spread.take().and_then(|spread| spread.go_on(batches, order, marks));
         *rows += chunk.row_count() as u64;
         *left_out += marks.left_out();
+        self.observer.passed(*rows, &runs[0].replayer);
         Ok(())
     }
 
@@ -198,10 +200,10 @@ impl<O: Observer, const N: usize> Pass<'_, O, N> {
             } else if !setup.waits.is_empty() {
                 tally.count(&outcome, None);
             }
-            let source = Source::Chunk(chunk, marks, index);
+            let origin = Origin { number, source: Source::Chunk(chunk, marks, index) };
             match is_retried {
-                true => observer.tried(config, &outcome),
-                false => observer.decided(config, &outcome, Origin { number, source }),
+                true => observer.tried(config, &outcome, origin),
+                false => observer.decided(config, &outcome, origin),
             }
         }
         Ok(())
@@ -212,12 +214,13 @@ impl<O: Observer, const N: usize> Pass<'_, O, N> {
             let report = |replayer: &Replayer, retry: &Retry, is_last: bool| {
                 let (Some(shares), outcome) = (&retry.shares, replayer.outcome()) else { return };
                 tally.count(&outcome, Some(retry));
-                if !is_last {
-                    return self.observer.tried(config, &outcome);
-                }
                 let request = retry.request.as_request();
-                let source = Source::Apart(&request, shares);
-                self.observer.decided(config, &outcome, Origin { number: retry.number, source });
+                let origin =
+                    Origin { number: retry.number, source: Source::Apart(&request, shares) };
+                match is_last {
+                    true => self.observer.decided(config, &outcome, origin),
+                    false => self.observer.tried(config, &outcome, origin),
+                }
             };
             retries.decide_until(now_ms, (replayer, Detail::Verdicts), report);
         }

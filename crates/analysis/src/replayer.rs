@@ -14,7 +14,7 @@ use tokenweir_logs::{
 use crate::leases::Leases;
 
 /// Decides rows one by one. A row of a decision log is decided as the service decided it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Replayer<G = Gateway> {
     /// Holds the states.
     pub gateway: G,

@@ -4,6 +4,7 @@ use std::{borrow::Cow, net::IpAddr};
 
 use sha2::{Digest, Sha256};
 use tokenweir_core::ParseError;
+use tokenweir_core::driver::CompactSort;
 use tokenweir_logs::Reading;
 
 /// How the name of a secret ends. `apiKeyId` and `inputTokens` end in none of these.
@@ -46,7 +47,7 @@ impl Secrets {
         let columns = reading.logs.iter().flat_map(|log| &log.columns);
         let secret = columns.filter(|(_, column)| is_named_like_a_secret(column));
         let mut attributes: Vec<_> = secret.map(|(attribute, _)| attribute.clone()).collect();
-        attributes.sort_unstable();
+        attributes.compact_sort();
         attributes.dedup();
         Self { attributes }
     }

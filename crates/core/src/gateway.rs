@@ -19,7 +19,7 @@ const TICKETS_SWEPT_FOR_EACH_TASK: usize = 3;
 /// Decides requests under a policy, at the times that they carry.
 ///
 /// It has no clock and forgets nothing by itself, so the same requests always get the same
-/// decisions, in whatever order their times run.
+/// decisions, in whatever order their times run. A clone has a copy of all usage, and goes on alone.
 ///
 /// ```
 /// use tokenweir_core::{Gateway, Policy, Reason, Request};
@@ -33,14 +33,14 @@ const TICKETS_SWEPT_FOR_EACH_TASK: usize = 3;
 /// assert_eq!((denied.reason(), denied.retry_after_ms()), (Reason::RateLimited, Some(900)));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Gateway {
     store: Store,
     op: Op,
 }
 
 /// What a gateway's operations run on.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 struct Store {
     states: States,
     stats: StatsTable,

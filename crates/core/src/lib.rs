@@ -41,6 +41,7 @@
 extern crate alloc;
 
 pub mod builder;
+mod compact_sort;
 mod config;
 mod decision;
 mod diagnostic;
@@ -81,6 +82,7 @@ pub use token_bucket::TokenBucket;
 /// What the other crates of this workspace build on. It is not part of the public API.
 #[doc(hidden)]
 pub mod driver {
+    pub use crate::compact_sort::CompactSort;
     pub use crate::{
         config::json,
         engine::{

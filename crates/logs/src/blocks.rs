@@ -35,7 +35,8 @@ pub fn preview(input: impl Read, max_bytes: u64) -> io::Result<String> {
     Ok(String::from_utf8_lossy(&bytes).into_owned())
 }
 
-fn decode<'a>(mut input: impl Read + 'a) -> io::Result<impl Read + 'a> {
+/// A log's bytes after gzip and UTF-16 are undone.
+pub fn decode<'a>(mut input: impl Read + 'a) -> io::Result<impl Read + 'a> {
     let mut magic = Vec::new();
     input.by_ref().take(2).read_to_end(&mut magic)?;
     let is_gzip = magic == gzip::MAGIC;

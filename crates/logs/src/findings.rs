@@ -36,6 +36,8 @@ pub(crate) struct Findings {
     pub(crate) behind_public: BehindPublic,
     /// The line and the column of the first duration whose unit is unknown.
     pub(crate) duration_without_unit: Option<(usize, String)>,
+    /// The first line that has no method, though one of its values looks like one.
+    pub(crate) unread_method: Option<usize>,
     pub(crate) templates: Templates,
     /// How many of [`STEPS`] some time has fallen between.
     pub(crate) steps_refuted: usize,
@@ -113,6 +115,7 @@ impl Findings {
         self.behind_public.add(other.behind_public);
         self.templates.add(other.templates);
         self.present.extend(other.present);
+        self.unread_method = self.unread_method.or(other.unread_method);
         self.duration_without_unit =
             self.duration_without_unit.take().or(other.duration_without_unit);
         self.steps_refuted = self.steps_refuted.max(other.steps_refuted);

@@ -20,6 +20,7 @@
 mod batch;
 mod blocks;
 mod chunk;
+mod column_preview;
 mod decimal;
 mod encoding;
 mod error;
@@ -59,8 +60,9 @@ pub use source::RowSource;
 // For the playground and the reports. These are not part of the public API.
 #[doc(hidden)]
 pub use self::{
-    blocks::preview,
+    blocks::{decode, preview},
     chunk::{Chunk, Refusal, Runs},
+    column_preview::ColumnPreview,
     reader::format_of,
     source::ChunkVisitor,
     table::{Table, TableBuilder},

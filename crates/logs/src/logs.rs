@@ -6,6 +6,8 @@ use std::{
     io::{self, Read},
 };
 
+use tokenweir_core::driver::CompactSort;
+
 use crate::{
     Chunk, ChunkVisitor, LogError, Needs, ReadOptions, Reading, Refusal, RowSource, Table,
     TableBuilder,
@@ -227,7 +229,7 @@ impl ChunkVisitor for Rehearsal {
 /// What each log has shown, in the order in which they were given.
 fn facts_of(streams: Vec<Stream<'_, '_, '_>>) -> Vec<LogFacts> {
     let mut facts: Vec<_> = streams.into_iter().filter_map(|stream| stream.facts).collect();
-    facts.sort_by_key(|&(log, _)| log);
+    facts.compact_sort_by_key(|&(log, _)| log);
     facts.into_iter().map(|(_, facts)| facts).collect()
 }
 

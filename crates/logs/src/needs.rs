@@ -72,7 +72,11 @@ impl Needs {
     /// what it limits by, whatever `X-Forwarded-For` says.
     #[doc(hidden)]
     pub fn as_nginx(mut self, log_formats: &[String]) -> Self {
-        self.patterns.extend_from_slice(log_formats);
+        for format in log_formats {
+            if !self.patterns.contains(format) {
+                self.patterns.push(format.clone());
+            }
+        }
         Self { takes_connected_address: true, ..self }
     }
 

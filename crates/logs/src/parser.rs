@@ -9,7 +9,7 @@ use crate::{
     batch::{Batch, RowWriter},
     blocks::Block,
     error::Fault,
-    fields::Mapper,
+    fields::{Columns, Mapper},
     findings::Findings,
     formats::{self, Context, Format},
     lines::Lines,
@@ -81,6 +81,10 @@ impl Parser {
 
     pub(crate) fn format(&self) -> Option<LogFormat> {
         self.format.as_ref().map(|format| format.name())
+    }
+
+    pub(crate) fn columns(&self) -> &Columns {
+        &self.mapper.columns
     }
 
     pub(crate) fn order(&self) -> Order {

@@ -133,6 +133,10 @@ impl LogReader<'_> {
         self.parser.format()
     }
 
+    pub(crate) fn column_names(&self) -> Vec<String> {
+        self.parser.columns().names().map(str::to_owned).collect()
+    }
+
     /// What tells it from other logs, as far as it has been read.
     pub(crate) fn fingerprint(&self) -> Fingerprint {
         Fingerprint { first_ms: self.first_ms, content: self.blocks.content() }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use serde::Serialize;
-use tokenweir_core::{ParseError, RequestError};
+use tokenweir_core::{ParseError, RequestError, driver::CompactSort};
 
 use crate::{Halt, LogError, LogFormat, Row, error::Fault, lines::Line};
 
@@ -160,7 +160,7 @@ impl Skipped {
     pub(crate) fn merge(&mut self, other: Self) {
         self.count += other.count;
         self.first.extend(other.first);
-        self.first.sort_by_key(|row| (row.log, row.error.line()));
+        self.first.compact_sort_by_key(|row| (row.log, row.error.line()));
         self.first.truncate(SHOWN_BAD_ROWS);
     }
 

@@ -2,6 +2,8 @@
 
 use std::{cell::Cell, collections::VecDeque};
 
+use tokenweir_core::driver::CompactSort;
+
 use crate::{
     Log, LogError,
     batch::Batch,
@@ -44,7 +46,7 @@ pub(crate) fn survey(logs: &[Log<'_>], setup: &Setup) -> Result<Vec<Start>, LogE
         fingerprints.push(reader.fingerprint());
     }
     let mut alike: Vec<usize> = (0..logs.len()).collect();
-    alike.sort_by_key(|&log| &fingerprints[log]);
+    alike.compact_sort_by_key(|&log| &fingerprints[log]);
     let alike =
         alike.chunk_by(|&a, &b| fingerprints[a] == fingerprints[b]).filter(|it| it.len() > 1);
     for index in alike.flatten().copied().collect::<Vec<_>>() {

@@ -121,7 +121,12 @@ impl Judge<'_> {
             _ => found.present.contains(name),
         };
         let mut names = self.needs.iter().map(|need| need.name.as_str());
-        let name = names.find(|name| self.is_needed(name) && !is_there(name))?;
+        // Rows may do without a method, but not if they have one under a name that is not known.
+        let is_unread = |name: &str| {
+            name == "method" && self.log.unread_method.is_some() && !self.options.leaves_empty(name)
+        };
+        let name =
+            names.find(|name| (self.is_needed(name) || is_unread(name)) && !is_there(name))?;
         let (quoted, flag) = (Quoted(name), name.escape_debug());
         let (cause, if_empty) = match name {
             _ if self.needs.get(name).is_some_and(|need| need.is_from_flag) => {
@@ -131,6 +136,9 @@ impl Judge<'_> {
                 "the config has a `concurrency` rule, and no row has a duration".to_owned(),
                 "hold each lease until its `leaseTtl`",
             ),
+            _ if is_unread(name) => {
+                ("the config reads `method`, and no column is known to hold it".to_owned(), "leave it empty")
+            }
             "method" | "path" => (format!("the config reads {quoted}, and no row has one"), "leave it empty"),
             "client" => ("the log has no column for a user or an address, so it cannot tell who the `client` is".to_owned(), "count them all as one"),
             _ => (format!("the config reads {quoted}, and the log has no column for it"), "leave it empty"),

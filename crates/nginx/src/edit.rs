@@ -1,6 +1,6 @@
 //! Writes other numbers into a config's own lines.
 
-use std::collections::BTreeMap;
+use std::{collections::BTreeMap, ops::Range};
 
 use crate::{
     NginxConfig, Place,
@@ -46,6 +46,22 @@ pub struct ChangedLine {
     pub text: String,
 }
 
+/// A number in a config, for an editor to change.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Number<'a> {
+    /// The zone that it is of.
+    pub zone: &'a str,
+    /// `rate`, `burst` or `connections`.
+    pub field: &'static str,
+    /// Its line, in its own file.
+    pub line: usize,
+    /// Its digits. They are none for a `burst` that is not written.
+    pub bytes: Range<usize>,
+    /// What must then be written before the digits, and after them.
+    pub around: [&'static str; 2],
+}
+
 impl ZoneText {
     pub(crate) fn all(http: &Http<'_>) -> Vec<Self> {
         let mut zones: Vec<_> = (http.zones.iter())
@@ -83,6 +99,32 @@ impl NginxConfig {
             (text != self.sources.text(line)).then_some(ChangedLine { place, text })
         });
         changed.collect()
+    }
+
+    /// The numbers of each zone in `config`, which is the text that this was read from.
+    pub fn numbers(&self, config: &str) -> Vec<Number<'_>> {
+        let (mut numbers, mut starts) = (Vec::new(), BTreeMap::new());
+        for zone in &self.zones {
+            let rate = zone.rate.filter(|it| it.start < it.end).map(|span| ("rate", span, false));
+            let field = if zone.rate.is_some() { "burst" } else { "connections" };
+            let amounts = zone.amounts.iter().map(|(&span, &would_hold)| (field, span, would_hold));
+            for (field, span, would_hold) in rate.into_iter().chain(amounts) {
+                let start = starts
+                    .entry(span.source)
+                    .or_insert_with(|| self.sources.start_in(config, span.source));
+                let (Some(start), word) = (*start, self.sources.text(span)) else { continue };
+                let digits = word.trim_start_matches(|it: char| !it.is_ascii_digit());
+                let first = start + span.end - digits.len();
+                numbers.push(Number {
+                    zone: &zone.name,
+                    field,
+                    line: self.sources.place(span).line,
+                    bytes: first..first + digits.bytes().take_while(u8::is_ascii_digit).count(),
+                    around: [" burst=", if would_hold { " nodelay" } else { "" }],
+                });
+            }
+        }
+        numbers
     }
 
     fn edits(&self, zones: &[(&str, Amounts)]) -> BTreeMap<Span, String> {

@@ -16,6 +16,7 @@
 //! ```
 
 mod config;
+mod discreet;
 mod edit;
 mod lint;
 mod model;
@@ -28,7 +29,8 @@ use tokenweir_core::{Checked, ConfigReader, ParseError};
 
 pub use self::{
     config::{Gap, NginxConfig, Place},
-    edit::{Amounts, ChangedLine},
+    discreet::only_limits,
+    edit::{Amounts, ChangedLine, Number},
     read::{Disk, Files, NoFiles, is_nginx},
 };
 use self::{

@@ -183,7 +183,7 @@ impl Observer for Changes<'_> {
         }
     }
 
-    fn tried(&mut self, config: usize, outcome: &Outcome<'_>) {
+    fn tried(&mut self, config: usize, outcome: &Outcome<'_>, _origin: Origin<'_>) {
         self.bans[config].count_all(outcome);
     }
 }

@@ -16,6 +16,7 @@ use tokenweir_logs::{LogError, Needs, RowSource};
 pub use self::report::{
     AgentCount, ClientCount, Draft, InspectReport, Outlier, PeakSpread, RouteCount, StatusCount,
 };
+pub use self::routes::route_of;
 use self::{outliers::Judgement, survey::Survey};
 use crate::{
     Replayed, Secrets, Selection, Setup, replay::report_on, replay_under, selection::Lens,
@@ -49,8 +50,7 @@ pub fn inspect(
     options: &InspectOptions,
     rows: &mut impl RowSource,
 ) -> Result<InspectReport, LogError> {
-    let needs =
-        ["client", "path", "userAgent", "status"].into_iter().fold(Needs::new(), Needs::optional);
+    let needs = add_inspect_needs(Needs::new());
     let setup = Setup::through(Lens::new(&options.rows, &[], &[], needs, rows)?);
     let (mut survey, mut replayed) = survey(&[], &setup, rows)?;
     // Only a first look can tell of a login under an unusual name.
@@ -68,6 +68,11 @@ pub fn inspect(
         false => None,
     };
     Ok(InspectReport { draft, ..survey.report(&judgement, replayed) })
+}
+
+/// Adds the attributes that [`inspect`] reads to `needs`.
+pub fn add_inspect_needs(needs: Needs) -> Needs {
+    ["client", "path", "userAgent", "status"].into_iter().fold(needs, Needs::optional)
 }
 
 fn survey(

@@ -64,7 +64,7 @@ pub struct InspectReport {
 
 /// A client's peak is its most requests in one of the spans that follow each other from its first
 /// request on. This is how the peaks spread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[cfg_attr(feature = "typescript", derive(tsify::Tsify))]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
@@ -79,6 +79,9 @@ pub struct PeakSpread {
     pub p99: u64,
     /// The highest.
     pub max: u64,
+    /// Each peak, from the lowest, with how many clients have it.
+    #[serde(skip)]
+    pub clients_by_peak: Vec<(u64, u64)>,
 }
 
 /// A client that stands apart.
@@ -234,5 +237,6 @@ fn spread(clients: &[&Client], span: usize) -> Option<PeakSpread> {
     let max = *peaks.last()?;
     let [median, p90, p99] =
         [50, 90, 99].map(|it| peaks[Percent::whole(it).at_least(peaks.len() as u64) as usize - 1]);
-    Some(PeakSpread { span_ms: SPANS_MS[span], median, p90, p99, max })
+    let clients_by_peak = peaks.chunk_by(u64::eq).map(|it| (it[0], it.len() as u64)).collect();
+    Some(PeakSpread { span_ms: SPANS_MS[span], median, p90, p99, max, clients_by_peak })
 }

@@ -153,8 +153,8 @@ impl<O: Observer> Observer for Comparing<'_, O> {
         }
     }
 
-    fn tried(&mut self, config: usize, outcome: &Outcome<'_>) {
-        self.observer.tried(config, outcome);
+    fn tried(&mut self, config: usize, outcome: &Outcome<'_>, origin: Origin<'_>) {
+        self.observer.tried(config, outcome, origin);
     }
 
     fn undecided(&mut self, answer: Reason) {

@@ -3,11 +3,8 @@
 mod agreement;
 mod unfollowed;
 
+pub(crate) use self::agreement::{Comparing, STATUS_COLUMN};
 pub use self::{
     agreement::{Agreement, Disagreement},
-    unfollowed::{UnfollowedDirective, UnfollowedReport},
-};
-pub(crate) use self::{
-    agreement::{Comparing, STATUS_COLUMN},
-    unfollowed::count_unfollowed,
+    unfollowed::{UnfollowedDirective, UnfollowedReport, count_unfollowed},
 };

@@ -51,7 +51,7 @@ impl Observer for Counts {
 
 /// Goes through all rows, chosen or not, since each bears on the next. It fails if any could meet
 /// such a directive, unless that is allowed.
-pub(crate) fn count_unfollowed(
+pub fn count_unfollowed(
     policy: &Policy,
     setup: &Setup,
     rows: &mut impl RowSource,

@@ -28,7 +28,9 @@ pub struct ReplayOptions {
 }
 
 impl ReplayOptions {
-    pub(crate) fn setup(
+    /// It reads `rows` only for a time that counts back from their end.
+    #[doc(hidden)]
+    pub fn setup(
         &self,
         policies: &[&Policy],
         needs: Needs,

@@ -169,7 +169,7 @@ impl Observer for Tally {
         }
     }
 
-    fn tried(&mut self, _config: usize, outcome: &Outcome<'_>) {
+    fn tried(&mut self, _config: usize, outcome: &Outcome<'_>, _origin: Origin<'_>) {
         self.bans.count_all(outcome);
     }
 

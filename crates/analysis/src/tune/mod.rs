@@ -25,6 +25,7 @@ use self::{
 };
 pub use self::{
     options::TuneOptions,
+    paste::apply,
     report::{KeyAbove, TuneError, TuneReport, TunedLimit, WorstClient},
 };
 use crate::{
@@ -53,13 +54,7 @@ pub fn tune(options: &TuneOptions, rows: &mut impl RowSource) -> Result<TuneRepo
     }
     // It is measured under the policy that is suggested, and so by the same keys.
     let policy = Policy::parse(&paste::policy_text(1, 1, "1s")).expect("the policy is valid");
-    let mut tuning = Tuning {
-        policy: &policy,
-        is_users: false,
-        options,
-        answers: Vec::new(),
-        notices: Vec::new(),
-    };
+    let mut tuning = Tuning { is_users: false, ..Tuning::new(&policy, options) };
     let replayed = tuning.solve(Needs::new().attribute("client"), rows)?;
     let config = tuning.answers.first().map(paste::new_policy);
     Ok(tuning.into_report(config, replayed))
@@ -75,8 +70,7 @@ pub fn tune_config(
     options: &TuneOptions,
     rows: &mut impl RowSource,
 ) -> Result<TuneReport, TuneError> {
-    let mut tuning =
-        Tuning { policy, is_users: true, options, answers: Vec::new(), notices: Vec::new() };
+    let mut tuning = Tuning::new(policy, options);
     let replayed = tuning.solve(add_needs(Needs::new(), policy), rows)?;
     let Tuning { answers, notices, .. } = &mut tuning;
     let config = match NginxConfig::of(policy) {
@@ -106,10 +100,16 @@ struct Tuning<'a> {
     is_users: bool,
     options: &'a TuneOptions,
     answers: Vec<Answer>,
+    trade_offs: Vec<TunedLimit>,
     notices: Vec<String>,
 }
 
-impl Tuning<'_> {
+impl<'a> Tuning<'a> {
+    fn new(policy: &'a Policy, options: &'a TuneOptions) -> Self {
+        let (answers, trade_offs, notices) = Default::default();
+        Self { policy, is_users: true, options, answers, trade_offs, notices }
+    }
+
     fn solve(&mut self, needs: Needs, rows: &mut impl RowSource) -> Result<Replayed, TuneError> {
         let (policy, options) = (self.policy, self.options);
         let (per_ms, is_wanted) = (options.check()?, self.wanted_rules()?);
@@ -199,17 +199,24 @@ impl Tuning<'_> {
         self.note_doubts(&found[suggested], target, sizer, current);
 
         let resource = target.resource.and_then(|it| self.policy.resource_names().nth(it as usize));
-        let named = |(at, (option, _)): (usize, (TunedLimit, Typical))| TunedLimit {
-            rule: self.is_users.then(|| rule.name.to_string()),
-            resource: resource.map(str::to_owned),
-            override_index,
-            covers_overrides: target.scope == Scope::Whole && rule.variants.len() > 1,
-            suggested: at == suggested,
-            ..option
+        let named = |(option, _): (TunedLimit, Typical)| {
+            let mut option = TunedLimit {
+                rule: self.is_users.then(|| rule.name.to_string()),
+                resource: resource.map(str::to_owned),
+                override_index,
+                covers_overrides: target.scope == Scope::Whole && rule.variants.len() > 1,
+                ..option
+            };
+            if is_nginx_bucket(rule) {
+                nginx::add_terms(&mut option, sizer.per_ms);
+            }
+            option
         };
-        let mut options: Vec<_> = found.into_iter().enumerate().map(named).collect();
-        if is_nginx_bucket(rule) {
-            options.iter_mut().for_each(|option| nginx::add_terms(option, sizer.per_ms));
+        let mut options: Vec<_> = found.into_iter().map(named).collect();
+        options[suggested].suggested = true;
+        if self.options.trade_offs {
+            let found = sizer.trade_offs(current.map_or(1, |it| it.refill))?;
+            self.trade_offs.extend(found.into_iter().map(named));
         }
         self.answers.push(Answer { target, per_ms: sizer.per_ms, options, suggested });
         Ok(())
@@ -293,6 +300,6 @@ impl Tuning<'_> {
             .notices
             .extend(self.notices.into_iter().map(|it| Notice::new(NoticeKind::Tuning, it)));
         let options = self.answers.into_iter().flat_map(|it| it.options).collect();
-        TuneReport { options, config, left_out_rows, reading }
+        TuneReport { options, trade_offs: self.trade_offs, config, left_out_rows, reading }
     }
 }

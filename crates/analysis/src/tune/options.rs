@@ -39,6 +39,10 @@ pub struct TuneOptions {
     /// With a config: `resource`, to answer for each resource from its own requests.
     #[cfg_attr(feature = "typescript", tsify(type = "\"resource\""))]
     pub by: Option<String>,
+    /// Whether to give [`trade_offs`](super::TuneReport::trade_offs).
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub trade_offs: bool,
 }
 
 impl TuneOptions {

@@ -3,12 +3,16 @@
 use std::ops::Range;
 
 use serde_json::json;
-use tokenweir_core::{Policy, Quoted, driver::Rule, limits::MAX_PLAN_AMOUNT};
+use tokenweir_core::{
+    Policy, Quoted,
+    driver::{Rule, json},
+    limits::MAX_PLAN_AMOUNT,
+};
 
 use super::{
     Answer, TunedLimit,
     nginx::is_nginx_bucket,
-    recorder::Scope,
+    recorder::{Scope, Target},
     refills::{Current, amount},
     sizer::is_bucket,
 };
@@ -79,6 +83,60 @@ pub(super) fn config(
             ));
         }
     }
+    edited(text, edits)
+}
+
+/// The `text` of a JSON policy with one option of a report on it. No other request gets other amounts
+/// than before. An option for one resource needs a rule whose key has `resource`.
+pub fn apply(text: &str, policy: &Policy, option: &TunedLimit) -> Option<String> {
+    let index = policy.rule_index(option.rule.as_deref()?)? as u32;
+    let (rule, mut edits) = (policy.rule(index), Edits::new());
+    let per_ms = if is_bucket(rule) { amount(rule, None, "per") } else { 1 };
+    let answer = |scope| {
+        let target = Target { rule: index, resource: None, scope };
+        [Answer { target, per_ms, options: vec![option.clone()], suggested: 0 }]
+    };
+    let is_its_own = |&at: &usize| text[rule.when_span(at)] == when(option);
+    let is_apart = rule.key_names.iter().any(|it| it == "resource");
+    match (&option.resource, (0..rule.variants.len() - 1).find(is_its_own)) {
+        _ if is_nginx_bucket(rule) => None,
+        (None, _) if option.covers_overrides || rule.variants.len() == 1 => {
+            edit_amounts(rule, &answer(Scope::Whole), per_ms, &mut edits)
+        }
+        (None, _) => {
+            edit_amounts(rule, &answer(Scope::Under(option.override_index)), per_ms, &mut edits)
+        }
+        _ if !is_apart => None,
+        (_, own @ Some(_)) => edit_amounts(rule, &answer(Scope::Under(own)), per_ms, &mut edits),
+        _ if rule.variants.len() == 1 => add_overrides(rule, &answer(Scope::Whole), &mut edits),
+        // It goes before the override that these requests get now, or else last.
+        _ => {
+            let tree = json::parse(text).ok()?;
+            let path = ["rules", &rule.name, "overrides"];
+            let list = path.into_iter().try_fold(&tree, |it, name| Some(&it.member(name)?.node))?;
+            let json::Value::List(items) = &list.value else { return None };
+            let line = override_line(rule, option);
+            edits.push(match option.override_index.or(option.covers_overrides.then_some(0)) {
+                Some(at) => (
+                    items[at].span.start..items[at].span.start,
+                    line + ",
+      ",
+                ),
+                None => (
+                    items.last()?.span.end..items.last()?.span.end,
+                    format!(
+                        ",
+      {line}"
+                    ),
+                ),
+            });
+            Some(())
+        }
+    }?;
+    edited(text, edits)
+}
+
+fn edited(text: &str, mut edits: Edits) -> Option<String> {
     edits.sort_by_key(|(span, _)| (span.start, span.end));
     let (mut config, mut at) = (String::new(), 0);
     for (span, replacement) in &edits {
@@ -146,14 +204,18 @@ fn edit_amounts(rule: &Rule, answers: &[Answer], per_ms: u64, edits: &mut Edits)
 
 /// Gives a rule that keeps its resources apart an override for each.
 fn add_overrides(rule: &Rule, answers: &[Answer], edits: &mut Edits) -> Option<()> {
-    let line = |answer: &Answer| {
-        let option = answer.suggested();
-        let amounts = fields(rule).iter().zip([option.amount(), option.refill]);
-        let amounts: String =
-            amounts.map(|(field, value)| format!(", \"{field}\": {value}")).collect();
-        format!("\n      {{ \"when\": {{ \"resource\": {} }}{amounts} }}", json!(option.resource))
-    };
+    let line = |answer: &Answer| format!("\n      {}", override_line(rule, answer.suggested()));
     let lines = Vec::from_iter(answers.iter().map(line)).join(",");
     edits.push((end_of_fields(rule)?, format!(", \"overrides\": [{lines}\n    ]")));
     Some(())
+}
+
+fn override_line(rule: &Rule, option: &TunedLimit) -> String {
+    let amounts = fields(rule).iter().zip([option.amount(), option.refill]);
+    let amounts: String = amounts.map(|(field, value)| format!(", \"{field}\": {value}")).collect();
+    format!("{{ \"when\": {}{amounts} }}", when(option))
+}
+
+fn when(option: &TunedLimit) -> String {
+    format!("{{ \"resource\": {} }}", json!(option.resource))
 }

@@ -13,6 +13,11 @@ use tokenweir_logs::{LogError, Reading};
 pub struct TuneReport {
     /// For each plan or rule in the config's order, an answer for each refill in the order given.
     pub options: Vec<TunedLimit>,
+    /// For each plan or rule, some amounts at its own refill, from one that hurts most keys up to one
+    /// that hurts none.
+    #[doc(hidden)]
+    #[serde(skip)]
+    pub trade_offs: Vec<TunedLimit>,
     /// The suggested options, ready to paste: a whole JSON policy, the lines of a plan file's plans,
     /// or those of an nginx config that change.
     pub config: Option<String>,

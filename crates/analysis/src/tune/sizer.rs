@@ -143,6 +143,19 @@ impl Sizer<'_> {
         Ok(answers)
     }
 
+    /// Answers by rising amount: those that spare some round shares of the keys, and some between.
+    pub(super) fn trade_offs(&self, refill: u64) -> io::Result<Vec<(TunedLimit, Typical)>> {
+        const SPARED_OF_1000: [u64; 8] = [250, 500, 800, 900, 950, 990, 999, 1000];
+        let needs = &self.measure(&[refill])?[0];
+        let rank = |spared: u64| (needs.of_keys.len() as u64 * spared).div_ceil(1000);
+        let mut amounts = Vec::from(SPARED_OF_1000.map(|spared| needs.ranked(rank(spared))));
+        let most = needs.ranked(rank(1000));
+        amounts.extend([1, 2, 4, 6].map(|eighths: u64| (most * eighths).div_ceil(8)));
+        amounts.sort_unstable();
+        amounts.dedup();
+        amounts.into_iter().map(|amount| self.answer(needs, amount)).collect()
+    }
+
     /// The answer whose capacity is its refill.
     pub(super) fn burst_of_one_period(&self) -> io::Result<(TunedLimit, Typical)> {
         // What a key needs at the slowest refill is enough at any other.

@@ -125,7 +125,7 @@ fn nobody_stands_apart_among_people_alone() {
     let report = inspected(&site(&[]));
     assert_eq!((report.outliers.len(), report.draft.unwrap().denied), (0, 0));
     let peaks = serde_json::json!({ "spanMs": 1000, "median": 3, "p90": 3, "p99": 3, "max": 3 });
-    assert_eq!((json(report.peaks[0]), report.peaks[3].max), (peaks, 36));
+    assert_eq!((json(&report.peaks[0]), report.peaks[3].max), (peaks, 36));
 }
 
 #[test]

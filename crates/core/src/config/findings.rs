@@ -4,7 +4,9 @@ use alloc::{string::String, vec::Vec};
 use core::ops::Range;
 
 use super::{Checked, ConfigError};
-use crate::{Diagnostic, Policy, limits::MAX_DIAGNOSTICS, text::without_bom};
+use crate::{
+    Diagnostic, Policy, compact_sort::CompactSort, limits::MAX_DIAGNOSTICS, text::without_bom,
+};
 
 pub(crate) struct Finding {
     span: Range<usize>,
@@ -46,7 +48,7 @@ impl List {
 
     /// Locates all findings in one pass, since a config may be one line of many megabytes.
     fn locate(mut self, text: &str) -> impl Iterator<Item = Diagnostic> {
-        self.findings.sort_by_key(|finding| finding.span.start);
+        self.findings.compact_sort_by_key(|finding| finding.span.start);
         let mut line_start = text.len() - without_bom(text).len();
         let (mut line, mut column, mut reached) = (1, 1, line_start);
         let mut line_text = None;

@@ -8,7 +8,7 @@ use core::{
 
 use ipnet::IpNet;
 
-use crate::{text::whole_number, words::Word};
+use crate::{compact_sort::CompactSort, text::whole_number, words::Word};
 
 /// Where an IPv4 address begins in its IPv4-mapped form.
 const MAPPED_PREFIX_BITS: u8 = 96;
@@ -112,7 +112,7 @@ pub(crate) struct Networks {
 impl Networks {
     pub(crate) fn new(mut list: Vec<IpNet>) -> Self {
         // A network sorts before those inside it, which are then dropped.
-        list.sort_unstable();
+        list.compact_sort();
         list.dedup_by(|later, earlier| earlier.contains(&*later));
         let start =
             |it: &IpNet| if let IpNet::V4(it) = it { Some(it.addr().to_bits()) } else { None };

@@ -5,6 +5,7 @@ use alloc::{vec, vec::Vec};
 use smol_str::SmolStr;
 
 use super::{Attribute, Context, Pattern, Patterns, Predicate, Test};
+use crate::compact_sort::CompactSort;
 
 /// Alternatives, of which one must hold.
 #[derive(Clone, Debug)]
@@ -81,7 +82,8 @@ fn settled_by(decisive: bool, answers: impl Iterator<Item = Option<bool>>) -> Op
 
 impl Clause {
     pub(crate) fn new(mut predicates: Vec<Predicate>) -> Self {
-        predicates.sort_by_key(|predicate| !matches!(predicate.required(), Some(Test::Path(_))));
+        predicates
+            .compact_sort_by_key(|predicate| !matches!(predicate.required(), Some(Test::Path(_))));
         Self { predicates }
     }
 

@@ -7,6 +7,7 @@ use smol_str::SmolStr;
 use super::{Attribute, Context};
 use crate::{
     Request, RequestError,
+    compact_sort::CompactSort,
     request::{MethodClass, Number},
     text::Quoted,
 };
@@ -99,7 +100,7 @@ impl MethodCosts {
         let methods = self.listed.iter().map(|(method, _)| method.as_str()).chain(["HEAD"]);
         let mut costs: Vec<_> = methods.map(|method| (method, self.search(method))).collect();
         costs.retain(|&(_, cost)| cost != self.default);
-        costs.sort_unstable();
+        costs.compact_sort();
         costs.dedup();
         costs
     }

@@ -5,6 +5,7 @@ use alloc::{format, string::String, sync::Arc, vec, vec::Vec};
 use smol_str::SmolStr;
 
 use super::{Clause, Policy};
+use crate::compact_sort::CompactSort;
 use crate::text::{Quoted, did_you_mean};
 
 /// The name given to [`Policy::with_default_plan`] is no plan of the config.
@@ -44,7 +45,7 @@ impl Policy {
             named.flat_map(|(_, values)| values).map(SmolStr::as_str).collect();
         names.extend(self.clients().profiles().iter().map(|profile| profile.get(plan)));
         names.retain(|name| !name.is_empty());
-        names.sort_unstable();
+        names.compact_sort();
         names.dedup();
         names
     }

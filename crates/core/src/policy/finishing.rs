@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use super::{Attribute, Condition, Context, Cost};
+use crate::compact_sort::CompactSort;
 
 /// A resource's `countIf` and `finalCost`, of which it has at least one.
 #[derive(Clone, Debug)]
@@ -24,7 +25,7 @@ impl Finishing {
     ) -> Vec<Attribute> {
         let tested = count_if.into_iter().flat_map(Condition::predicates).filter_map(|it| it.reads);
         let mut all: Vec<_> = tested.chain(cost.into_iter().flat_map(Cost::reads)).collect();
-        all.sort_unstable();
+        all.compact_sort();
         all.dedup();
         all
     }

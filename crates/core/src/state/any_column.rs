@@ -34,6 +34,12 @@ impl AnyColumn {
     }
 }
 
+impl Clone for AnyColumn {
+    fn clone(&self) -> Self {
+        self.copy()
+    }
+}
+
 impl Deref for AnyColumn {
     type Target = dyn Column;
 

@@ -38,6 +38,8 @@ pub(crate) trait Parameters: Send + Sync {
 pub(crate) trait Column: Any + Send {
     fn len(&self) -> usize;
 
+    fn copy(&self) -> AnyColumn;
+
     fn find(&self, key: Key<'_>) -> Option<usize>;
 
     /// Has a key's state on its way from memory. The result means nothing.

@@ -8,6 +8,7 @@ use alloc::{sync::Arc, vec::Vec};
 
 use super::{penalties::Ban, terms::Terms};
 use crate::{
+    compact_sort::CompactSort,
     engine::Time,
     kind::{Grant, RuleKind, take_what_fits},
 };
@@ -102,7 +103,7 @@ pub(super) fn change_horizon<K: RuleKind>(
     };
     if current.until > time.now_ms {
         kept.push(current);
-        kept.sort_by_key(|other| core::cmp::Reverse(other.until));
+        kept.compact_sort_by_key(|other| core::cmp::Reverse(other.until));
         kept.truncate(MOST_KEPT);
     }
     state

@@ -28,6 +28,7 @@ const NEW_KEYS_BETWEEN_SWEEPS: usize = 16;
 pub struct DamagedState;
 
 /// The states of one policy's rules.
+#[derive(Clone)]
 pub struct States {
     policy: Policy,
     /// One for each rule, made when it is first needed.
@@ -42,6 +43,7 @@ pub struct States {
 }
 
 /// The states of a rule that an edit removed. They count again if the rule comes back.
+#[derive(Clone)]
 struct Retired {
     rule: RuleId,
     column: AnyColumn,

@@ -4,7 +4,7 @@ use alloc::{sync::Arc, vec::Vec};
 use core::hint::black_box;
 
 use super::{
-    Column, Cursor, Key, KeyMap, RuleId,
+    AnyColumn, Column, Cursor, Key, KeyMap, RuleId,
     cell::Cell,
     page::{self, SavedState},
     terms::{Variant, Variants},
@@ -59,6 +59,10 @@ impl<K: RuleKind> Table<K> {
 impl<K: RuleKind> Column for Table<K> {
     fn len(&self) -> usize {
         self.cells.len()
+    }
+
+    fn copy(&self) -> AnyColumn {
+        AnyColumn::new(Self { cells: self.cells.clone(), ..Self::new(self.variants.clone()) })
     }
 
     #[inline(always)]

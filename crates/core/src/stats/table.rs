@@ -17,7 +17,7 @@ const GENERATION_CLIENTS: usize = 114_688;
 type Counts = HashTable<(u64, ClientStats)>;
 
 /// The stats of a driver's clients, or of one shard of them.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct StatsTable {
     listed: Counts,
     recent: Counts,

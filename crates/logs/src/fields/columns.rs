@@ -290,10 +290,13 @@ impl Columns {
         Some((format!("the log has no column {}", Quoted(chosen)), fix.trim_start().to_owned()))
     }
 
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.list.iter().map(|column| column.name.as_str()).filter(|name| !name.is_empty())
+    }
+
     /// The names of the columns, for a message.
     pub(crate) fn listed(&self) -> String {
-        let named = self.list.iter().filter(|column| !column.name.is_empty());
-        let mut names: Vec<_> = named.map(|column| Quoted(&column.name).to_string()).collect();
+        let mut names: Vec<_> = self.names().map(|name| Quoted(name).to_string()).collect();
         if names.len() > LISTED_COLUMNS {
             let more = names.drain(LISTED_COLUMNS..).len();
             names.push(format!("and {more} more"));

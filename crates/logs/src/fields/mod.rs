@@ -24,6 +24,7 @@ use crate::{
     batch::{RowWriter, Value},
     error::Fault,
     findings::Findings,
+    formats::is_method,
     lines::{Line, trim},
     reader::Setup,
     time::TimeReader,
@@ -65,6 +66,8 @@ pub(crate) struct Mapper {
     needs_duration: bool,
     /// Whether the user has settled that no address tells clients apart.
     has_one_client: bool,
+    /// How many more rows without a method are searched for one.
+    method_searches: u8,
     /// The last date and time of day that were joined. It is kept for its allocation.
     joined: String,
 }
@@ -81,6 +84,7 @@ impl Mapper {
             needs_duration: setup.needs.get("durationMs").is_some(),
             has_one_client: setup.options.leaves_empty("client")
                 || setup.options.set.contains_key("ip"),
+            method_searches: 100,
             joined: String::new(),
         }
     }
@@ -172,7 +176,18 @@ impl Mapper {
         {
             self.findings.templates.count(line.number, path, meaning == Meaning::Template);
         }
+        if method.is_empty() && self.method_searches > 0 {
+            self.search_for_method(line);
+        }
         (method, path)
+    }
+
+    #[cold]
+    fn search_for_method(&mut self, line: Line<'_>) {
+        self.method_searches -= 1;
+        if line.text.split([',', ';', '|', '\t', '"', '=', ' ']).any(is_method) {
+            self.findings.unread_method.get_or_insert(line.number);
+        }
     }
 
     fn chooses_path(&self) -> bool {

@@ -29,7 +29,7 @@ pub(crate) use self::{
     other_files::advice,
     pattern::check as check_pattern,
     recognise::Recogniser,
-    words::is_number,
+    words::{is_method, is_number},
 };
 
 use self::messages::Inspector;

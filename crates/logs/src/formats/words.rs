@@ -101,6 +101,6 @@ pub(super) fn is_status(word: &str) -> bool {
 }
 
 /// Whether `word` is a method that clients commonly send.
-pub(super) fn is_method(word: &str) -> bool {
+pub(crate) fn is_method(word: &str) -> bool {
     matches!(word, "GET" | "HEAD" | "POST" | "PUT" | "DELETE" | "PATCH" | "OPTIONS" | "CONNECT")
 }

@@ -1,5 +1,7 @@
 //! The order of the logs among themselves, which settles ties between their rows.
 
+use tokenweir_core::driver::CompactSort;
+
 use crate::{LogError, ReadOptions};
 
 /// How much of a log's start is compared as it is. Beyond that, its checksum is.
@@ -34,7 +36,7 @@ pub(crate) fn rank<'a>(
     options: &ReadOptions,
 ) -> Result<Vec<usize>, LogError> {
     let mut ranked: Vec<usize> = (0..fingerprints.len()).collect();
-    ranked.sort_by_key(|&log| &fingerprints[log]);
+    ranked.compact_sort_by_key(|&log| &fingerprints[log]);
     for &[first, second] in ranked.array_windows() {
         if fingerprints[first] == fingerprints[second] && fingerprints[first].first_ms.is_some() {
             return Err(LogError::Options(format!(
@@ -45,7 +47,7 @@ pub(crate) fn rank<'a>(
         }
     }
     if options.file_order {
-        ranked.sort_unstable();
+        ranked.compact_sort();
     }
     Ok(ranked)
 }

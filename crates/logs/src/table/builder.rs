@@ -2,7 +2,7 @@
 
 use std::io::Read;
 
-use super::{PAGE_ROWS, Page, Record, Table};
+use super::{PAGE_ROWS, Record, Table};
 use crate::{
     LogError, Needs, ReadOptions,
     batch::Batch,
@@ -59,21 +59,17 @@ impl<'a> TableBuilder<'a> {
         let keeps_paths = self.table.setup.needs.get("path").is_some();
         let table = &mut self.table;
         for row in batch.rows() {
-            if table.len.is_multiple_of(PAGE_ROWS) {
-                table
-                    .pages
-                    .push(Page { records: Vec::with_capacity(PAGE_ROWS), ..Page::default() });
-            }
             let is_event = row.recorded.is_some_and(|recorded| recorded.is_event);
-            let page = &mut table.pages[table.len / PAGE_ROWS];
-            page.records.push(Record {
+            let record = Record {
                 timestamp_ms: row.timestamp_ms,
                 line: row.line.try_into().unwrap_or(u32::MAX),
                 client: if is_event { 0 } else { table.clients.number(row.client) },
                 method: table.values.number(row.method),
                 path: table.values.number(if keeps_paths { row.path } else { "" }),
-            });
-            page.others.extend(row.others.values().map(|value| table.values.span(value)));
+            };
+            table.page_for_next_row().records.push(record);
+            let others = row.others.values().map(|value| table.values.span(value));
+            table.pages[table.len / PAGE_ROWS].others.extend(others);
             table.recorded.extend(row.recorded.map(|recorded| (table.len, recorded.clone())));
             table.len += 1;
         }

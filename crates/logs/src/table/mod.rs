@@ -11,6 +11,7 @@ use crate::{
     Chunk, ChunkVisitor, LogError, Needs, ReadOptions, Reading, Row, RowSource,
     chunk::{CHUNK_ROWS, MOST_CHUNK_ROWS},
     findings::LogFacts,
+    needs::Need,
     notices,
     reader::Setup,
     reading::Skipped,
@@ -41,7 +42,7 @@ pub struct Table {
     facts: Vec<LogFacts>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct Page {
     records: Vec<Record>,
     others: Vec<Span>,
@@ -125,13 +126,18 @@ impl Table {
     /// Whether it holds what reading the logs again for `needs` would give.
     pub fn serves(&self, needs: &Needs) -> bool {
         let held = &self.setup.needs;
-        let has_all = needs.iter().all(|need| match held.get(&need.name) {
-            Some(kept) => kept.is_number == need.is_number,
-            None => matches!(need.name.as_str(), "client" | "method"),
-        });
-        let is_read_alike = held.takes_connected_address == needs.takes_connected_address
+        let is_alike =
+            |need: &Need| held.get(&need.name).is_none_or(|it| it.is_number == need.is_number);
+        let is_read_alike = needs.iter().all(is_alike)
+            && held.takes_connected_address == needs.takes_connected_address
             && held.patterns == needs.patterns;
-        has_all && is_read_alike && self.has_same_rows_under(&needs.keys())
+        self.has_all(needs) && is_read_alike && self.has_same_rows_under(&needs.keys())
+    }
+
+    fn has_all(&self, needs: &Needs) -> bool {
+        let is_held =
+            |name| matches!(name, "client" | "method") || self.setup.needs.get(name).is_some();
+        needs.iter().all(|need| is_held(&need.name))
     }
 
     /// Bytes that are not UTF-8 make a bad row only in a key. So a new key may refuse a row that
@@ -148,6 +154,42 @@ impl Table {
     /// How many logs it was read from.
     pub fn log_count(&self) -> usize {
         self.facts.len()
+    }
+
+    /// A table of the rows with these indices. One that comes with a time is the same request sent
+    /// again then, and a decision log says nothing of it.
+    pub fn rearranged(&self, rows: impl Iterator<Item = (usize, Option<u64>)>) -> Self {
+        let mut copy = Self {
+            clients: self.clients.clone(),
+            values: self.values.clone(),
+            other_names: self.other_names.clone(),
+            log_starts: vec![0],
+            setup: self.setup.clone(),
+            facts: self.facts.clone(),
+            ..Self::default()
+        };
+        for (index, again_ms) in rows {
+            let (at, count) = (self.in_file_order(index), self.other_names.len());
+            let (record, place) = (self.record(at), copy.len);
+            let page = copy.page_for_next_row();
+            let timestamp_ms = again_ms.unwrap_or(record.timestamp_ms);
+            page.records.push(Record { timestamp_ms, ..record });
+            page.others
+                .extend(&self.pages[at / PAGE_ROWS].others[at % PAGE_ROWS * count..][..count]);
+            let recorded = self.recorded.get(&at).filter(|_| again_ms.is_none());
+            copy.recorded.extend(recorded.map(|it| (place, it.clone())));
+            copy.len += 1;
+        }
+        copy
+    }
+
+    #[inline]
+    fn page_for_next_row(&mut self) -> &mut Page {
+        if self.len == self.pages.len() * PAGE_ROWS {
+            let others = Vec::with_capacity(PAGE_ROWS * self.other_names.len());
+            self.pages.push(Page { records: Vec::with_capacity(PAGE_ROWS), others });
+        }
+        &mut self.pages[self.len / PAGE_ROWS]
     }
 
     /// Where the chunk ends that begins at `start`.
@@ -179,7 +221,7 @@ impl RowSource for &Table {
         annotate: impl Fn(&Chunk<'_>, &mut V::Notes) + Sync,
         visitor: &mut V,
     ) -> Result<Reading, LogError> {
-        if !self.serves(needs) {
+        if !self.has_all(needs) {
             let cause = "the table was read for other attributes: read the logs again";
             return Err(LogError::Options(cause.to_owned()));
         }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use tokenweir_core::driver::CompactSort;
 use tokenweir_core::limits::MAX_LINE_BYTES;
 
 use crate::{
@@ -163,7 +164,7 @@ impl Table {
         let ranked = |rank: fn(&str) -> Option<usize>| {
             let mut columns: Vec<_> =
                 names.iter().zip(0..).filter_map(|(it, at)| Some((rank(it)?, at))).collect();
-            columns.sort_unstable();
+            columns.compact_sort();
             columns.into_iter().map(|(_, column)| column)
         };
         let time = ranked(time_rank).next();

@@ -151,6 +151,18 @@ fn so_do_paths_methods_clients_and_durations_that_no_row_has() {
 }
 
 #[test]
+fn an_optional_method_does_only_if_it_stands_under_an_unknown_name() {
+    let setup = || Setup { needs: Needs::new().optional("method"), ..Setup::default() };
+    for log in
+        ["timestampMs,client,Action\n1,a,POST", r#"{"timestampMs":1,"client":"a","act":"PUT"}"#]
+    {
+        setup().refuses(log, &["`--column method=NAME`"]);
+        assert_eq!(setup().column("method", "").read(log).rows.len(), 1);
+    }
+    assert_eq!(setup().read("timestampMs,client,note\n1,a,POSTED").rows.len(), 1);
+}
+
+#[test]
 fn so_do_durations_with_no_unit_but_only_if_they_are_needed() {
     let log = "timestampMs,client,latency\n1,a,3";
     Setup::showing(&["durationMs"]).refuses(log, &["`latency`", "--duration-unit s"]);

@@ -6,7 +6,7 @@ use super::{Http, Limits, Pcre};
 use crate::read::{Directive, Remarks, Span};
 
 /// With one of these, nginx redirects `/app` to a `location /app/`.
-const PASSES: [&str; 6] =
+pub(crate) const PASSES: [&str; 6] =
     ["proxy_pass", "fastcgi_pass", "uwsgi_pass", "scgi_pass", "grpc_pass", "memcached_pass"];
 
 /// A block takes each of these from its parent, unless it has its own.

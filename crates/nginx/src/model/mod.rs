@@ -10,7 +10,7 @@ use tokenweir_core::Quoted;
 
 use self::block::Inherited;
 pub(crate) use self::{
-    block::{Block, Kind, Server},
+    block::{Block, Kind, PASSES, Server},
     limits::{Limits, Use, Zone},
     regex::Pcre,
 };

@@ -49,6 +49,17 @@ impl Sources {
         }
     }
 
+    /// Where a source begins in `config`, which is the config's own text or the output of `nginx -T`.
+    pub(crate) fn start_in(&self, config: &str, source: usize) -> Option<usize> {
+        match &self.list[source].name {
+            None => Some(config.len() - self.list[source].text.len()),
+            Some(name) => {
+                let heading = config.find(&format!("# configuration file {name}:"))?;
+                config[heading..].find('\n').map(|end| heading + end + 1)
+            }
+        }
+    }
+
     /// The line in which a span begins, without its end.
     pub(crate) fn line_around(&self, span: Span) -> Span {
         let Source { text, line_starts, .. } = &self.list[span.source];

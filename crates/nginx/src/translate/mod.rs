@@ -12,7 +12,10 @@ mod variables;
 
 use std::{collections::BTreeMap, rc::Rc};
 
-pub(crate) use self::gaps::Gap;
+pub(crate) use self::{
+    gaps::Gap,
+    variables::{variable_set_by, variables_in},
+};
 use self::{
     gaps::Gaps,
     json::{Case, Clause, Entry},

@@ -79,14 +79,13 @@ impl<'a> Variables<'a> {
     pub(super) fn new(http: &'a Http<'a>, all: &'a [Directive], remarks: &'a mut Remarks) -> Self {
         let mut setters = BTreeMap::new();
         Directive::walk(all, &mut |directive| {
-            let at = usize::from(matches!(&*directive.name, "split_clients" | "keyval"));
-            let set = directive
-                .word(at)
-                .strip_prefix('$')
-                .filter(|_| SETTERS.contains(&&*directive.name));
             let words = directive.arguments.iter().map(|it| &it.text).chain([&directive.name]);
-            for name in words.flat_map(|it| captures(it)).chain(set) {
-                setters.entry(name.to_ascii_lowercase()).or_insert(directive);
+            for name in words
+                .flat_map(|it| captures(it))
+                .map(str::to_ascii_lowercase)
+                .chain(variable_set_by(directive))
+            {
+                setters.entry(name).or_insert(directive);
             }
         });
         let values = || http.tables.values().flat_map(|it| &it.block).map(|it| it.word(0));
@@ -254,4 +253,15 @@ pub(super) fn captures(regex: &str) -> impl Iterator<Item = &str> {
             group.trim_start_matches('P').strip_prefix(['<', '\''])?.split(['>', '\'']).next()?;
         (!name.starts_with(['=', '!'])).then_some(name)
     })
+}
+
+pub(crate) fn variables_in(text: &str) -> impl Iterator<Item = String> {
+    parts(text).into_iter().flatten()
+}
+
+/// The variable to which a directive gives a value that cannot be followed.
+pub(crate) fn variable_set_by(directive: &Directive) -> Option<String> {
+    let at = usize::from(matches!(&*directive.name, "split_clients" | "keyval"));
+    let name = directive.word(at).strip_prefix('$').filter(|_| SETTERS.contains(&&*directive.name));
+    name.map(str::to_ascii_lowercase)
 }

@@ -3,7 +3,7 @@
 use std::fs;
 
 use tokenweir_core::{Checked, ConfigReader};
-use tokenweir_nginx::{Amounts, Disk, NginxConfig, Unfollowed, is_nginx};
+use tokenweir_nginx::{Amounts, Disk, NginxConfig, Unfollowed, is_nginx, only_limits};
 
 use crate::{ZONES, check, policy};
 
@@ -175,4 +175,20 @@ fn new_numbers_go_into_the_lines_as_they_are_written() {
             (4, "location /b { limit_req zone=b; }")
         ]
     );
+}
+
+#[test]
+fn what_is_shared_decides_the_same_and_has_no_passwords() {
+    let config = "# hunter2
+        map $http_token $admin { hunter2 1; } geo $far { default 1; } map $far $key { 1 $remote_addr; }
+        limit_req_zone $key zone=z:1m rate=1r/s; upstream app { server hunter2; }
+        server { listen 80; ssl_password_file hunter2; set $other hunter2;
+            location /a/ { limit_req zone=z burst=2; proxy_pass http://me:hunter2@app; proxy_set_header A hunter2; }
+            location /b { if ($http_token = hunter2) { return 200 hunter2; } rewrite ^ /c?hunter2 break; }
+            location /c { content_by_lua_block { hunter2 } return 302 /hunter2; } }";
+    let shared = only_limits(config);
+    assert!(!shared.contains("hunter2"), "{shared}");
+    let [whole, cut] =
+        [config, &shared].map(|it| NginxConfig::of(&policy(it)).unwrap().to_json().to_owned());
+    assert_eq!(whole, cut);
 }

@@ -22,6 +22,33 @@ const MOST_ROUTES: usize = 60;
 /// A route is a login if at least this many of its posts were refused, and at least half of them.
 const LEAST_REFUSED_POSTS: u64 = 20;
 
+/// Writes over `route` what one path alone tells of its route: its ids and hashes are parameters.
+pub fn route_of(target: &str, route: &mut String) {
+    let path = target[..path_end(target.as_bytes())].to_ascii_lowercase();
+    let mut segments = segments(&path);
+    route.clear();
+    for segment in segments.by_ref().take(depth(&path)) {
+        match Segment::of(segment) {
+            Segment::Parameter(name) => route.extend(["/{", name, "}"]),
+            Segment::Name => route.extend(["/", segment]),
+        }
+    }
+    match segments.next() {
+        Some(_) => route.push_str("/{*rest}"),
+        None if route.is_empty() && !path.is_empty() => route.push('/'),
+        None => {}
+    }
+}
+
+fn segments(path: &str) -> impl Iterator<Item = &str> {
+    path.split('/').filter_map(|it| it.split(';').next()).filter(|it| !it.is_empty())
+}
+
+/// How many segments of a path count.
+fn depth(path: &str) -> usize {
+    if is_file(path) { 1 } else { MOST_SEGMENTS }
+}
+
 /// A tree of path segments.
 #[derive(Clone, Default)]
 pub(super) struct Routes {
@@ -57,12 +84,7 @@ impl Routes {
         self.folded.clear();
         self.folded.push_str(&target[..path_end(target.as_bytes())]);
         self.folded.make_ascii_lowercase();
-        let depth = if is_file(&self.folded) { 1 } else { MOST_SEGMENTS };
-        let mut segments = self
-            .folded
-            .split('/')
-            .filter_map(|it| it.split(';').next())
-            .filter(|it| !it.is_empty());
+        let (mut segments, depth) = (segments(&self.folded), depth(&self.folded));
         let mut node = &mut self.root;
         node.total += 1;
         for segment in segments.by_ref().take(depth) {

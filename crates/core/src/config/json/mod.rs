@@ -1,6 +1,7 @@
 //! JSON with comments and trailing commas, as a tree that knows where each part is written.
 //! The crates that give such a tree need `std`.
 
+mod brackets;
 mod parse;
 mod render;
 
@@ -69,6 +70,25 @@ impl<'a> Node<'a> {
 
     pub(crate) fn get(&self, name: &str) -> Option<&Self> {
         self.member(name).map(|member| &member.node)
+    }
+
+    /// Whether the two differ in nothing but their layout and comments.
+    pub fn says_the_same(&self, other: &Self) -> bool {
+        match (&self.value, &other.value) {
+            (Value::Null, Value::Null) => true,
+            (Value::Bool(a), Value::Bool(b)) => a == b,
+            (Value::Number(a), Value::Number(b)) | (Value::Text(a), Value::Text(b)) => a == b,
+            (Value::List(a), Value::List(b)) => {
+                a.len() == b.len() && a.iter().zip(b).all(|(a, b)| a.says_the_same(b))
+            }
+            (Value::Object(a), Value::Object(b)) => {
+                let is_same = |(a, b): (&Member<'a>, &Member<'a>)| {
+                    a.name == b.name && a.node.says_the_same(&b.node)
+                };
+                a.len() == b.len() && a.iter().zip(b).all(is_same)
+            }
+            _ => false,
+        }
     }
 
     /// What sort of value it is, for a message.

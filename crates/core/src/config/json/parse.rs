@@ -3,7 +3,10 @@ use core::ops::Range;
 
 use hashbrown::HashSet;
 
-use super::{Member, Node, Value};
+use super::{
+    Member, Node, Value,
+    brackets::{Slip, find_slip},
+};
 use crate::{
     config::Findings,
     limits::{MAX_JSON_DEPTH, MAX_JSON_VALUES},
@@ -44,9 +47,17 @@ pub fn after_trivia(mut text: &str) -> &str {
 /// Stops at the first error of syntax, since what follows one cannot be trusted.
 pub(crate) fn parse_into<'a>(text: &'a str, findings: &mut Findings) -> Option<Node<'a>> {
     let mut parser = Parser { text, rest: after_preamble(text), findings, values: 0 };
-    let root = parser.node(0)?;
-    parser.skip_trivia();
-    if parser.rest.is_empty() { Some(root) } else { parser.unexpected("the end of the file") }
+    let start = parser.offset();
+    let root = parser.root();
+    if root.is_none()
+        && let Some(Slip { span, cause, fix }) = find_slip(text, start)
+        && span.start <= parser.offset()
+    {
+        // What the parser has found since then only follows from it.
+        *findings = Findings::default();
+        findings.error(span, cause).hint(fix);
+    }
+    root
 }
 
 struct Parser<'a, 'f> {
@@ -68,6 +79,12 @@ impl<'a> Parser<'a, '_> {
     fn eat(&mut self, punctuation: char) -> bool {
         self.skip_trivia();
         self.rest.strip_prefix(punctuation).map(|rest| self.rest = rest).is_some()
+    }
+
+    fn root(&mut self) -> Option<Node<'a>> {
+        let root = self.node(0)?;
+        self.skip_trivia();
+        if self.rest.is_empty() { Some(root) } else { self.unexpected("the end of the file") }
     }
 
     fn node(&mut self, depth: usize) -> Option<Node<'a>> {

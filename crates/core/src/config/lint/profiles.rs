@@ -8,6 +8,7 @@ use smol_str::SmolStr;
 
 use crate::{
     Policy,
+    compact_sort::CompactSort,
     config::{Findings, json::Node},
     policy::{Attribute, Condition, Test},
     text::Quoted,
@@ -17,7 +18,7 @@ use crate::{
 fn profile_values(policy: &Policy) -> Vec<(Attribute, &str)> {
     let all = policy.clients().profiles().iter().flat_map(|profile| profile.values());
     let mut values: Vec<_> = all.filter(|(_, value)| !value.is_empty()).collect();
-    values.sort_unstable();
+    values.compact_sort();
     values.dedup();
     values
 }

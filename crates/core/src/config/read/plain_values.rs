@@ -6,6 +6,7 @@ use smol_str::{SmolStr, StrExt, ToSmolStr};
 
 use super::{Reader, conditions::Place, outcomes::statuses_meant_by};
 use crate::{
+    compact_sort::CompactSort,
     config::json::{Node, Value},
     policy::{Attribute, AttributeTable, Networks, Pattern, Patterns, Test, address},
     text::Quoted,
@@ -166,7 +167,7 @@ fn spellings(attribute: Attribute, value: SmolStr) -> impl Iterator<Item = SmolS
 }
 
 pub(super) fn sorted(mut values: Vec<SmolStr>) -> Vec<SmolStr> {
-    values.sort_unstable();
+    values.compact_sort();
     values.dedup();
     values
 }

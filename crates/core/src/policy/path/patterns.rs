@@ -3,6 +3,7 @@
 use alloc::vec::Vec;
 
 use super::{Path, PathTree, Pattern};
+use crate::compact_sort::CompactSort;
 use crate::policy::Attribute;
 
 /// More patterns than this are looked up, and not tried one by one.
@@ -31,7 +32,7 @@ impl Patterns {
         });
         let all = list.iter().flat_map(|pattern| &pattern.parameters);
         let mut parameters: Vec<_> = all.map(|&(attribute, _)| attribute).collect();
-        parameters.sort_unstable();
+        parameters.compact_sort();
         parameters.dedup();
         Self { list, admit_no_path, tree, parameters }
     }

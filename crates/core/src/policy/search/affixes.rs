@@ -1,5 +1,6 @@
 //! Finds which of many texts a value begins or ends with, by one binary search.
 
+use crate::compact_sort::CompactSort;
 use alloc::{boxed::Box, vec::Vec};
 
 use smol_str::SmolStr;
@@ -42,7 +43,7 @@ impl Affixes {
             Entry { bytes, index, shorter: None }
         };
         let mut entries: Vec<_> = texts.iter().zip(0..).map(entry).collect();
-        entries.sort_unstable_by(|a, b| a.bytes.cmp(&b.bytes));
+        entries.compact_sort_by(|a, b| a.bytes.cmp(&b.bytes));
         let mut open: Vec<u32> = Vec::new();
         for at in 0..entries.len() {
             let is_over =

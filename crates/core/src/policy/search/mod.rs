@@ -14,6 +14,7 @@ use smol_str::SmolStr;
 
 use self::affixes::{Affixes, End};
 pub(crate) use self::regexes::{RegexError, Regexes};
+use crate::compact_sort::CompactSort;
 
 /// How a text must fit a value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -51,7 +52,7 @@ impl Search {
         if ignores_case && comparison != Comparison::Regex {
             texts.iter_mut().for_each(|text| *text = lower_case(text).into());
         }
-        texts.sort_unstable();
+        texts.compact_sort();
         texts.dedup();
         let finder = match comparison {
             Comparison::Equals => Finder::Whole,

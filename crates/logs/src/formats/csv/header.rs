@@ -19,7 +19,7 @@ const SEPARATORS: [u8; 4] = *b",;\t|";
 pub(crate) struct Header {
     /// The line of the header, or of the first row of a table that has none.
     pub(crate) line: usize,
-    pub(super) is_row: bool,
+    pub(crate) is_row: bool,
     pub(crate) separator: u8,
     pub(crate) names: Vec<String>,
     /// The first column whose first value looks like a time.
@@ -27,6 +27,14 @@ pub(crate) struct Header {
 }
 
 impl Header {
+    /// How `lines` begin, if they are a table. A log of comments alone has no header.
+    pub(crate) fn of(lines: Lines<'_>, columns: &Columns) -> Option<Self> {
+        let top = Self::at_top(lines.clone());
+        let is_implied = top.as_ref().is_some_and(Self::is_implied);
+        let found = if is_implied { None } else { Self::find(lines, columns) };
+        found.or(top)
+    }
+
     /// The line that looks most like a header with a time in it, if any does.
     pub(crate) fn find(lines: Lines<'_>, columns: &Columns) -> Option<Self> {
         let is_filled = |line: &Line<'_>| line.text.contains(char::is_alphanumeric);

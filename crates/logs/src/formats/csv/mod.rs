@@ -29,10 +29,7 @@ pub(super) struct Csv {
 
 impl Csv {
     pub(super) fn new(lines: Lines<'_>, columns: &Columns) -> Self {
-        let top = Header::at_top(lines.clone());
-        let is_implied = top.as_ref().is_some_and(Header::is_implied);
-        let found = if is_implied { None } else { Header::find(lines, columns) };
-        Self { header: found.or(top) }
+        Self { header: Header::of(lines, columns) }
     }
 
     /// Whether `lines` are rows like the gateway's in all but their spelling, with no header.
