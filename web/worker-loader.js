@@ -1,5 +1,7 @@
-// Starts the worker, and tells the page if its WebAssembly cannot be loaded.
+// Starts one of the two workers, and tells the page if its WebAssembly cannot be loaded.
 
-importScripts("./worker.js");
+const program = location.search === "?full" ? "full-worker" : "worker";
 
-wasm_bindgen({ module_or_path: "./worker_bg.wasm" }).catch(reportError);
+importScripts(`./${program}.js`);
+
+wasm_bindgen({ module_or_path: `./${program}_bg.wasm` }).catch(reportError);

@@ -5,7 +5,9 @@ use std::time::Duration;
 use leptos::html::Div;
 use leptos::prelude::*;
 use wasm_bindgen::prelude::*;
-use web_sys::{Blob, HtmlAnchorElement, ResizeObserver, Url};
+use web_sys::{
+    Blob, HtmlAnchorElement, ResizeObserver, ScrollIntoViewOptions, ScrollLogicalPosition, Url,
+};
 
 /// Returns a blob of `text`, as UTF-8.
 pub(crate) fn text_blob(text: &str) -> Result<Blob, JsValue> {
@@ -26,9 +28,21 @@ pub(crate) fn download(blob: &Blob, name: &str) -> Result<(), JsValue> {
     Ok(())
 }
 
+/// Returns a name that no other tab or visit gives anything.
+pub(crate) fn unique_name() -> String {
+    format!("{}-{}", js_sys::Date::now(), (js_sys::Math::random() * 1e9) as u32)
+}
+
 /// Returns what a JavaScript exception says.
 pub(crate) fn message_of(error: &JsValue) -> String {
     error.dyn_ref::<js_sys::Error>().map_or_else(|| format!("{error:?}"), |e| e.message().into())
+}
+
+/// Scrolls as little as brings an element into view.
+pub(crate) fn reveal(element: &web_sys::Element) {
+    let options = ScrollIntoViewOptions::new();
+    options.set_block(ScrollLogicalPosition::Nearest);
+    element.scroll_into_view_with_scroll_into_view_options(&options);
 }
 
 /// Follows a measure of an element, in CSS pixels. It is 0 until the element is laid out.

@@ -7,16 +7,20 @@ mod browser;
 mod charts;
 mod header;
 mod inputs;
+mod inspect;
 mod panels;
 mod state;
+mod subject;
 mod totals;
 mod widgets;
+mod zones;
 
 use leptos::prelude::*;
 
 use crate::charts::Charts;
 use crate::header::Header;
-use crate::inputs::{ConfigPane, DropZone, LogPane};
+use crate::inputs::{ConfigPane, Controls, DropZone, LogPane};
+use crate::inspect::Inspect;
 use crate::panels::Panels;
 use crate::state::App;
 use crate::totals::Totals;
@@ -33,15 +37,20 @@ fn main() {
 #[component]
 fn Page() -> impl IntoView {
     let app = App::start();
+    provide_context(Controls::default());
+    let shown = Memo::new(move |_| (app.viewing.inspects.get(), app.results.has_rows()));
+    let results = move || match shown.get() {
+        (true, _) => view! { <Inspect /> }.into_any(),
+        (_, true) => view! { <Charts /> <Panels /> }.into_any(),
+        _ => view! { <NoResults /> }.into_any(),
+    };
     view! {
         <Header />
+        <Toasts />
         <main class="workspace">
-            <div class="results" class:stale=move || app.results.is_stale()>
+            <div class="results" class:stale=move || app.is_stale()>
                 <Totals />
-                <Show when=move || app.results.has_rows.get() fallback=NoResults>
-                    <Charts />
-                    <Panels />
-                </Show>
+                {results}
             </div>
             <div class="inputs">
                 <ConfigPane />
@@ -49,7 +58,6 @@ fn Page() -> impl IntoView {
             </div>
         </main>
         <DropZone />
-        <Toasts />
     }
 }
 
@@ -60,6 +68,13 @@ fn NoResults() -> impl IntoView {
     let words = move || {
         if results.failure.read().is_some() {
             ("Nothing to show", "Restart the replay to see the decisions.")
+        } else if results.is_cancelled.get() {
+            (
+                "Nothing to show yet",
+                "Reading was cancelled. The log is still there, and can be read again.",
+            )
+        } else if results.progress.read().is_some() {
+            ("Reading…", "The log never leaves this browser.")
         } else if results.is_stale() {
             ("Nothing to show yet", "The decisions appear as soon as the marked errors are mended.")
         } else if results.busy.get() {

@@ -1,8 +1,10 @@
 //! The totals, and what the user should know before trusting them.
 
 use leptos::prelude::*;
-use tokenweir_web_model::protocol::{BanSummary, Counts, Filter, Outcome, Reason, Summary};
-use tokenweir_web_model::words::{counted, duration, grouped, thousands};
+use tokenweir_web_model::protocol::{
+    BanSummary, Counts, Filter, Outcome, Reason, Retries, Summary,
+};
+use tokenweir_web_model::words::{counted, duration, grouped, percent, short_duration, thousands};
 
 use crate::state::App;
 use crate::widgets::{BanMark, Mark};
@@ -11,10 +13,6 @@ use crate::widgets::{BanMark, Mark};
 pub(crate) fn Totals() -> impl IntoView {
     let results = App::get().results;
     let totals = Memo::new(move |_| results.summary.read().as_ref().map(|summary| summary.totals));
-    let badge = move || {
-        let stale = results.is_stale() && totals.read().is_some();
-        stale.then(|| view! { <span class="badge">"Stale: the last good result"</span> })
-    };
     let has_blocked = move || totals.get().is_some_and(|totals| totals[Outcome::Blocked] > 0);
     view! {
         <div class="card totals">
@@ -29,7 +27,8 @@ pub(crate) fn Totals() -> impl IntoView {
                     <Total totals outcome=Outcome::Blocked />
                 </Show>
             </div>
-            <p class="gist">{badge} <span>{move || results.of_summary(gist)}</span></p>
+            <p class="gist">{move || results.of_summary(gist)}</p>
+            <Reactions />
             <Bans />
         </div>
         <Failure />
@@ -59,23 +58,49 @@ fn Total(totals: Memo<Option<Counts>>, outcome: Outcome) -> impl IntoView {
     .into_any()
 }
 
+/// Says how many requests were held, and what retries did. A click lists those decisions.
+#[component]
+fn Reactions() -> impl IntoView {
+    let App { viewing, results, .. } = App::get();
+    let line = move |outcome: Outcome, reason, count: String, more: String| {
+        let list = move |_| viewing.list(Filter { reason: Some(reason), ..Filter::default() });
+        view! {
+            <p class=format!("reaction {}", outcome.name())>
+                <Mark outcome />
+                <button class="link" on:click=list>{count}</button>
+                <span class="quiet">{more}</span>
+            </p>
+        }
+    };
+    move || {
+        let (held, retries) = results.of_summary(|summary| (summary.held, summary.retries));
+        let held = (held.count > 0).then(|| {
+            let count = format!("{} held", counted(held.count.into(), "request"));
+            line(
+                Outcome::Held,
+                Reason::Held,
+                count,
+                format!("for up to {}", duration(held.longest_ms)),
+            )
+        });
+        let retries = retries.map(|Retries { sent, rescued, busiest_second }| {
+            let [without, with] = busiest_second.map(grouped);
+            let count = format!("{} {}", grouped(sent), if sent == 1 { "retry" } else { "retries" });
+            let more = format!("get {} through. The busiest second has {with} requests, and {without} without them.", grouped(rescued));
+            line(Outcome::Retried, Reason::Retry, count, more)
+        });
+        (held, retries).into_any()
+    }
+}
+
 /// Says who was banned and for how long. A click lists the decisions under those bans.
 #[component]
 fn Bans() -> impl IntoView {
     let App { viewing, results, .. } = App::get();
     let bans = Memo::new(move |_| results.of_summary(|summary| summary.bans.clone()));
     let button = move |(client, label): (String, String)| {
-        let list = move |_| {
-            if !client.is_empty() {
-                viewing.choose_client(client.clone());
-            }
-            viewing.filter.set(Filter {
-                client: client.clone(),
-                reason: Some(Reason::Banned),
-                rule: None,
-            });
-            viewing.tab.set(Default::default());
-        };
+        let filter = Filter { client, reason: Some(Reason::Banned), ..Filter::default() };
+        let list = move |_| viewing.list(filter.clone());
         view! { <button class="link name" on:click=list>{label}</button> }
     };
     move || {
@@ -83,7 +108,7 @@ fn Bans() -> impl IntoView {
             Some(bans.get()).filter(|bans| bans.count > 0)?;
         let all = format!("{} of {}", counted(count, "ban"), counted(clients as u64, "client"));
         let named = longest.into_iter().map(|(client, ms)| {
-            let label = format!("{client} for {}", duration(ms));
+            let label = format!("{client} for {}", short_duration(ms));
             (client, label)
         });
         let buttons = [(String::new(), all)].into_iter().chain(named).map(button).collect_view();
@@ -93,12 +118,12 @@ fn Bans() -> impl IntoView {
 
 fn gist(summary: &Summary) -> String {
     let (totals, clients) = (summary.totals, counted(summary.clients as u64, "client"));
-    let share = f64::from(totals[Outcome::RateLimited]) / f64::from(totals.total()) * 100.0;
-    let share = if share < 0.1 { "under 0.1".into() } else { format!("{share:.1}") };
+    let share = percent(totals[Outcome::RateLimited].into(), totals.requests().into());
     let throttled = match summary.throttled_clients {
         _ if totals.total() == 0 => return String::new(),
+        _ if summary.clients == 0 => return "The config lists none of the log's clients.".into(),
         0 => format!("{clients}, none throttled."),
-        some => format!("{} of {clients} throttled, {share}% of requests.", grouped(some as u64)),
+        some => format!("{} of {clients} throttled, {share} of requests.", grouped(some as u64)),
     };
     let if_spread = summary.rate_limited_if_spread.map(|limited| {
         let limited = grouped(limited);
@@ -130,14 +155,18 @@ fn Failure() -> impl IntoView {
 /// Offers a plan for unlisted clients when they are most of the log, as with one just dropped in.
 #[component]
 fn UnlistedClients() -> impl IntoView {
-    let App { inputs, results, .. } = App::get();
+    let App { inputs, results, viewing, .. } = App::get();
     let offered = Memo::new(move |_| {
         let mostly = results.of_summary(|s| s.totals[Outcome::Unknown] > s.totals.total() / 2);
         if mostly { results.plans.read().iter().take(3).cloned().collect() } else { Vec::new() }
     });
     let button = move |plan: String| {
         let label = format!("Put them on {plan}");
-        view! { <button on:click=move |_| inputs.default_plan.set(plan.clone())>{label}</button> }
+        let choose = move |_| {
+            inputs.default_plan.set(plan.clone());
+            viewing.inspects.set(false);
+        };
+        view! { <button on:click=choose>{label}</button> }
     };
     view! {
         <Show when=move || !offered.read().is_empty()>

@@ -21,6 +21,10 @@ pub struct Amount {
     pub most: u64,
     /// The bytes of the config that spell it.
     pub bytes: Range<usize>,
+    /// If there are none, what to write before the digits and after them.
+    pub around: [String; 2],
+    /// Its line, where its rule has several of one name.
+    pub line: Option<usize>,
 }
 
 /// Writes `value` over amount `index` in `text`, leaving every other byte as it was, and keeps
@@ -33,10 +37,17 @@ pub fn rewrite(text: &mut String, amounts: &mut [Amount], index: usize, value: u
     }
     amount.value = value.clamp(1, amount.most);
     let digits = amount.value.to_string();
-    let end = old.start + digits.len();
-    amount.bytes.end = end;
-    text.replace_range(old.clone(), &digits);
-    for later in amounts.iter_mut().filter(|other| other.bytes.start > old.start) {
+    let [before, after] = amount.around.each_ref().map(|it| if old.is_empty() { it } else { "" });
+    let written = [before, &digits, after].concat();
+    let end = old.start + written.len();
+    amount.bytes = old.start + before.len()..end - after.len();
+    text.replace_range(old.clone(), &written);
+    for later in amounts
+        .iter_mut()
+        .enumerate()
+        .filter(|(at, it)| *at != index && it.bytes.start > old.start)
+        .map(|it| it.1)
+    {
         later.bytes = later.bytes.start - old.end + end..later.bytes.end - old.end + end;
     }
 }
@@ -72,6 +83,8 @@ mod tests {
             is_default: false,
             most: 1_000_000,
             bytes: start..start + digits.len(),
+            around: Default::default(),
+            line: None,
         }
     }
 

@@ -1,8 +1,9 @@
 //! Where the ticks of a time axis stand, and what they say.
 
-use jiff::Timestamp;
+use jiff::{Timestamp, tz::Offset};
 
 use crate::span::Span;
+use crate::zone::Zone;
 
 const SECOND: i64 = 1000;
 const MINUTE: i64 = 60 * SECOND;
@@ -16,12 +17,12 @@ const LABEL_WIDTH: f64 = 92.0;
 const TIGHT_LABEL_WIDTH: f64 = 64.0;
 
 /// How a log's times are read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Clock {
-    /// As dates and times of day in UTC.
-    Utc,
-    /// As the time since zero.
-    Elapsed,
+#[derive(Clone, Debug, PartialEq)]
+pub struct Clock {
+    /// That of its dates and times of day. With `None`, a time is that since zero.
+    zone: Option<Zone>,
+    /// The log's own, without a margin.
+    times: Span,
 }
 
 /// A labelled time.
@@ -35,58 +36,100 @@ pub struct Tick {
 
 impl Clock {
     /// Picks the clock for a log with these times. One that starts in 1970 was not written then.
-    pub fn for_log(times: Span) -> Self {
-        let is_date = Timestamp::from_millisecond(times.padded().to as i64).is_ok();
-        if times.from >= (365 * DAY) as f64 && is_date { Self::Utc } else { Self::Elapsed }
+    pub fn for_log(times: Span, zone: impl FnOnce() -> Zone) -> Self {
+        let is_date = Timestamp::from_millisecond(times.padded().to as i64 + DAY).is_ok();
+        Self { zone: (times.from >= (365 * DAY) as f64 && is_date).then(zone), times }
     }
 
     /// Returns round times within `span`, as many as fit in `width` pixels.
-    pub fn ticks(self, span: Span, width: f64) -> Vec<Tick> {
+    pub fn ticks(&self, span: Span, width: f64) -> Vec<Tick> {
         let step_for = |room: f64| round_step(span.length() * room / width.max(room));
         let is_tight = width < 4.0 * LABEL_WIDTH && step_for(TIGHT_LABEL_WIDTH) >= SECOND;
         let step = step_for(if is_tight { TIGHT_LABEL_WIDTH } else { LABEL_WIDTH });
-        let first = (span.from.max(0.0) / step as f64).ceil() as i64;
-        let times = (first..).map(|n| n * step).take_while(|&time| time as f64 <= span.to);
-        times.map(|time| Tick { time: time as f64, label: self.label(time, step) }).collect()
+        let offset = self.offset(span.from as i64);
+        let first = ((span.from.max(0.0) + offset as f64) / step as f64).ceil() as i64;
+        // Past a change of the clocks, round hours are those of the new offset.
+        let from_local =
+            |local: i64| local - if step > HOUR { self.offset(local - offset) } else { offset };
+        let times = (first..).map(|n| from_local(n * step));
+        let ticks = times.take_while(|&time| time as f64 <= span.to);
+        ticks.map(|time| Tick { time: time as f64, label: self.label(time, step) }).collect()
     }
 
-    /// Writes a time to the millisecond, without its date.
-    pub fn time(self, time: f64) -> String {
-        self.label(time.max(0.0).round() as i64, 1)
+    /// Returns whether a time of day would not tell which of the log's days is meant.
+    pub fn needs_dates(&self) -> bool {
+        let day = |time: f64| (time as i64 + self.offset(time as i64)) / DAY;
+        self.zone.is_some() && day(self.times.from) != day(self.times.to)
+    }
+
+    /// Writes a time to the millisecond, with its day if the log has several.
+    pub fn time(&self, time: f64) -> String {
+        let time = time.max(0.0).round() as i64;
+        match self.needs_dates() {
+            true => format!("{} {}", parts(time + self.offset(time)).day, self.label(time, 1)),
+            false => self.label(time, 1),
+        }
     }
 
     /// Writes a time in full.
-    pub fn date_and_time(self, time: f64) -> String {
-        match self {
-            Self::Utc => calendar(time as i64, "%Y-%m-%d %H:%M:%S%.3f UTC"),
-            Self::Elapsed => self.time(time),
-        }
+    pub fn date_and_time(&self, time: f64) -> String {
+        self.with_zone(time as i64, |it| format!("{} {}", it.date, it.time))
+            .unwrap_or_else(|| self.time(time))
     }
 
     /// Says what the labels of an axis over `span` leave out.
-    pub fn caption(self, span: Span) -> String {
-        match self {
-            Self::Utc => calendar(span.from as i64, "%Y-%m-%d UTC"),
-            Self::Elapsed => "Elapsed time".into(),
-        }
+    pub fn caption(&self, span: Span) -> String {
+        let first = span.from.max(self.times.from) as i64;
+        self.with_zone(first, |it| it.date).unwrap_or_else(|| "Elapsed time".into())
+    }
+
+    fn with_zone(&self, time: i64, write: fn(Parts) -> String) -> Option<String> {
+        let zone = self.zone.as_ref()?;
+        Some(format!("{} {}", write(parts(time + zone.offset_ms(time))), zone.name()))
+    }
+
+    fn offset(&self, time: i64) -> i64 {
+        self.zone.as_ref().map_or(0, |zone| zone.offset_ms(time))
     }
 
     /// Writes `time` finely enough to tell it from its neighbours, `step` away.
-    fn label(self, time: i64, step: i64) -> String {
-        match self {
-            Self::Utc if step >= 100 * DAY => calendar(time, "%Y-%m-%d"),
-            Self::Utc if step >= MINUTE && time % DAY == 0 => calendar(time, "%b %-d"),
-            Self::Utc if step >= MINUTE => calendar(time, "%H:%M"),
-            Self::Utc if step >= SECOND => calendar(time, "%H:%M:%S"),
-            Self::Utc => calendar(time, "%H:%M:%S%.3f"),
-            Self::Elapsed => elapsed(time, step),
+    fn label(&self, time: i64, step: i64) -> String {
+        let local = time + self.offset(time);
+        let Parts { date, day, time: of_day } = parts(local);
+        match step {
+            _ if self.zone.is_none() => elapsed(time, step),
+            _ if step >= 100 * DAY => date,
+            MINUTE.. if local % DAY == 0 => day,
+            MINUTE.. => of_day[.."00:00".len()].into(),
+            SECOND.. => of_day[.."00:00:00".len()].into(),
+            _ => of_day,
         }
     }
 }
 
-fn calendar(time: i64, format: &str) -> String {
-    Timestamp::from_millisecond(time)
-        .map_or_else(|_| time.to_string(), |time| time.strftime(format).to_string())
+/// The parts of a local time. They are written by hand, since `strftime` adds 25 KB to the page.
+struct Parts {
+    date: String,
+    day: String,
+    /// To the millisecond.
+    time: String,
+}
+
+fn parts(local: i64) -> Parts {
+    const MONTHS: [&str; 12] =
+        ["Jan", "Feb", "Mar", "Apr", "May", "Jun", "Jul", "Aug", "Sep", "Oct", "Nov", "Dec"];
+    let at = Offset::UTC.to_datetime(Timestamp::from_millisecond(local).unwrap_or_default());
+    Parts {
+        date: format!("{}-{:02}-{:02}", at.year(), at.month(), at.day()),
+        day: format!("{} {}", MONTHS[at.month() as usize - 1], at.day()),
+        time: format!(
+            "{:02}:{:02}:{:02}.{:03}",
+            at.hour(),
+            at.minute(),
+            at.second(),
+            at.millisecond()
+        ),
+    }
 }
 
 fn elapsed(time: i64, step: i64) -> String {
@@ -126,7 +169,11 @@ mod tests {
 
     fn labels(from: f64, length: i64) -> Vec<String> {
         let span = Span::between(from, from + length as f64);
-        Clock::for_log(span).ticks(span, 400.0).into_iter().map(|tick| tick.label).collect()
+        Clock::for_log(span, Zone::default)
+            .ticks(span, 400.0)
+            .into_iter()
+            .map(|tick| tick.label)
+            .collect()
     }
 
     #[test]
@@ -146,6 +193,23 @@ mod tests {
     #[test]
     fn times_beyond_the_calendar_still_have_labels() {
         assert_eq!(labels(0.0, 999_999_999_999_999), ["0 s", "5000000d", "10000000d"]);
-        assert_eq!(Clock::for_log(Span::between(NOVEMBER, 1e15)), Clock::Elapsed);
+        assert_eq!(Clock::for_log(Span::between(NOVEMBER, 1e15), Zone::default).zone, None);
+    }
+
+    #[test]
+    fn a_log_that_starts_just_after_midnight_has_its_own_date() {
+        let times = Span::between(19_700.0 * DAY as f64 + 1.0, 19_700.5 * DAY as f64);
+        assert_eq!(Clock::for_log(times, Zone::default).caption(times.padded()), "2023-12-09 UTC");
+    }
+
+    #[test]
+    fn times_follow_a_zone_through_a_change_of_its_clocks() {
+        let (times, change) = (Span::around(NOVEMBER, DAY as f64), NOVEMBER as i64 + 6 * HOUR);
+        let offset_at = |time| if time < change { 2 * HOUR } else { HOUR };
+        let clock = Clock::for_log(times, || Zone::probed("Here", times, offset_at));
+        assert_eq!(clock.time(change as f64 - 1.0), "Nov 15 06:13:19.999");
+        assert_eq!(clock.date_and_time(change as f64), "2023-11-15 05:13:20.000 Here");
+        let labels = clock.ticks(times, 400.0).into_iter().map(|tick| tick.label);
+        assert_eq!(labels.collect::<Vec<_>>(), ["12:00", "Nov 15", "12:00"]);
     }
 }

@@ -14,6 +14,8 @@ pub enum Syntax {
     PlanFile,
     /// JSON, with comments.
     Json,
+    /// An nginx config.
+    Nginx,
     /// Any log that is not JSON.
     Log,
 }
@@ -36,12 +38,17 @@ pub enum Token {
 }
 
 impl Syntax {
-    /// Returns `Json` for a text that looks like JSON, and `self` for any other.
+    /// Returns `Json` for a text that looks like JSON, `Nginx` for a config that looks like
+    /// nginx's, and `self` for any other.
     pub fn or_json(self, text: &str) -> Self {
         let mut lines = text.trim_start_matches('\u{feff}').lines().map(str::trim_start);
         let first = lines.find(|line| !line.is_empty() && !line.starts_with('#'));
         let is_json = |line: &str| ["{", "//", "/*"].iter().any(|start| line.starts_with(start));
-        if first.is_some_and(is_json) { Self::Json } else { self }
+        match self {
+            _ if first.is_some_and(is_json) => Self::Json,
+            Self::PlanFile if tokenweir_nginx::is_nginx(text.as_bytes()) => Self::Nginx,
+            _ => self,
+        }
     }
 }
 
@@ -76,6 +83,7 @@ impl Highlighter {
             let (length, token) = match self.syntax {
                 Syntax::PlanFile => plan_token(rest),
                 Syntax::Json => self.json_token(rest),
+                Syntax::Nginx => nginx_token(&line[..start], rest),
                 Syntax::Log => log_token(rest),
             };
             tokens.push((start..start + length, token));
@@ -112,6 +120,22 @@ fn plan_token(rest: &str) -> (usize, Token) {
         "" => (1, Token::Punctuation),
         word if rest[word.len()..].starts_with('=') => (word.len(), Token::Key),
         word if word.bytes().all(|byte| byte.is_ascii_digit()) => (word.len(), Token::Number),
+        word => (word.len(), Token::Plain),
+    }
+}
+
+fn nginx_token(before: &str, rest: &str) -> (usize, Token) {
+    let is_name = before.trim_end().chars().next_back().is_none_or(|last| ";{}".contains(last));
+    match word(rest, |c| matches!(c, ' ' | '\t' | ';' | '{' | '}' | '=')) {
+        "" => (1, Token::Punctuation),
+        _ if rest.starts_with('#') => (rest.len(), Token::Comment),
+        _ if rest.starts_with('"') => (string_length(rest), Token::Text),
+        _ if let Some(inner) = rest.strip_prefix('\'') => {
+            (inner.find('\'').map_or(rest.len(), |end| end + 2), Token::Text)
+        }
+        word if word.starts_with(|c: char| c.is_ascii_digit()) => (word.len(), Token::Number),
+        word if is_name => (word.len(), Token::Key),
+        word if word.starts_with(['$', '/']) => (word.len(), Token::Text),
         word => (word.len(), Token::Plain),
     }
 }
@@ -180,6 +204,22 @@ mod tests {
         assert_eq!(
             tokens(Syntax::Json, "", r#"{ "regex": "^//*\\d\":\\\\", "v4": 24 }"#),
             [(r#""regex""#, Key), (r#""^//*\\d\":\\\\""#, Text), (r#""v4""#, Key), ("24", Number)]
+        );
+    }
+
+    #[test]
+    fn nginx_configs() {
+        assert_eq!(Syntax::PlanFile.or_json("events {}"), Syntax::Nginx);
+        assert_eq!(
+            tokens(Syntax::Nginx, "", "a '#;'; b rate=5r/s; # c"),
+            [
+                ("a", Key),
+                ("'#;'", Text),
+                ("b", Key),
+                ("rate", Plain),
+                ("5r/s", Number),
+                ("# c", Comment)
+            ]
         );
     }
 

@@ -6,11 +6,15 @@
 pub mod amounts;
 pub mod axis;
 pub mod highlight;
+pub mod history;
 pub mod link;
+pub mod log;
 pub mod outbox;
 pub mod protocol;
 pub mod samples;
+pub mod sorting;
 pub mod span;
 pub mod stored;
 pub mod words;
 pub mod work;
+pub mod zone;

@@ -1,6 +1,6 @@
 //! Share links. The state is in the URL's fragment, which a browser never sends to a server.
 //!
-//! A fragment is `v1.` and then JSON, compressed with zlib, in URL-safe base64.
+//! A fragment is `v2.` and then JSON, compressed with zlib, in URL-safe base64.
 
 use std::io::Read;
 
@@ -9,11 +9,13 @@ use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use flate2::Compression;
 use flate2::bufread::{ZlibDecoder, ZlibEncoder};
 use serde::{Deserialize, Serialize};
+use tokenweir_nginx::{is_nginx, only_limits};
 
-use crate::work::{Log, LogOptions, View, Work};
+use crate::log::{Log, LogName, LogOptions};
+use crate::work::{Scenario, View, Work};
 
 /// The version that is written.
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// The largest log that a link carries, in bytes of text.
 pub const MAX_LOG_BYTES: usize = 512 << 10;
@@ -25,19 +27,17 @@ const MAX_FRAGMENT_BYTES: usize = 1 << 20;
 const MAX_JSON_BYTES: usize = 8 << 20;
 
 /// What a link carries.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
 pub struct Link {
     config: String,
-    #[serde(default)]
-    pinned: Option<String>,
-    #[serde(default)]
     default_plan: String,
-    #[serde(default)]
+    pinned: Option<String>,
+    pinned_plan: String,
     log: Option<String>,
-    #[serde(default)]
+    log_name: LogName,
     options: LogOptions,
-    #[serde(default)]
+    scenario: Scenario,
     view: View,
 }
 
@@ -56,14 +56,24 @@ pub enum LinkError {
 }
 
 impl Link {
-    /// Takes what a link needs from `work`. The log goes in only if asked for and [small](Self::fits).
+    /// Takes what a link needs from `work`. The log goes in only if asked for and
+    /// [small](Self::fits), and without it nothing does that came from it.
     pub fn new(work: Work, with_log: bool) -> Self {
-        let log = match work.log {
-            Log::Text(text) if with_log && text.len() <= MAX_LOG_BYTES => Some(text),
-            _ => None,
+        let shared = |config: String| {
+            if is_nginx(config.as_bytes()) { only_limits(&config) } else { config }
         };
-        let Work { config, pinned, default_plan, options, view, .. } = work;
-        Self { config, pinned, default_plan, log, options, view }
+        let Work { default_plan, pinned_plan, log, log_name, options, scenario, view, .. } = work;
+        let (config, pinned) = (shared(work.config), work.pinned.map(shared));
+        let link = Self { config, default_plan, pinned, pinned_plan, ..Self::default() };
+        match log {
+            Log::Text(text) if with_log && text.len() <= MAX_LOG_BYTES => {
+                Self { log: Some(text), log_name, options, scenario, view, ..link }
+            }
+            _ => {
+                let scenario = Scenario { retry: scenario.retry, ..Scenario::default() };
+                Self { scenario, view: view.without_log(), ..link }
+            }
+        }
     }
 
     /// Returns whether a link can carry this log.
@@ -76,10 +86,29 @@ impl Link {
         self.log.is_some()
     }
 
-    /// Returns the work that it describes, on `own_log` if it carries none.
-    pub fn into_work(self, own_log: Log) -> Work {
-        let Self { config, pinned, default_plan, log, options, view } = self;
-        Work { config, pinned, default_plan, log: log.map_or(own_log, Log::Text), options, view }
+    /// Returns the work that it describes. Without a log of its own, that has the log of `present`
+    /// as it is read there, or none: a sample would pass for the sender's traffic.
+    pub fn into_work(self, present: Work) -> Work {
+        let Self { config, default_plan, pinned, pinned_plan, log_name, options, .. } = self;
+        let (keeps_log, log) = (self.log.is_none() && present.has_own_log(), self.log);
+        let (log, scenario, view) = (Log::Text(log.unwrap_or_default()), self.scenario, self.view);
+        let work = Work {
+            config,
+            default_plan,
+            pinned,
+            pinned_plan,
+            log,
+            log_name,
+            options,
+            scenario,
+            view,
+        };
+        if !keeps_log {
+            return work;
+        }
+        let Work { log, log_name, options, scenario, .. } = present;
+        let scenario = Scenario { retry: work.scenario.retry, ..scenario };
+        Work { log, log_name, options, scenario, view: work.view.without_log(), ..work }
     }
 
     /// Returns the fragment, without its `#`.
@@ -105,14 +134,20 @@ impl Link {
             return Err(LinkError::TooLarge);
         }
         let (version, payload) = fragment.split_once('.').ok_or(LinkError::Damaged)?;
-        match version.strip_prefix('v').and_then(|number| number.parse().ok()) {
-            Some(VERSION) => {}
+        let version = match version.strip_prefix('v').and_then(|number| number.parse().ok()) {
+            Some(known @ 1..=VERSION) => known,
             Some(later) if later > VERSION => return Err(LinkError::Newer),
             _ => return Err(LinkError::Damaged),
-        }
+        };
         let packed = URL_SAFE_NO_PAD.decode(payload).map_err(|_| LinkError::Damaged)?;
         let json = read_all(ZlibDecoder::new(packed.as_slice()))?;
-        serde_json::from_slice(&json).map_err(|_| LinkError::Damaged)
+        let mut link: Self = serde_json::from_slice(&json).map_err(|_| LinkError::Damaged)?;
+        if version == 1 {
+            let mut work = link.clone().into_work(Work::default());
+            work.upgrade_from_v1();
+            (link.pinned_plan, link.log_name) = (work.pinned_plan, work.log_name);
+        }
+        Ok(link)
     }
 }
 
@@ -134,14 +169,36 @@ mod tests {
         Work { config: "plan=a capacity=1 refill=1".into(), log, ..Work::default() }
     }
 
+    fn own() -> Work {
+        let options = LogOptions { date_order: "dmy".into(), ..LogOptions::default() };
+        Work { log: Log::Text("own".into()), options, ..Work::default() }
+    }
+
     fn reopened(link: &Link) -> Work {
-        Link::decode(&link.encode().unwrap()).unwrap().into_work(Log::Text("own".into()))
+        Link::decode(&link.encode().unwrap()).unwrap().into_work(own())
     }
 
     #[test]
     fn the_log_travels_only_when_asked_for() {
         assert_eq!(reopened(&Link::new(work(), true)), work());
-        assert_eq!(reopened(&Link::new(work(), false)).log, Log::Text("own".into()));
+        assert_eq!(reopened(&Link::new(work(), false)), Work { config: work().config, ..own() });
+    }
+
+    #[test]
+    fn without_the_log_nothing_of_it_travels_and_no_sample_stands_in() {
+        let mut work = Work { log_name: LogName::own("acme.log".into()), ..work() };
+        (work.view.client, work.view.row) = (Some("acme".into()), Some(7));
+        (work.scenario.only, work.options.set) = ("client=acme".into(), "org=acme".into());
+        let opened = Link::new(work.clone(), false).into_work(crate::samples::SAMPLES[0].work());
+        assert_eq!(opened, Work { config: work.config, ..Work::default() });
+    }
+
+    #[test]
+    fn of_an_nginx_config_only_the_limits_travel() {
+        let config = String::from("limit_conn a 1; proxy_set_header A secret;");
+        let shared =
+            reopened(&Link::new(Work { pinned: Some(config.clone()), config, ..work() }, false));
+        assert_eq!([shared.config, shared.pinned.unwrap()], ["limit_conn a 1;\n"; 2]);
     }
 
     #[test]
@@ -154,7 +211,7 @@ mod tests {
 
     #[test]
     fn a_later_version_is_named_as_such() {
-        assert_eq!(Link::decode("v2.anything"), Err(LinkError::Newer));
+        assert_eq!(Link::decode("v3.anything"), Err(LinkError::Newer));
     }
 
     #[test]

@@ -31,6 +31,11 @@ impl<T> Outbox<T> {
         }
     }
 
+    /// Drops the waiting requests that pass `test`.
+    pub fn withdraw(&mut self, test: impl Fn(&Request) -> bool) {
+        self.waiting.retain(|(request, _)| !test(request));
+    }
+
     /// Returns the request to send now, unless one is still in flight.
     pub fn start(&mut self) -> Option<&(Request, T)> {
         if self.in_flight.is_some() {
@@ -65,12 +70,12 @@ mod tests {
     fn a_newer_request_takes_the_place_of_a_waiting_one() {
         let mut outbox = Outbox::default();
         outbox.push(Request::Explain(Pick::Row(1)), "old");
-        outbox.push(Request::Tune, "other");
+        outbox.push(Request::Replay, "other");
         outbox.push(Request::Explain(Pick::Row(2)), "new");
 
         assert_eq!(outbox.start(), Some(&(Request::Explain(Pick::Row(2)), "new")));
         outbox.finish();
-        assert_eq!(outbox.start(), Some(&(Request::Tune, "other")));
+        assert_eq!(outbox.start(), Some(&(Request::Replay, "other")));
         outbox.finish();
         assert_eq!(outbox.start(), None);
     }
@@ -78,13 +83,13 @@ mod tests {
     #[test]
     fn only_one_request_is_in_flight() {
         let mut outbox = Outbox::default();
-        outbox.push(Request::Tune, 1);
+        outbox.push(Request::Replay, 1);
         outbox.start();
-        outbox.push(Request::Tune, 2);
+        outbox.push(Request::Replay, 2);
 
         assert_eq!(outbox.start(), None);
-        assert_eq!(outbox.in_flight(), Some(&(Request::Tune, 1)));
+        assert_eq!(outbox.in_flight(), Some(&(Request::Replay, 1)));
         outbox.finish();
-        assert_eq!(outbox.start(), Some(&(Request::Tune, 2)));
+        assert_eq!(outbox.start(), Some(&(Request::Replay, 2)));
     }
 }

@@ -17,48 +17,55 @@ pub fn counted(count: u64, noun: &str) -> String {
     format!("{} {noun}{}", grouped(count), if count == 1 { "" } else { "s" })
 }
 
-/// Writes a number in at most five characters or so: `950`, `12.5k`, `3M`.
-pub fn compact(number: f64) -> String {
-    if number < 0.0 {
-        return format!("−{}", compact(-number));
-    }
-    let units = [(1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")];
-    let (scale, unit) = units.into_iter().find(|unit| number >= unit.0).unwrap_or((1.0, ""));
-    let scaled = number / scale;
-    let precision = if scaled < 100.0 { 10.0 } else { 1.0 };
-    format!("{}{unit}", (scaled * precision).round() / precision)
-}
-
 /// Writes a level to the thousandth, rounded down so that it never seems to cover a cost that it
 /// does not.
 pub fn tokens(level: f64) -> String {
+    if level < 0.0 {
+        return format!("−{}", tokens(-level));
+    }
     // The nudge keeps 1.1, which as a float is a little less, from reading as 1.099.
     let thousandths = (level * 1000.0 + 1e-6) as u64;
     let fraction = format!(".{:03}", thousandths % 1000);
     grouped(thousandths / 1000) + fraction.trim_end_matches(['0', '.'])
 }
 
-/// Writes a duration: exactly below a minute, and in its two largest units above.
+/// Writes a duration to the millisecond: `1 min 59.9 s`.
 pub fn duration(ms: u64) -> String {
-    let seconds = ms / 1000;
-    let pair = |large: u64, large_unit: &str, small: u64, small_unit: &str| match small {
-        0 => format!("{} {large_unit}", grouped(large)),
-        _ => format!("{} {large_unit} {small} {small_unit}", grouped(large)),
+    if ms < 1000 {
+        return format!("{ms} ms");
+    }
+    let units = [(ms / 86_400_000, "d"), (ms / 3_600_000 % 24, "h"), (ms / 60_000 % 60, "min")];
+    let whole = units.into_iter().filter(|unit| unit.0 > 0);
+    let seconds = Some(ms % 60_000).filter(|&ms| ms > 0);
+    let parts = whole.map(|(count, unit)| format!("{} {unit}", grouped(count)));
+    let seconds = seconds.map(|ms| format!("{} s", tokens(ms as f64 / 1000.0)));
+    parts.chain(seconds).collect::<Vec<_>>().join(" ")
+}
+
+/// Writes a duration in at most two units, rounded up so that waiting so long is always enough.
+pub fn short_duration(ms: u64) -> String {
+    let grain = match ms {
+        ..60_000 => 1,
+        60_000..3_600_000 => 1000,
+        3_600_000..86_400_000 => 60_000,
+        _ => 3_600_000,
     };
-    match seconds {
-        0 => format!("{ms} ms"),
-        1..60 => format!("{} s", ms as f64 / 1000.0),
-        60..3600 => pair(seconds / 60, "min", seconds % 60, "s"),
-        3600..86_400 => pair(seconds / 3600, "h", seconds / 60 % 60, "min"),
-        _ => pair(seconds / 86_400, "d", seconds / 3600 % 24, "h"),
+    duration(ms.checked_next_multiple_of(grain).unwrap_or(ms))
+}
+
+/// Writes a share: `2.5%`, or `under 0.1%`.
+pub fn percent(part: u64, whole: u64) -> String {
+    match part as f64 / whole.max(1) as f64 * 100.0 {
+        share if part > 0 && share < 0.1 => "under 0.1%".into(),
+        share => format!("{}%", tokens((share * 10.0).round() / 10.0)),
     }
 }
 
 /// Writes a size in bytes: `48.2 MB`.
 pub fn size(bytes: f64) -> String {
-    let compact = compact(bytes);
-    let (number, unit) = compact.split_at(compact.trim_end_matches(char::is_alphabetic).len());
-    format!("{number} {unit}B")
+    let units = [(1e9, "GB"), (1e6, "MB"), (1e3, "kB")];
+    let (scale, unit) = units.into_iter().find(|unit| bytes >= unit.0).unwrap_or((1.0, "B"));
+    format!("{} {unit}", tokens((bytes / scale * 10.0).round() / 10.0))
 }
 
 #[cfg(test)]
@@ -68,8 +75,7 @@ mod tests {
     #[test]
     fn numbers() {
         assert_eq!([0, 999, 1000, 1_234_567].map(grouped), ["0", "999", "1,000", "1,234,567"]);
-        assert_eq!([2.5, 950.0, 12_540.0, 3e6].map(compact), ["2.5", "950", "12.5k", "3M"]);
-        assert_eq!(compact(-12_540.0), "−12.5k");
+        assert_eq!([0, 1, 125].map(|part| percent(part, 5000)), ["0%", "under 0.1%", "2.5%"]);
         assert_eq!([512.0, 48_240_000.0].map(size), ["512 B", "48.2 MB"]);
     }
 
@@ -86,5 +92,6 @@ mod tests {
             durations.map(duration),
             ["900 ms", "1.25 s", "1 min", "1 min 30 s", "1 h 30 min", "8 d 1 h"]
         );
+        assert_eq!([duration(119_900), short_duration(119_900)], ["1 min 59.9 s", "2 min"]);
     }
 }

@@ -56,7 +56,7 @@ impl Run {
             summary.clients += 1;
             let place = summary.longest.partition_point(|&(_, other)| other >= ms);
             if place < MAX_NAMED {
-                summary.longest.insert(place, (self.name(client), ms));
+                summary.longest.insert(place, (self.clients.name(client).into(), ms));
                 summary.longest.truncate(MAX_NAMED);
             }
         }

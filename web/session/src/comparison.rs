@@ -1,38 +1,41 @@
 use std::cmp::Reverse;
 use std::rc::{Rc, Weak};
 
-use tokenweir_analysis::Replayer;
-use tokenweir_core::driver::Detail;
-use tokenweir_core::{Gateway, Policy};
-use tokenweir_web_model::protocol::{Change, Comparison};
+use tokenweir_analysis::{Observer, Origin};
+use tokenweir_core::driver::CompactSort;
+use tokenweir_core::driver::Outcome;
+use tokenweir_core::{Checked, Policy};
+use tokenweir_web_model::protocol::{Change, Comparison, Problem};
 
-use crate::config;
 use crate::log::Log;
+use crate::retries::replay_with_retries;
 use crate::run::Run;
+use crate::{config, problems};
 
 /// How many of the affected clients are named. The table's filter finds the rest.
 const MAX_NAMED: usize = 100;
 
 /// A pinned config. Its decisions are kept, so a moving slider costs one replay and not two.
 pub(crate) struct Baseline {
-    text: String,
-    default_plan: String,
     policy: Result<Policy, String>,
-    passes: Option<(Weak<Log>, Rc<[bool]>)>,
+    kept: Option<Kept>,
+}
+
+/// Whether each request of a log passes in the end, with some retries.
+struct Kept {
+    log: Weak<Log>,
+    retry: Vec<String>,
+    passes: Rc<[bool]>,
 }
 
 impl Baseline {
-    /// Reads a pinned config, unless `last` is that very one.
-    pub(crate) fn new(text: &str, default_plan: &str, last: Option<Self>) -> Self {
-        last.filter(|last| last.text == text && last.default_plan == default_plan).unwrap_or_else(
-            || {
-                let (check, config) = config::check(text, default_plan);
-                let cause =
-                    || check.problems.into_iter().take(1).map(|problem| problem.cause).collect();
-                let policy = config.map(|config| config.policy).ok_or_else(cause);
-                Self { text: text.into(), default_plan: default_plan.into(), policy, passes: None }
-            },
-        )
+    pub(crate) fn new(
+        reader: fn(&str) -> Checked,
+        (text, default_plan): &(String, String),
+    ) -> Self {
+        let (check, config) = config::check(reader, text, default_plan);
+        let cause = || check.problems.into_iter().take(1).map(|problem| problem.cause).collect();
+        Self { policy: config.map(|config| config.policy).ok_or_else(cause), kept: None }
     }
 
     pub(crate) fn policy(&self) -> Option<&Policy> {
@@ -41,14 +44,12 @@ impl Baseline {
 
     /// Finds who is decided differently in `run`, and lets its table list them.
     pub(crate) fn compare(&mut self, run: &mut Run) -> Result<Comparison, String> {
-        let passes = run.passes_pinned.insert(self.passes(&run.log)?);
-        let table = &run.log.table;
-        let mut changes = vec![Change::default(); run.clients.len()];
-        for (row, (outcome, &passed)) in run.verdicts.outcomes.iter().zip(passes.iter()).enumerate()
-        {
-            if outcome.is_some_and(|outcome| outcome.passed() != passed) {
-                let change = &mut changes[table.client_index(row)];
-                *if passed { &mut change.newly_denied } else { &mut change.newly_allowed } += 1;
+        run.passes_pinned = Some(self.passes(run)?);
+        let mut changes = vec![Change::default(); run.clients.counts.len()];
+        for row in 0..run.log.table.len() {
+            if let Some((passes, client)) = run.passes_newly(row).zip(run.clients.of(row)) {
+                let change = &mut changes[client];
+                *if passes { &mut change.newly_allowed } else { &mut change.newly_denied } += 1;
             }
         }
         let total = Change {
@@ -57,28 +58,47 @@ impl Baseline {
         };
         let mut affected: Vec<_> =
             changes.into_iter().enumerate().filter(|(_, c)| *c != Change::default()).collect();
-        affected.sort_by_key(|(_, change)| Reverse((change.newly_denied, change.newly_allowed)));
-        let named =
-            affected.iter().take(MAX_NAMED).map(|&(client, change)| (run.name(client), change));
-        Ok(Comparison { total, affected: affected.len(), clients: named.collect() })
+        affected.compact_sort_by_key(|(_, change)| {
+            Reverse((change.newly_denied, change.newly_allowed))
+        });
+        let named = affected.iter().take(MAX_NAMED);
+        let clients = named.map(|&(client, change)| (run.clients.name(client).into(), change));
+        Ok(Comparison { total, affected: affected.len(), clients: clients.collect() })
     }
 
-    fn passes(&mut self, log: &Rc<Log>) -> Result<Rc<[bool]>, String> {
-        if let Some((_, passes)) =
-            self.passes.as_ref().filter(|(of, _)| of.as_ptr() == Rc::as_ptr(log))
-        {
-            return Ok(passes.clone());
+    fn passes(&mut self, Run { source, options, .. }: &Run) -> Result<Rc<[bool]>, String> {
+        let fits = |it: &&Kept| it.log.as_ptr() == Rc::as_ptr(source) && it.retry == options.retry;
+        if let Some(kept) = self.kept.as_ref().filter(fits) {
+            return Ok(kept.passes.clone());
         }
-        let mut replayer = Replayer::new(Gateway::new(self.policy.clone()?));
-        let decide = |index| {
-            let row = log.table.row(index);
-            replayer
-                .decide(&row, Detail::Verdicts)
-                .map(|outcome| outcome.is_ok_and(|outcome| outcome.reason.allows()))
-                .map_err(|error| format!("line {}: {error}", row.line()))
-        };
-        let passes = (0..log.table.len()).map(decide).collect::<Result<Rc<[bool]>, _>>()?;
-        self.passes = Some((Rc::downgrade(log), passes.clone()));
-        Ok(passes)
+        let mut passes = Passes(vec![false; source.table.len()]);
+        replay_with_retries(&self.policy.clone()?, options, &source.table, &mut passes).map_err(
+            |error| {
+                let Problem { place, cause, .. } = problems::of_log(&error, source.has_one_file());
+                place.map(|at| format!("line {}: ", at.line)).unwrap_or_default() + &cause
+            },
+        )?;
+        let (log, retry) = (Rc::downgrade(source), options.retry.clone());
+        Ok(self.kept.insert(Kept { log, retry, passes: passes.0.into() }).passes.clone())
+    }
+}
+
+impl Run {
+    /// Returns whether a request's last try passes, if under the pinned config it is the other way.
+    pub(crate) fn passes_newly(&self, row: usize) -> Option<bool> {
+        let (attempt, passes) = (self.log.try_of(row), self.verdicts.outcomes[row]?.passed());
+        let passed = self.passes_pinned.as_ref()?[attempt.request as usize];
+        (attempt.is_last && passes != passed).then_some(passes)
+    }
+}
+
+#[derive(Clone)]
+struct Passes(Vec<bool>);
+
+impl Observer for Passes {
+    const WANTS_SPREAD: bool = false;
+
+    fn decided(&mut self, _config: usize, outcome: &Outcome<'_>, origin: Origin<'_>) {
+        self.0[origin.number as usize] = outcome.reason.allows();
     }
 }

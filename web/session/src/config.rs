@@ -1,19 +1,43 @@
+use tokenweir_core::driver::{Input, json};
 use tokenweir_core::limits::{MAX_AMOUNT, MAX_PLAN_AMOUNT};
-use tokenweir_core::{ConfigReader, Policy};
+use tokenweir_core::{Checked, ConfigReader, Policy};
+use tokenweir_nginx::{NginxConfig, NoFiles, Unfollowed};
 use tokenweir_web_model::amounts::Amount;
 use tokenweir_web_model::protocol::{Check, Problem, Severity};
+use tokenweir_web_model::sorting::Sort;
 
 use crate::problems;
 
 /// A good config.
 pub(crate) struct Config {
     pub(crate) text: String,
+    default_plan: String,
     pub(crate) policy: Policy,
 }
 
+pub(crate) fn check_own_form(text: &str) -> Checked {
+    ConfigReader::new().check(text)
+}
+
+/// The page goes on without what it cannot follow, and says how many rows could meet that.
+pub(crate) fn check_any_form(text: &str) -> Checked {
+    tokenweir_nginx::check(&ConfigReader::new(), text.as_bytes(), &NoFiles, Unfollowed::Allow)
+}
+
 /// Returns all that is to say of a config's text and, unless it has errors, the config.
-pub(crate) fn check(text: &str, default_plan: &str) -> (Check, Option<Config>) {
-    let checked = ConfigReader::new().check(text);
+pub(crate) fn check(
+    reader: fn(&str) -> Checked,
+    text: &str,
+    default_plan: &str,
+) -> (Check, Option<Config>) {
+    let checked = reader(text);
+    if !checked.errors().is_empty() && Sort::of(text.as_bytes()) == Sort::Log {
+        let problem = Problem {
+            fix: Some("paste it under “Request log”".into()),
+            ..Problem::error("this looks like a log, and not like a config")
+        };
+        return (Check { problems: vec![problem], ..Check::default() }, None);
+    }
     let errors = checked.errors().iter().map(|error| problems::of(Severity::Error, error));
     let warnings =
         checked.warnings().iter().map(|warning| problems::of(Severity::Warning, warning));
@@ -22,7 +46,12 @@ pub(crate) fn check(text: &str, default_plan: &str) -> (Check, Option<Config>) {
     let Ok(mut policy) = checked.into_policy() else { return (check, None) };
 
     check.plans = policy.plan_names().into_iter().map(Into::into).collect();
-    check.amounts = Some(amounts(&policy));
+    check.reads = policy.inputs().iter().map(|Input { name, .. }| (*name).into()).collect();
+    if !policy.is_plan_file() {
+        let keys = policy.rules().iter().flat_map(|rule| &rule.key_names).map(|it| it.as_str());
+        let given = keys.chain(["plan", "resource"]).filter(|name| policy.gives(name));
+        check.gives = given.map(Into::into).collect();
+    }
     if !default_plan.is_empty() {
         // Only a warning, so that renaming a plan does not stop the replay at the first keystroke.
         match policy.clone().with_default_plan(default_plan) {
@@ -33,21 +62,53 @@ pub(crate) fn check(text: &str, default_plan: &str) -> (Check, Option<Config>) {
             }),
         }
     }
-    (check, Some(Config { text: text.into(), policy }))
+    let config = Config { text: text.into(), default_plan: default_plan.into(), policy };
+    (Check { amounts: Some(config.amounts()), ..check }, Some(config))
 }
 
-fn amounts(policy: &Policy) -> Vec<Amount> {
-    let most = if policy.is_plan_file() { MAX_PLAN_AMOUNT } else { MAX_AMOUNT };
-    let of_each_rule = policy.rules().iter().flat_map(|rule| {
-        rule.amounts().map(move |amount| Amount {
-            rule: rule.name.to_string(),
-            in_override: amount.override_index,
-            field: amount.field.into(),
-            value: amount.value,
-            is_default: amount.is_default,
-            most,
-            bytes: amount.span,
-        })
+impl Config {
+    /// Returns whether the two are sure to give the same decisions.
+    pub(crate) fn says_the_same(&self, other: &Self) -> bool {
+        let is_same_json = || match (json::parse(&self.text), json::parse(&other.text)) {
+            (Ok(own), Ok(other)) => own.says_the_same(&other),
+            _ => false,
+        };
+        self.default_plan == other.default_plan && (self.text == other.text || is_same_json())
+    }
+
+    pub(crate) fn amounts(&self) -> Vec<Amount> {
+        if let Some(config) = NginxConfig::of(&self.policy) {
+            return numbers(config, &self.text);
+        }
+        let most = if self.policy.is_plan_file() { MAX_PLAN_AMOUNT } else { MAX_AMOUNT };
+        let of_each_rule = self.policy.rules().iter().flat_map(|rule| {
+            rule.amounts().map(move |amount| Amount {
+                rule: rule.name.to_string(),
+                in_override: amount.override_index,
+                field: amount.field.into(),
+                value: amount.value,
+                is_default: amount.is_default,
+                most,
+                bytes: amount.span,
+                around: Default::default(),
+                line: None,
+            })
+        });
+        of_each_rule.collect()
+    }
+}
+
+fn numbers(config: &NginxConfig, text: &str) -> Vec<Amount> {
+    let amounts = config.numbers(text).into_iter().map(|number| Amount {
+        rule: number.zone.into(),
+        in_override: None,
+        field: number.field.into(),
+        value: text.get(number.bytes.clone()).and_then(|it| it.parse().ok()).unwrap_or(0),
+        is_default: false,
+        most: if number.field == "connections" { u16::MAX.into() } else { MAX_PLAN_AMOUNT },
+        around: number.around.map(Into::into),
+        line: (number.field != "rate").then_some(number.line),
+        bytes: number.bytes,
     });
-    of_each_rule.collect()
+    amounts.collect()
 }

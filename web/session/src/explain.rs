@@ -1,9 +1,11 @@
 //! A decision in plain words. The engine explains it when it is made again.
 
-use tokenweir_analysis::{Replayer, Secrets};
-use tokenweir_core::driver::{CostBasis, DecideOptions, Detail, Ending, Op, Query, Task};
+use tokenweir_analysis::Secrets;
+use tokenweir_core::driver::{
+    CompactSort, CostBasis, DecideOptions, Detail, Ending, Op, Query, Task,
+};
 use tokenweir_core::{
-    Gateway, Policy, Request, ResourceAction, ResourceExplanation, RuleExplanation, RuleVerdict,
+    Policy, Request, ResourceAction, ResourceExplanation, RuleExplanation, RuleVerdict,
 };
 use tokenweir_web_model::protocol::{Explanation, Outcome, Pick, Resource, Step};
 
@@ -16,23 +18,19 @@ const IN_TABLE: [&str; 3] = ["client", "method", "path"];
 pub(crate) fn explain(run: &Run, pick: &Pick) -> Option<Explanation> {
     let row = run.row(find(run, pick)?)?;
     let table = &run.log.table;
-    let mut replayer = Replayer::new(Gateway::new(run.config.policy.clone()));
-    for earlier in
-        run.rows_that_bear_on(table.client_index(row.index)).take_while(|&at| at < row.index)
-    {
-        // A row that fails here was skipped in the replay too.
-        _ = replayer.decide(&table.row(earlier), Detail::Verdicts);
-    }
+    let mut replayer = run.checkpoints.replayer_at(row.index, table);
     let logged = table.row(row.index);
     let outcome = replayer.decide(&logged, Detail::Explanation).ok()?.ok()?;
     let charging: Vec<_> = Charging::of_each(&outcome, &run.config.policy).collect();
     let decision = replayer.decision(&logged);
     let subject = if row.method.is_empty() { "The request" } else { &row.method };
-    let client = table.client(table.client_index(row.index));
+    let client = run.clients.value(run.clients.of(row.index)?);
     let step = |(place, rule): (usize, &RuleExplanation)| {
         // Rules that are lifted come last, and have no charge.
-        let sentence = sentences::of_rule(rule, subject, charging.get(place).copied());
-        rule_step(rule, sentence, row.time, client, &run.secrets)
+        let charging = charging.get(place).copied();
+        let sentence = sentences::of_rule(rule, subject, charging);
+        let mark = charging.and_then(|it| it.mark(rule));
+        Step { mark, ..rule_step(rule, sentence, row.time, client, &run.secrets) }
     };
     let actions = decision.resources().iter().filter_map(action_step);
     let mut steps: Vec<_> =
@@ -41,6 +39,7 @@ pub(crate) fn explain(run: &Run, pick: &Pick) -> Option<Explanation> {
     if decision.allowed() && logged.recorded().is_none() {
         steps.extend(finish_steps(&run.config.policy, &logged.request()));
     }
+    steps.compact_sort_by_key(|step| step.verdict == Outcome::Allowed);
     // A plan file's resources are only its plans again.
     let got = if run.config.policy.is_plan_file() { &[] } else { decision.resources() };
     let resources = got.iter().filter(|it| it.action().is_none()).map(resource).collect();
@@ -53,14 +52,17 @@ pub(crate) fn explain(run: &Run, pick: &Pick) -> Option<Explanation> {
         _ if decision.explanation().is_empty() => "No rule applies to this request, so it passes.",
         _ => "",
     };
+    let remark = sentences::of_waits(decision.explanation()).unwrap_or_else(|| remark.into());
     let attributes = attributes(run, &logged.request(), client);
-    Some(Explanation { row, remark: remark.into(), resources, steps, attributes })
+    Some(Explanation { row, remark, resources, steps, attributes })
 }
 
 /// Lists what the config's conditions, keys and costs had to go by.
 fn attributes(run: &Run, request: &Request<'_>, client: &str) -> Vec<String> {
     let inputs = run.config.policy.inputs();
     let names = inputs.iter().map(|input| input.name).filter(|name| !IN_TABLE.contains(name));
+    // The table has an IPv6 address as its network.
+    let names = names.chain(request.get("client").filter(|&id| id != client).map(|_| "client"));
     let shown = |name| {
         let value = request.get(name).filter(|value| !value.is_empty())?;
         // An id that is a secret stays one under any other name.
@@ -90,6 +92,7 @@ fn action_step(got: &ResourceExplanation) -> Option<Step> {
         verdict,
         sentence,
         banned_until: None,
+        mark: None,
     })
 }
 
@@ -108,6 +111,7 @@ fn finish_steps(policy: &Policy, request: &Request<'_>) -> Vec<Step> {
         verdict: Outcome::Allowed,
         sentence: sentences::of_finish(&cost),
         banned_until: None,
+        mark: None,
     });
     steps.collect()
 }
@@ -119,14 +123,14 @@ fn find(run: &Run, pick: &Pick) -> Option<usize> {
             let listed = &run.listing.as_ref()?.rows;
             listed.get(*position).or(listed.last()).map(|&row| row as usize)
         }
-        Pick::Near { client: None, times } => run.decision_near(None, *times),
-        Pick::Near { client: Some(id), times } => {
-            run.decision_near(Some(run.find_client(id)?), *times)
+        Pick::Near { client, lane, times } => {
+            let of_client = client.as_deref().map(|name| (&run.clients, name));
+            run.decision_near(of_client.or(lane.as_deref().map(|name| (run.lanes(), name))), *times)
         }
-        Pick::FirstDenial(id) => {
-            let rows = run.log.rows_of(run.find_client(id)?);
+        Pick::FirstDenial(name) => {
+            let rows = run.clients.rows_of(run.clients.find(name)?, &run.log);
             let first = |is_wanted: fn(Outcome) -> bool| {
-                let mut rows = rows.iter().map(|&row| row as usize);
+                let mut rows = rows.iter().copied();
                 rows.find(|&row| run.verdicts.outcomes[row].is_some_and(is_wanted))
             };
             first(|it| !it.passed()).or_else(|| first(|it| it == Outcome::ShadowDenied))
@@ -178,5 +182,6 @@ fn rule_step(
         },
         sentence,
         banned_until: rule.banned_for_ms().map(|left| time.saturating_add(left)),
+        mark: None,
     }
 }

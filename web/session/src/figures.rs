@@ -1,40 +1,54 @@
 //! The numbers of each decision. Only the table shows them, so they are worked out as far as it has
 //! been scrolled, and the totals never wait for them.
 
+use std::collections::BTreeMap;
+
 use tokenweir_analysis::Replayer;
 use tokenweir_core::driver::Detail;
-use tokenweir_core::{Gateway, Policy};
 use tokenweir_logs::Table;
 
-/// A second replay, which stands at some row and goes on when asked.
+use crate::checkpoints::Checkpoints;
+
+#[derive(Default)]
 pub(crate) struct Figures {
-    replayer: Replayer,
-    remaining: Numbers,
-    waits: Numbers,
+    /// By the row of a checkpoint, those of the rows from there on.
+    known: BTreeMap<usize, [Numbers; 2]>,
+    /// A second replay, after the row that it decides next.
+    cursor: Option<(usize, Replayer)>,
 }
 
 impl Figures {
-    pub(crate) fn new(policy: &Policy, rows: usize) -> Self {
-        let (remaining, waits) = (Numbers::with_capacity(rows), Numbers::with_capacity(rows));
-        Self { replayer: Replayer::new(Gateway::new(policy.clone())), remaining, waits }
-    }
-
     /// Returns the tokens that remain after a row, and its retry time or else its delay.
-    pub(crate) fn of(&mut self, table: &Table, index: usize) -> (Option<u64>, Option<u64>) {
-        for row in (self.remaining.small.len()..=index).map(|next| table.row(next)) {
-            // What this leaves for a row that fails is never read, since the replay skipped that row.
-            let outcome = self.replayer.decide(&row, Detail::Levels).ok().and_then(Result::ok);
-            let decided = outcome.map(|outcome| (outcome.reason.allows(), outcome.figures()));
-            self.remaining.push(decided.and_then(|(_, figures)| figures.remaining));
-            self.waits.push(decided.and_then(|(is_allowed, figures)| {
-                if is_allowed { Some(figures.delay_ms) } else { figures.retry_after_ms }
-            }));
+    pub(crate) fn of(
+        &mut self,
+        index: usize,
+        table: &Table,
+        checkpoints: &Checkpoints,
+    ) -> [Option<u64>; 2] {
+        let start = checkpoints.start_before(index);
+        let [remaining, waits] = self.known.entry(start).or_default();
+        let next = start + remaining.small.len();
+        if next <= index {
+            let cursor = self.cursor.take().filter(|&(at, _)| at == next);
+            let mut replayer =
+                cursor.map_or_else(|| checkpoints.replayer_at(next, table), |it| it.1);
+            for row in (next..=index).map(|next| table.row(next)) {
+                // What this leaves for a row that fails is never read, since the replay skipped that row.
+                let outcome = replayer.decide(&row, Detail::Levels).ok().and_then(Result::ok);
+                let decided = outcome.map(|outcome| (outcome.reason.allows(), outcome.figures()));
+                remaining.push(decided.and_then(|(_, figures)| figures.remaining));
+                waits.push(decided.and_then(|(is_allowed, figures)| {
+                    if is_allowed { Some(figures.delay_ms) } else { figures.retry_after_ms }
+                }));
+            }
+            self.cursor = Some((index + 1, replayer));
         }
-        (self.remaining.get(index), self.waits.get(index))
+        [remaining.get(index - start), waits.get(index - start)]
     }
 }
 
 /// Optional 64-bit numbers at 4 bytes each, as long as most are small.
+#[derive(Default)]
 struct Numbers {
     small: Vec<u32>,
     large: Vec<(usize, u64)>,
@@ -43,10 +57,6 @@ struct Numbers {
 impl Numbers {
     const NONE: u32 = u32::MAX;
     const LARGE: u32 = u32::MAX - 1;
-
-    fn with_capacity(rows: usize) -> Self {
-        Self { small: Vec::with_capacity(rows), large: Vec::new() }
-    }
 
     #[inline]
     fn push(&mut self, number: Option<u64>) {
@@ -79,7 +89,7 @@ mod tests {
         let edge = u64::from(u32::MAX);
         let all =
             [Some(0), None, Some(edge - 2), Some(edge - 1), Some(edge), Some(1 << 53), Some(7)];
-        let mut numbers = Numbers::with_capacity(0);
+        let mut numbers = Numbers::default();
         all.into_iter().for_each(|number| numbers.push(number));
         assert_eq!(std::array::from_fn(|row| numbers.get(row)), all);
     }

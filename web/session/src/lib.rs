@@ -4,12 +4,13 @@
 //! table are then answered from what that replay left, at a cost that follows the screen's size.
 //!
 //! ```
-//! use tokenweir_web_model::protocol::{Outcome, Response};
-//! use tokenweir_web_model::work::LogOptions;
+//! use tokenweir_web_model::log::LogOptions;
+//! use tokenweir_web_model::protocol::{Outcome, Response, Setting};
 //! use tokenweir_web_session::Session;
 //!
-//! let mut session = Session::default();
-//! session.configure("plan=p capacity=3 refill=1\nclient=acme plan=p", "", None);
+//! let mut session = Session::light();
+//! let config = "plan=p capacity=3 refill=1\nclient=acme plan=p".into();
+//! session.configure(Setting { config, ..Setting::default() });
 //! let log = "0,acme,POST,/orders\n100,acme,POST,/orders".as_bytes();
 //! let mut loading = session.start_loading(&LogOptions::default(), vec![("log".into(), log)])?;
 //! while loading.step()? {}
@@ -21,23 +22,32 @@
 //! ```
 
 mod bans;
+mod checkpoints;
 mod comparison;
 mod config;
+mod counter;
 mod explain;
 mod figures;
+mod groups;
+mod inspect;
 mod levels;
 mod listing;
 mod loading;
 mod log;
-mod names;
+mod preview;
 mod problems;
+mod queue;
+mod report;
+mod retries;
 mod run;
 mod sentences;
 mod sequence;
 mod session;
+mod summary;
 mod timeline;
 mod tune;
 mod verdicts;
 
-pub use loading::{Loading, MAX_FILE_BYTES, MAX_ROWS, preview, too_large};
+pub use loading::{Loading, MAX_FILE_BYTES, MAX_ROWS, too_large};
+pub use preview::{preview, with_edited_start};
 pub use session::Session;

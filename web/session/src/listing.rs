@@ -38,12 +38,14 @@ impl Run {
     fn list(&self, query: &RowsQuery, mut rows: Vec<u32>) -> Listing {
         let (table, filter) = (&self.log.table, &query.filter);
         let clients = self.clients_called(filter.client.trim());
+        let lane = filter.lane.as_deref().map(|name| self.lanes().find(name));
         let is_chosen: Option<Vec<bool>> = (filter.rule.as_deref())
             .map(|name| objector_names(&self.config.policy).map(|it| it == name).collect());
         let passes = |&row: &usize| {
             self.verdicts.outcomes[row].is_some_and(|outcome| {
                 filter.reason.is_none_or(|reason| self.has_reason(row, outcome, reason))
-            }) && clients.as_ref().is_none_or(|clients| clients[table.client_index(row)])
+            }) && clients.as_ref().is_none_or(|it| self.clients.of(row).is_some_and(|own| it[own]))
+                && lane.is_none_or(|lane| lane == self.lanes().of(row))
                 && query.times.is_none_or(|times| times.contains(table.timestamp_ms(row) as f64))
                 && is_chosen.as_ref().is_none_or(|is_chosen| {
                     self.verdicts.objectors(row).iter().any(|&objector| is_chosen[objector])
@@ -51,7 +53,7 @@ impl Run {
         };
         // In a log that is in time order, only the rows in view need a look.
         let candidates = match query.times {
-            Some(times) if self.log.index().by_time.is_none() => {
+            Some(times) if self.log.is_in_time_order => {
                 self.by_time().during(0..table.len(), times)
             }
             _ => 0..table.len(),
@@ -64,24 +66,27 @@ impl Run {
 
     /// Marks the client with this id or, if there is none, all whose ids contain it.
     fn clients_called(&self, id: &str) -> Option<Vec<bool>> {
-        match self.find_client(id) {
+        match self.clients.find(id) {
             _ if id.is_empty() => None,
-            Some(found) => Some((0..self.clients.len()).map(|client| client == found).collect()),
-            None => Some(self.clients_containing(id)),
+            Some(found) => {
+                Some((0..self.clients.counts.len()).map(|client| client == found).collect())
+            }
+            None => Some(self.clients.containing(id)),
         }
     }
 
     fn has_reason(&self, row: usize, outcome: Outcome, reason: Reason) -> bool {
-        let passed_before = || self.passes_pinned.as_ref().map(|passes| passes[row]);
         match reason {
             Reason::Allowed => outcome.passed(),
+            Reason::Held => outcome == Outcome::Held,
+            Reason::Retry => outcome == Outcome::Retried || self.log.try_of(row).earlier > 0,
             Reason::RateLimited => outcome == Outcome::RateLimited,
             Reason::Unknown => outcome == Outcome::Unknown,
             Reason::Blocked => outcome == Outcome::Blocked,
             Reason::ShadowDenied => outcome == Outcome::ShadowDenied,
             Reason::Banned => self.bans.has_row(row),
-            Reason::NewlyDenied => !outcome.passed() && passed_before() == Some(true),
-            Reason::NewlyAllowed => outcome.passed() && passed_before() == Some(false),
+            Reason::NewlyDenied => self.passes_newly(row) == Some(false),
+            Reason::NewlyAllowed => self.passes_newly(row) == Some(true),
         }
     }
 }

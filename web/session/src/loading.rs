@@ -5,10 +5,11 @@ use std::io::Read;
 use std::str::FromStr;
 use std::vec;
 
+use tokenweir_core::Quoted;
 use tokenweir_logs::{LogError, Needs, ReadOptions, Table, TableBuilder};
+use tokenweir_web_model::log::LogOptions;
 use tokenweir_web_model::protocol::Problem;
 use tokenweir_web_model::words::grouped;
-use tokenweir_web_model::work::{LogOptions, as_edited};
 
 use crate::problems;
 
@@ -17,9 +18,6 @@ pub const MAX_ROWS: usize = 20_000_000;
 
 /// The most bytes of files that the page takes.
 pub const MAX_FILE_BYTES: u64 = 4 << 30;
-
-const PREVIEW_BYTES: u64 = 32 << 10;
-const PREVIEW_LINES: usize = 200;
 
 /// A log that is being read.
 pub struct Loading<'a, R> {
@@ -81,21 +79,12 @@ impl<'a, R: Read + 'a> Loading<'a, R> {
 /// Returns the refusal of a log that is past `limit`, which points to the command line.
 pub fn too_large(limit: &str) -> Problem {
     Problem {
-        fix: Some("the command line takes a log of any size: tokenweir replay CONFIG LOG".into()),
+        fix: Some("the command line takes a log of any size: `tokenweir replay CONFIG LOG`".into()),
         ..Problem::error(format!("this log is too large for the page, which takes up to {limit}"))
     }
 }
 
-/// Returns the first whole lines of a file, unpacked. Reading the file reports any fault in it.
-pub fn preview(file: impl Read) -> String {
-    let text = as_edited(&tokenweir_logs::preview(file, PREVIEW_BYTES).unwrap_or_default());
-    let is_cut = text.len() as u64 > PREVIEW_BYTES / 2;
-    let whole_lines =
-        text.rfind('\n').filter(|_| is_cut).map_or(text.as_str(), |end| &text[..=end]);
-    whole_lines.split_inclusive('\n').take(PREVIEW_LINES).collect()
-}
-
-fn read_options(typed: &LogOptions) -> Result<ReadOptions, LogError> {
+pub(crate) fn read_options(typed: &LogOptions) -> Result<ReadOptions, LogError> {
     fn chosen<T: FromStr>(name: &str) -> Result<Option<T>, T::Err> {
         Some(name).filter(|name| !name.is_empty()).map(str::parse).transpose()
     }
@@ -111,15 +100,18 @@ fn read_options(typed: &LogOptions) -> Result<ReadOptions, LogError> {
     options.sort = typed.sort;
     options.file_order = typed.file_order;
     options.skip_bad_rows = typed.skip_bad_rows;
-    options.columns = pairs("--column takes ATTRIBUTE=NAME", &typed.columns)?;
-    options.set = pairs("--set takes ATTRIBUTE=VALUE", &typed.set)?;
+    options.columns.clone_from(&typed.columns);
+    options.set = pairs(&typed.set)?;
     Ok(options)
 }
 
-fn pairs(usage: &str, typed: &str) -> Result<BTreeMap<String, String>, LogError> {
+fn pairs(typed: &str) -> Result<BTreeMap<String, String>, LogError> {
     let split = |pair: &str| match pair.split_once('=') {
         Some((attribute, value)) => Ok((attribute.trim().into(), value.trim().into())),
-        None => Err(LogError::Options(format!("{usage}, and `{pair}` has no `=`"))),
+        None => Err(LogError::Options(format!(
+            "`--set` takes ATTRIBUTE=VALUE, and {} has no `=`",
+            Quoted(pair)
+        ))),
     };
     typed.split(',').map(str::trim).filter(|pair| !pair.is_empty()).map(split).collect()
 }
@@ -140,11 +132,5 @@ mod tests {
             "this log is too large for the page, which takes up to 2 requests"
         );
         assert!(refusal.fix.unwrap().contains("tokenweir replay"));
-    }
-
-    #[test]
-    fn a_preview_ends_with_a_whole_line() {
-        let line = "x".repeat(999) + "\n";
-        assert_eq!(preview(line.repeat(100).as_bytes()), line.repeat(32));
     }
 }

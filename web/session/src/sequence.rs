@@ -29,7 +29,7 @@ impl Sequence<'_> {
 
     pub(crate) fn running_counts(self) -> RunningCounts {
         let mut sum = Counts::default();
-        let ends = (0..=self.outcomes.len()).step_by(BLOCK);
+        let ends = (0..=self.order.map_or(self.outcomes.len(), <[u32]>::len)).step_by(BLOCK);
         let sums = ends.map(|end| {
             sum += self.count(end.saturating_sub(BLOCK)..end);
             sum

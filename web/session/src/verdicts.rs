@@ -11,10 +11,14 @@ pub(crate) fn objector_names(policy: &Policy) -> impl Iterator<Item = &str> {
     policy.rule_names().chain(policy.resource_names())
 }
 
+pub(crate) fn objector_name(policy: &Policy, objector: usize) -> &str {
+    objector_names(policy).nth(objector).unwrap_or_default()
+}
+
 /// What was decided for each row, and who objected.
 #[derive(Clone)]
 pub(crate) struct Verdicts {
-    /// `None` for a row that could not be decided, and was skipped.
+    /// `None` for a row that was skipped or left out.
     pub(crate) outcomes: Vec<Option<Outcome>>,
     /// Indices into `objections`.
     objection_of_row: Vec<u32>,
@@ -30,32 +34,44 @@ impl Verdicts {
         }
     }
 
-    /// Adds a row that was decided.
+    /// Adds a row that was decided. Those that were passed over since the last one were not.
     #[inline(always)]
-    pub(crate) fn push(&mut self, decided: &driver::Outcome<'_>, policy: &Policy) -> Outcome {
+    pub(crate) fn add(
+        &mut self,
+        row: usize,
+        decided: &driver::Outcome<'_>,
+        is_last_try: bool,
+        policy: &Policy,
+    ) -> Outcome {
         let has_objection = decided.answers.iter().any(|it| !it.verdict.allows())
             || decided.reason == Reason::Blocked
             || decided.shadow_blockers(policy).next().is_some();
         let outcome = match decided.reason {
             Reason::Ok if has_objection => Outcome::ShadowDenied,
+            Reason::Ok if decided.delay_ms() > 0 => Outcome::Held,
             Reason::Ok => Outcome::Allowed,
             Reason::Blocked => Outcome::Blocked,
             Reason::UnknownClient => Outcome::Unknown,
-            _ => Outcome::RateLimited,
+            _ if is_last_try => Outcome::RateLimited,
+            _ => Outcome::Retried,
         };
         let objection = if has_objection { self.objections.note(decided, policy) } else { 0 };
+        if self.outcomes.len() < row {
+            self.skip_until(row);
+        }
         self.outcomes.push(Some(outcome));
         self.objection_of_row.push(objection);
         outcome
     }
 
-    /// Adds a row that was not decided.
-    pub(crate) fn skip(&mut self) {
-        self.outcomes.push(None);
-        self.objection_of_row.push(0);
+    /// Marks the rows from the last one that was added up to `row` as not decided.
+    pub(crate) fn skip_until(&mut self, row: usize) {
+        self.outcomes.resize(row, None);
+        self.objection_of_row.resize(row, 0);
     }
 
-    /// Returns the objector that denied a row, and then the shadow ones that would have.
+    /// Returns the objectors that denied a row, the one with the longest wait first, or else the
+    /// shadow ones that would have.
     #[inline]
     pub(crate) fn objectors(&self, row: usize) -> &[usize] {
         &self.objections.sets[self.objection_of_row[row] as usize].0
@@ -92,18 +108,20 @@ impl Default for Objections {
 
 impl Objections {
     fn note(&mut self, decided: &driver::Outcome<'_>, policy: &Policy) -> u32 {
-        let shadows = decided
+        // What a shadow says counts only where it would have made a difference.
+        let passed = decided.reason.allows();
+        let objecting = decided
             .settled()
-            .filter(|(charge, answer)| charge.is_shadow && !answer.verdict.allows());
+            .filter(|(charge, answer)| charge.is_shadow == passed && !answer.verdict.allows());
         self.scratch.clear();
-        for (charge, _) in decided.denial().into_iter().chain(shadows) {
+        for (charge, _) in decided.denial().into_iter().chain(objecting) {
             let rule = charge.rule as usize;
             if !self.scratch.contains(&rule) {
                 self.scratch.push(rule);
             }
         }
-        let blocks =
-            decided.blocker_index(policy).into_iter().chain(decided.shadow_blockers(policy));
+        let shadows = decided.shadow_blockers(policy).filter(|_| passed);
+        let blocks = decided.blocker_index(policy).into_iter().chain(shadows);
         self.scratch.extend(blocks.map(|resource| policy.rules().len() + resource as usize));
         let index = self.indices.get(&self.scratch).copied().unwrap_or_else(|| {
             self.indices.insert(self.scratch.clone(), self.sets.len() as u32);

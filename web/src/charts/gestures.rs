@@ -55,7 +55,7 @@ impl Pointing {
                     style=move || format!("--at: {}%", at() * 100.0)
                 >
                     <span>
-                        <b>{move || viewing.clock.get().time(viewing.visible.get().at(at()))}</b>
+                        <b>{move || viewing.clock.read().time(viewing.visible.get().at(at()))}</b>
                         {self.remark}
                     </span>
                 </div>
@@ -102,6 +102,8 @@ pub(super) fn Surface(
         let Some(surface) = surface_of(&event).filter(|_| event.button() == 0) else { return };
         _ = surface.set_pointer_capture(event.pointer_id());
         let (start, visible) = (position(&event).0, viewing.visible.get());
+        // A finger has not moved here first.
+        pointing.cursor.set((role != Role::Overview).then_some(start));
         let selects = match role {
             _ if event.shift_key() || !viewing.is_zoomed() => true,
             Role::Overview => !visible.contains(shown().at(start)),
@@ -156,7 +158,8 @@ pub(super) fn Surface(
             if let Some(on_pick) = on_pick {
                 let radius = shown().length() * REACH / viewing.width.get();
                 on_pick.run(((Span::around(time, radius), position(&event).1),));
-            } else if role == Role::Overview {
+            }
+            if role == Role::Overview {
                 viewing.move_to(|visible| Span::around(time, visible.length() / 2.0));
             }
         }
@@ -176,7 +179,7 @@ pub(super) fn Surface(
             on:pointermove=on_move
             on:pointerup=on_up
             on:pointercancel=on_cancel
-            on:pointerleave=move |_| pointing.cursor.set(None)
+            on:pointerleave=move |event| if event.pointer_type() != "touch" { pointing.cursor.set(None) }
             on:wheel=on_wheel
             on:dblclick=move |_| if role != Role::Plot { viewing.show_all() }
         >
@@ -215,12 +218,13 @@ fn on_wheel(viewing: Viewing, event: &WheelEvent, anchor: f64) {
     event.prevent_default();
 }
 
-pub(super) fn on_key(viewing: Viewing, event: &KeyboardEvent) {
+pub(super) fn on_key(app: App, event: &KeyboardEvent) {
+    let viewing = app.viewing;
     let is_typing = event.target().is_some_and(|target| target.has_type::<HtmlInputElement>());
     match event.key().as_str() {
         _ if is_typing || event.ctrl_key() || event.meta_key() || event.alt_key() => return,
-        "+" | "=" | "w" => viewing.move_to(|visible| visible.zoomed(0.5, 0.5)),
-        "-" | "s" => viewing.move_to(|visible| visible.zoomed(2.0, 0.5)),
+        "+" | "=" | "w" => app.zoom(0.5),
+        "-" | "s" => app.zoom(2.0),
         "ArrowLeft" | "a" => viewing.move_to(|visible| visible.panned(-0.1)),
         "ArrowRight" | "d" => viewing.move_to(|visible| visible.panned(0.1)),
         "0" => viewing.show_all(),

@@ -11,20 +11,20 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use tokenweir_web_model::protocol::{Outcome, Pick, Request};
 use tokenweir_web_model::span::Span;
-use tokenweir_web_model::words::duration;
+use tokenweir_web_model::words::short_duration;
 
 use self::canvas::Canvas;
 use self::gestures::{Pointing, Role, Surface};
-use self::lanes::Lanes;
+use self::lanes::{LaneChoice, Lanes};
 use self::levels::LevelCharts;
 pub(crate) use self::png::save_png;
 use crate::browser::measure;
 use crate::state::App;
 use crate::widgets::{BanMark, Icon, Mark};
 
-const OVERVIEW_HEIGHT: f64 = 52.0;
+const OVERVIEW_HEIGHT: f64 = 44.0;
 const AXIS_HEIGHT: f64 = 24.0;
-const TRAFFIC_HEIGHT: f64 = 34.0;
+const TRAFFIC_HEIGHT: f64 = 32.0;
 
 const KEYS: &str = "Timeline. Plus and minus zoom, the left and right arrows pan, and 0 shows all.";
 
@@ -38,21 +38,21 @@ pub(crate) fn Charts() -> impl IntoView {
     Effect::new(move || viewing.width.set(width.get()));
 
     let pick = move |(times, _): (Span, f64)| {
-        app.ask(Request::Explain(Pick::Near { client: None, times }))
+        app.ask(Request::Explain(Pick::Near { client: None, lane: None, times }))
     };
     view! {
-        <section class="card charts">
+        <section class="card charts" style=move || format!("--name: {}ch", app.results.of_summary(|it| it.longest_lane))>
             <Toolbar />
             <div class="chart-row overview">
                 <div class="gutter quiet">"Whole log"</div>
-                <Surface role=Role::Overview>
+                <Surface role=Role::Overview on_pick=pick>
                     <Canvas label="All decisions in the whole log" height=OVERVIEW_HEIGHT paint=paint::overview />
                     <Window />
                 </Surface>
             </div>
-            <div class="zoomed" tabindex="0" role="group" aria-label=KEYS on:keydown=move |event| gestures::on_key(viewing, &event)>
+            <div class="zoomed" tabindex="0" role="group" aria-label=KEYS on:keydown=move |event| gestures::on_key(app, &event)>
                 <div class="chart-row axis">
-                    <div class="gutter quiet">{move || viewing.clock.get().caption(viewing.visible.get())}</div>
+                    <div class="gutter quiet">{move || viewing.clock.read().caption(viewing.visible.get())}</div>
                     <div node_ref=ruler>
                         <Surface role=Role::Axis>
                             <Canvas label="Time axis" height=AXIS_HEIGHT paint=paint::axis />
@@ -61,7 +61,7 @@ pub(crate) fn Charts() -> impl IntoView {
                 </div>
                 <div class="chart-row traffic">
                     <div class="gutter">
-                        <input type="search" aria-label="Find a client" placeholder="All clients" bind:value=viewing.search />
+                        <input type="search" aria-label="Find a client" placeholder=move || if viewing.lanes.read().is_empty() { "All clients" } else { "All lanes" } bind:value=viewing.search />
                     </div>
                     <Surface role=Role::Plot on_pick=pick>
                         <Canvas label="All decisions in view" height=TRAFFIC_HEIGHT paint=paint::traffic />
@@ -78,13 +78,15 @@ pub(crate) fn Charts() -> impl IntoView {
 
 #[component]
 fn Toolbar() -> impl IntoView {
-    let App { viewing, results, .. } = App::get();
+    let app = App::get();
+    let App { viewing, results, .. } = app;
     let key = move |outcome: Outcome| {
-        let is_rare = matches!(outcome, Outcome::ShadowDenied | Outcome::Blocked);
+        let is_rare =
+            !matches!(outcome, Outcome::Allowed | Outcome::RateLimited | Outcome::Unknown);
         let is_unused = move || is_rare && !results.of_summary(|s| s.totals[outcome] > 0);
         view! { <li class:gone=is_unused><Mark outcome /> {outcome.name()}</li> }
     };
-    let zoom = move |factor| move |_| viewing.move_to(|visible| visible.zoomed(factor, 0.5));
+    let zoom = move |factor| move |_| app.zoom(factor);
     let shows_all = move || !viewing.is_zoomed();
     view! {
         <div class="bar">
@@ -94,7 +96,8 @@ fn Toolbar() -> impl IntoView {
                 <li class:gone=move || results.of_summary(|s| s.bans.count == 0)><BanMark /> "banned"</li>
             </ul>
             <span class="quiet push hint">"Scroll to zoom, drag to select or pan"</span>
-            <span class="in-view">{move || duration(viewing.visible.get().length().round() as u64)}</span>
+            <LaneChoice />
+            <span class="in-view">{move || short_duration(viewing.visible.get().length().round() as u64)}</span>
             <div class="joined">
                 <button aria-label="Zoom out" title="Zoom out (-)" disabled=shows_all on:click=zoom(2.0)>
                     <Icon path="M3.5 8h9" />

@@ -3,14 +3,14 @@
 mod share;
 
 use leptos::prelude::*;
-use tokenweir_web_model::protocol::{ExportFormat, Request};
+use tokenweir_web_model::protocol::ExportFormat;
 use tokenweir_web_model::samples::{SAMPLES, Sample};
-use tokenweir_web_model::stored::Earlier;
 use wasm_bindgen::JsValue;
 
 use self::share::Share;
 use crate::charts::save_png;
-use crate::state::App;
+use crate::state::{App, Cause, Entry, Whereabouts};
+use crate::subject::Subject;
 use crate::widgets::{Icon, Menu, MenuItem};
 
 #[component]
@@ -23,7 +23,9 @@ pub(crate) fn Header() -> impl IntoView {
                 "tokenweir"
                 <span>" playground"</span>
             </h1>
+            <Subject />
             <SampleMenu />
+            <EarlierMenu />
             <ExportMenu />
             <Share />
             <button
@@ -44,22 +46,42 @@ pub(crate) fn Header() -> impl IntoView {
 fn SampleMenu() -> impl IntoView {
     let app = App::get();
     let sample = move |sample: &'static Sample| {
-        let action = move || app.replace_work(sample.lesson.into(), |_| sample.work());
+        let action =
+            move || app.replace_work(Cause::Sample, sample.lesson.into(), |_| sample.work());
         view! { <MenuItem title=sample.title detail=sample.lesson action /> }
     };
-    let earlier = move |earlier: Earlier| {
+    view! { <Menu label="Samples">{SAMPLES.iter().map(sample).collect_view()}</Menu> }
+}
+
+#[component]
+fn EarlierMenu() -> impl IntoView {
+    let app = App::get();
+    let entry = move |Entry { earlier, whereabouts }| {
         let date = js_sys::Date::new(&earlier.replaced_at.into());
-        let title = format!("Until {}", date.to_locale_string("default", &JsValue::UNDEFINED));
-        let detail = earlier.description();
-        let action = move || app.replace_work("Restored.".into(), |_| earlier.work.clone());
+        let date = date.to_locale_string("default", &JsValue::UNDEFINED);
+        let title = match (whereabouts, earlier.replaced_by.as_str()) {
+            (Whereabouts::OtherTab, _) => format!("In another tab, {date}"),
+            (_, "") => format!("Until {date}"),
+            (_, cause) => format!("Before {cause}, {date}"),
+        };
+        let mut detail = earlier.description(&untrack(|| app.work()));
+        if whereabouts == Whereabouts::Unsaved {
+            detail += ". Storage has no room for it, so a reload loses it";
+        }
+        let action =
+            move || app.replace_work(Cause::Restore, "Restored.".into(), |_| earlier.work.clone());
         view! { <MenuItem title detail action /> }
     };
+    let undo = move || {
+        let (id, cause) = untrack(|| app.last_act())?;
+        let title = format!("Take back {}", cause.words());
+        Some(
+            view! { <MenuItem title detail="What you did since stays." action=move || app.undo(id) /> },
+        )
+    };
     view! {
-        <Menu label="Samples">{SAMPLES.iter().map(sample).collect_view()}</Menu>
-        <Show when=move || !app.earlier().is_empty()>
-            <Menu label="Earlier work">
-                {untrack(|| app.earlier()).into_iter().map(earlier).collect_view()}
-            </Menu>
+        <Show when=move || app.has_entries() || app.last_act().is_some()>
+            <Menu label="Earlier work">{undo()} {app.entries().into_iter().map(entry).collect_view()}</Menu>
         </Show>
     }
     .into_any()
@@ -68,29 +90,30 @@ fn SampleMenu() -> impl IntoView {
 #[component]
 fn ExportMenu() -> impl IntoView {
     let app = App::get();
-    let decisions = move |format| move || app.ask(Request::Export(format));
-    let empty = move || !app.results.has_rows.get();
-    view! {
-        <Menu label="Export">
-            <MenuItem
-                title="Decisions as CSV"
-                detail="A row for each request, for a spreadsheet."
-                action=decisions(ExportFormat::Csv)
-                disabled=empty()
-            />
-            <MenuItem
-                title="Decisions as JSON Lines"
-                detail="The same rows, for a script."
-                action=decisions(ExportFormat::JsonLines)
-                disabled=empty()
-            />
-            <MenuItem
-                title="Charts as PNG"
-                detail="The timeline and the levels, as on screen."
-                action=move || save_png(app)
-                disabled=empty()
-            />
-        </Menu>
-    }
-    .into_any()
+    let export = move |format| move || app.export(format);
+    let items = move || {
+        let (inspects, is_stale) = (app.viewing.inspects.get(), app.is_stale());
+        let has_no_replay = inspects || !app.results.has_rows();
+        let has_no_report = is_stale || has_no_replay && !inspects;
+        let subject = match () {
+            () if is_stale => "The result is stale, so there is none now",
+            () if inspects => "What the log holds",
+            () if app.inputs.pinned.read().is_some() => {
+                "Whom the change from the pinned config hurts"
+            }
+            () => "Who is throttled",
+        };
+        let about = |detail: &str| {
+            if is_stale { "Stale: of the last good result.".to_owned() } else { detail.into() }
+        };
+        let report = |form: &str| format!("{subject}{}.", if is_stale { "" } else { form });
+        view! {
+            <MenuItem title="Report as HTML" detail=report(", as one file with charts") action=export(ExportFormat::Html) disabled=has_no_report />
+            <MenuItem title="Report as Markdown" detail=report(", for a pull request") action=export(ExportFormat::Markdown) disabled=has_no_report />
+            <MenuItem title="Decisions as CSV" detail=about("A row for each request, for a spreadsheet.") action=export(ExportFormat::Csv) disabled=has_no_replay />
+            <MenuItem title="Decisions as JSON Lines" detail=about("The same rows, for a script.") action=export(ExportFormat::JsonLines) disabled=has_no_replay />
+            <MenuItem title="Charts as PNG" detail=about("The timeline and the levels, as on screen.") action=move || save_png(app) disabled=has_no_replay />
+        }
+    };
+    view! { <Menu label="Export">{untrack(items)}</Menu> }.into_any()
 }

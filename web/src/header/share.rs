@@ -1,4 +1,3 @@
-use leptos::html::Dialog;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
 use tokenweir_web_model::link::{Link, MAX_LOG_BYTES};
@@ -6,25 +5,17 @@ use wasm_bindgen_futures::JsFuture;
 use web_sys::HtmlInputElement;
 
 use crate::state::App;
+use crate::widgets::Dialog;
 
 /// The button that makes a link, and its dialog.
 #[component]
 pub(super) fn Share() -> impl IntoView {
-    let dialog = NodeRef::<Dialog>::new();
     let open = RwSignal::new(false);
-    Effect::new(move || match dialog.get() {
-        Some(dialog) if open.get() => _ = dialog.show_modal(),
-        Some(dialog) => dialog.close(),
-        None => {}
-    });
     view! {
         <button class="primary" on:click=move |_| open.set(true)>"Share"</button>
-        <dialog node_ref=dialog aria-labelledby="share-title" on:close=move |_: web_sys::Event| open.set(false)>
-            <h2 id="share-title">"Share this view"</h2>
-            <Show when=move || open.get()>
-                <ShareForm open />
-            </Show>
-        </dialog>
+        <Dialog title="Share this view" open>
+            <ShareForm open />
+        </Dialog>
     }
     .into_any()
 }
@@ -57,7 +48,9 @@ fn ShareForm(open: RwSignal<bool>) -> impl IntoView {
     let too_large = format!(" (it must be text of up to {} KiB)", MAX_LOG_BYTES >> 10);
     view! {
         <p>
-            "The link holds the config and the view in its fragment, which no server sees. "
+            "The link holds the config in its fragment, which no server sees. "
+            "Without the log it holds nothing from that, not even the chosen client. "
+            "Of an nginx config it holds only what bears on limits. "
             "Whoever has the link can read all that is in it."
         </p>
         <label class="check">

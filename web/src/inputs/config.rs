@@ -1,10 +1,13 @@
 use leptos::prelude::*;
 use tokenweir_web_model::highlight::Syntax;
+use tokenweir_web_model::sorting::Sort;
 
 use super::editor::Editor;
-use super::opening::{dropped_files, open_config};
+use super::opening::take_drop;
 use super::problems::Problems;
+use super::scenario::ReplayOptions;
 use crate::state::App;
+use crate::widgets::{Select, choices};
 
 #[component]
 pub(crate) fn ConfigPane() -> impl IntoView {
@@ -13,16 +16,18 @@ pub(crate) fn ConfigPane() -> impl IntoView {
     let go_to = RwSignal::new(None);
     let form = move || match Syntax::PlanFile.or_json(&config.read()) {
         Syntax::Json => "JSON policy",
+        Syntax::Nginx => "nginx config",
         _ => "Plan file",
     };
-    let on_drop = move |event: web_sys::DragEvent| {
-        if let Some(file) = dropped_files(&event).pop() {
-            event.prevent_default();
-            open_config(app, file);
+    let on_input = move |text| {
+        // Inspect stands in for a config, and so makes way for the first.
+        if !untrack(|| app.inputs.has_own_config()) {
+            app.viewing.inspects.set(false);
         }
+        config.set(text);
     };
     view! {
-        <section class="card pane" on:drop=on_drop>
+        <section class="card pane" on:drop=move |event| take_drop(app, &event, Sort::Config)>
             <div class="bar">
                 <h2><label for="config">"Config"</label></h2>
                 <span class="quiet">{form}</span>
@@ -35,9 +40,10 @@ pub(crate) fn ConfigPane() -> impl IntoView {
                 text=config.into()
                 problems
                 go_to
-                on_input=Callback::new(move |text| config.set(text))
+                on_input=Callback::new(on_input)
             />
             <Problems problems go_to />
+            <ReplayOptions />
         </section>
     }
     .into_any()
@@ -48,26 +54,11 @@ pub(crate) fn ConfigPane() -> impl IntoView {
 fn DefaultPlan() -> impl IntoView {
     let App { inputs, results, .. } = App::get();
     let chosen = inputs.default_plan;
-    // A chosen plan that the config has lost stays listed, so that the choice can be seen and undone.
-    let plans = Memo::new(move |_| {
-        let mut plans = results.plans.get();
-        if !chosen.read().is_empty() && !plans.contains(&chosen.read()) {
-            plans.push(chosen.get());
-        }
-        plans
-    });
-    let option = move |plan: String| {
-        let (value, text) = (plan.clone(), plan.clone());
-        view! { <option value=value prop:selected=move || *chosen.read() == plan>{text}</option> }
-    };
     view! {
-        <div class="field push" class:gone=move || plans.read().is_empty()>
-            <label for="default-plan" title="The plan for clients that are not listed">"Default plan"</label>
-            <select id="default-plan" on:change=move |event| chosen.set(event_target_value(&event))>
-                <option value="" prop:selected=move || chosen.read().is_empty()>"none"</option>
-                {move || plans.get().into_iter().map(option).collect_view()}
-            </select>
-        </div>
+        <label class="field push" title="The plan for clients that are not listed" class:gone=move || results.plans.read().is_empty() && chosen.read().is_empty()>
+            <span aria-hidden="true">"Default plan"</span>
+            <Select label="Default plan" choices=Signal::derive(move || choices("none", results.plans.get())) chosen on_choice=move |plan| chosen.set(plan) />
+        </label>
     }
     .into_any()
 }

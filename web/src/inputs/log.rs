@@ -1,15 +1,17 @@
 use leptos::prelude::*;
 use tokenweir_web_model::highlight::Syntax;
-use tokenweir_web_model::protocol::Problem;
+use tokenweir_web_model::protocol::{Place, Problem};
+use tokenweir_web_model::sorting::Sort;
 use tokenweir_web_model::words::{counted, size};
-use tokenweir_web_model::work::Log;
 use web_sys::{ClipboardEvent, HtmlInputElement};
 
+use super::columns::Columns;
 use super::editor::Editor;
-use super::opening::{MAX_TYPED_BYTES, files_of, open_logs, open_pasted};
+use super::opening::{MAX_TYPED_BYTES, files_of, open_files, open_pasted};
 use super::options::ReadingOptions;
 use super::problems::Problems;
 use crate::state::App;
+use crate::widgets::prose;
 
 #[component]
 pub(crate) fn LogPane() -> impl IntoView {
@@ -23,19 +25,24 @@ pub(crate) fn LogPane() -> impl IntoView {
             Some(error) => vec![error],
             None => results.replay_error.get().into_iter().chain(skipped()).collect(),
         };
-        if !app.inputs.log.read().is_file() {
-            problems.iter_mut().for_each(|problem| problem.excerpt = None);
+        let shown_lines = app.inputs.log.read().file().map(|_| text.read().lines().count());
+        for problem in &mut problems {
+            let is_beyond = |place: &mut Place| shown_lines.is_some_and(|lines| place.line > lines);
+            match problem.place.take_if(is_beyond) {
+                _ if text.read().is_empty() => {}
+                Some(place) => {
+                    problem.cause =
+                        format!("line {}, past the preview: {}", place.line, problem.cause)
+                }
+                None if problem.place.is_some() => problem.excerpt = None,
+                None => {}
+            }
         }
         problems
     });
-    let on_input = move |text: String| {
-        if text.len() > MAX_TYPED_BYTES {
-            open_pasted(app, &text);
-        } else if app.inputs.log.read_untracked().is_file() {
-            app.replace_log("The log is now the text in the editor.".into(), Log::Text(text));
-        } else {
-            app.inputs.log.set(Log::Text(text));
-        }
+    let on_input = move |text: String| match text.len() {
+        ..=MAX_TYPED_BYTES => app.edit_log(text),
+        _ => open_pasted(app, &text),
     };
     // Laying out a huge paste would freeze the page before `input` could turn it into a file.
     let on_paste = move |event: ClipboardEvent| {
@@ -47,7 +54,7 @@ pub(crate) fn LogPane() -> impl IntoView {
     };
     let on_pick = move |event| {
         let input: HtmlInputElement = event_target(&event);
-        open_logs(app, files_of(input.files()));
+        open_files(app, files_of(input.files()), Sort::Log);
         // So that picking the same file again is a change.
         input.set_value("");
     };
@@ -73,6 +80,7 @@ pub(crate) fn LogPane() -> impl IntoView {
             <Problems problems=problems.into() go_to />
             <Notices />
             <ReadingOptions />
+            <Columns />
         </section>
     }
     .into_any()
@@ -85,21 +93,32 @@ fn FileBar() -> impl IntoView {
     let progress = app.results.progress;
     let is_reading = Memo::new(move |_| progress.read().is_some());
     let so_far = move || progress.get().unwrap_or_default();
-    let state = move || match is_reading.get() {
+    let state = move || {
+        match is_reading.get() {
         true => view! {
             <progress aria-label="Reading" value=move || so_far().fraction />
             <span class="quiet">{move || counted(so_far().rows as u64, "row")}</span>
             <button on:click=move |_| app.cancel_reading()>"Cancel"</button>
         }
         .into_any(),
-        false => view! { <span class="quiet push">"Preview of the first lines"</span> }.into_any(),
+        false if app.results.is_cancelled.get() => {
+            view! { <button class="push" on:click=move |_| app.read_log()>"Read again"</button> }.into_any()
+        }
+        false => view! {
+            <span class="quiet push" title="What you change here is read in place of these lines, and the rest of the file follows.">
+                "Preview of the first lines"
+            </span>
+        }
+        .into_any(),
+    }
     };
+    let file = Memo::new(move |_| app.inputs.log.read().file().map(|it| (it.name(), it.size())));
     move || {
-        let Log::File(file) = &*app.inputs.log.read() else { return None };
+        let (name, bytes) = file.get()?;
         Some(view! {
             <div class="bar file-bar">
-                <strong>{file.name()}</strong>
-                <span class="quiet">{size(file.size())}</span>
+                <strong title=name.clone()>{name.clone()}</strong>
+                <span class="quiet">{size(bytes)}</span>
                 {state}
             </div>
         })
@@ -112,14 +131,14 @@ fn Notices() -> impl IntoView {
     let results = App::get().results;
     let read_as = move || {
         let (rows, log) =
-            results.of_summary(|summary| (summary.totals.total(), summary.log.clone()));
+            results.of_summary(|summary| (summary.totals.requests(), summary.log.clone()));
         let columns = (!log.columns.is_empty()).then(|| format!(": {}", log.columns.join(", ")));
         (rows > 0).then(|| view! { <li>{counted(rows.into(), "request")} ", read as " {log.format} {columns}</li> })
     };
     let notices = Memo::new(move |_| results.of_summary(|summary| summary.notices.clone()));
-    let notice = |notice: String| view! { <li class="notice">{notice}</li> };
+    let notice = |notice: String| view! { <li class="notice">{prose(&notice)}</li> };
     view! {
-        <ul class="notices" aria-label="Notices" tabindex="0" class:gone=move || results.log_error.read().is_some()>
+        <ul class="notices" aria-label="Notices" tabindex="0" class:gone=move || results.log_error.read().is_some() || results.replay_error.read().is_some()>
             {read_as}
             {move || notices.get().into_iter().map(notice).collect_view()}
         </ul>

@@ -3,12 +3,17 @@
 use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
-use tokenweir_web_model::work::{Log, Work, as_edited};
+use tokenweir_web_model::log::{Log, LogName};
+use tokenweir_web_model::sorting::Sort;
+use tokenweir_web_model::work::{Work, as_edited, is_own_config};
 use wasm_bindgen_futures::JsFuture;
-use web_sys::{DragEvent, File, FileList};
+use web_sys::{Blob, DragEvent, File, FileList};
 
 use crate::browser::{message_of, text_blob};
-use crate::state::App;
+use crate::state::{App, Cause};
+
+/// How much of a file tells a config from a log.
+const START_BYTES: i32 = 16 << 10;
 
 /// The largest file that opens in the editor. A text area takes too long to lay out a larger one.
 const MAX_OPENED_BYTES: usize = 384 << 10;
@@ -20,42 +25,90 @@ pub(super) fn files_of(list: Option<FileList>) -> Vec<File> {
     list.map(|list| (0..list.length()).filter_map(|i| list.get(i)).collect()).unwrap_or_default()
 }
 
-pub(super) fn dropped_files(event: &DragEvent) -> Vec<File> {
-    files_of(event.data_transfer().and_then(|data| data.files()))
+/// Opens dropped files, unless another part of the page has. `meant` is what is dropped there.
+pub(super) fn take_drop(app: App, event: &DragEvent, meant: Sort) {
+    let Some(data) = event.data_transfer().filter(|_| !event.default_prevented()) else { return };
+    let (files, items) = (files_of(data.files()), data.items());
+    if files.is_empty() {
+        return;
+    }
+    event.prevent_default();
+    let mut entries =
+        (0..items.length()).filter_map(|i| items.get(i)?.webkit_get_as_entry().ok()?);
+    match entries.find(web_sys::FileSystemEntry::is_directory) {
+        Some(folder) => app
+            .toaster
+            .warn(format!("{} is a folder. Drop the files that are in it.", folder.name())),
+        None => open_files(app, files, meant),
+    }
 }
 
-/// Makes `files` the log. One small text goes into the editor, and anything else to the worker.
-pub(super) fn open_logs(app: App, files: Vec<File>) {
+/// Opens each file as what it is, in one act. One that could be either is taken as it was `meant`.
+pub(super) fn open_files(app: App, files: Vec<File>, meant: Sort) {
     spawn_local(async move {
-        match files.as_slice() {
-            [] => {}
-            [file] if let Some(text) = small_text(file, MAX_OPENED_BYTES).await => {
-                app.replace_log(format!("The log is now {}.", file.name()), Log::Text(text));
-            }
-            _ => app
-                .replace_log_with_files(files.into_iter().map(|f| (f.name(), f.into())).collect()),
+        if let Err(cause) = open(app, files, meant).await {
+            app.toaster.warn(cause);
         }
     });
 }
 
+async fn open(app: App, files: Vec<File>, meant: Sort) -> Result<(), String> {
+    let (mut configs, mut logs) = (Vec::new(), Vec::new());
+    for file in files {
+        let start = file.slice_with_i32_and_i32(0, START_BYTES).ok();
+        let start = if let Some(start) = start { bytes_of(&start).await } else { None };
+        let start =
+            start.ok_or_else(|| format!("{} cannot be read. It may be a folder.", file.name()))?;
+        let sort = Some(Sort::of(&start)).filter(|&sort| sort != Sort::Unclear).unwrap_or(meant);
+        if sort == Sort::Config { &mut configs } else { &mut logs }.push(file);
+    }
+    let (config, said) = match &configs[..] {
+        [] if meant == Sort::Config => (None, "That is a log, so the config stays. ".into()),
+        [] => (None, String::new()),
+        [file] => (Some(config_text(file).await?), format!("The config is now {}. ", file.name())),
+        [one, other, ..] => {
+            return Err(format!(
+                "{} and {} are both configs. Open one at a time.",
+                one.name(),
+                other.name()
+            ));
+        }
+    };
+    let has_log = !logs.is_empty();
+    let change = |mut work: Work| {
+        work.config = config.unwrap_or(work.config);
+        work.view.inspects = has_log && !is_own_config(&work.config);
+        work
+    };
+    match &logs[..] {
+        [] if configs.is_empty() => {}
+        [] => app.replace_work(Cause::Config, said, change),
+        [file] if let Some(text) = small_text(file, MAX_OPENED_BYTES).await => {
+            app.replace_log(Log::Text(text), LogName::own(file.name()), &said, change);
+        }
+        _ => {
+            let file = app.keep_blobs(logs.into_iter().map(|it| (it.name(), it.into())).collect());
+            let file =
+                file.map_err(|error| format!("It cannot be read: {}", message_of(&error)))?;
+            app.replace_log(Log::File(file.clone()), LogName::own(file.name()), &said, change);
+        }
+    }
+    Ok(())
+}
+
 pub(super) fn open_pasted(app: App, text: &str) {
-    match text_blob(text) {
-        Ok(blob) => app.replace_log_with_files(vec![("the pasted text".into(), blob)]),
+    match text_blob(text).and_then(|blob| app.keep_blobs(vec![("the pasted text".into(), blob)])) {
+        Ok(file) => {
+            app.replace_log(Log::File(file.clone()), LogName::own(file.name()), "", |work| work)
+        }
         Err(error) => app.toaster.warn(format!("It cannot be pasted: {}", message_of(&error))),
     }
 }
 
-pub(super) fn open_config(app: App, file: File) {
-    spawn_local(async move {
-        let name = file.name();
-        match small_text(&file, MAX_TYPED_BYTES).await {
-            Some(config) => app.replace_work(format!("The config is now {name}."), |work| Work { config, ..work }),
-            None => app.toaster.warn(format!(
-                "{name} is not UTF-8 text of up to {} MiB. A log is dropped anywhere but on the config.",
-                MAX_TYPED_BYTES >> 20
-            )),
-        }
-    });
+async fn config_text(file: &File) -> Result<String, String> {
+    let refusal =
+        || format!("{} is not UTF-8 text of up to {} MiB.", file.name(), MAX_TYPED_BYTES >> 20);
+    small_text(file, MAX_TYPED_BYTES).await.ok_or_else(refusal)
 }
 
 /// Returns a file's text, if an editor can hold it with its meaning unchanged.
@@ -63,13 +116,16 @@ async fn small_text(file: &File, max_bytes: usize) -> Option<String> {
     if file.size() > max_bytes as f64 {
         return None;
     }
-    let bytes = js_sys::Uint8Array::new(&JsFuture::from(file.array_buffer()).await.ok()?);
-    let text = String::from_utf8(bytes.to_vec()).ok()?;
+    let text = String::from_utf8(bytes_of(file).await?).ok()?;
     let has_lone_return = text.matches('\r').count() > text.matches("\r\n").count();
-    (!has_lone_return).then(|| as_edited(&text))
+    (!has_lone_return && !text.contains('\0')).then(|| as_edited(&text))
 }
 
-/// Takes a log that is dropped anywhere on the page, and says so while one is held over it.
+async fn bytes_of(blob: &Blob) -> Option<Vec<u8>> {
+    Some(js_sys::Uint8Array::new(&JsFuture::from(blob.array_buffer()).await.ok()?).to_vec())
+}
+
+/// Takes files that are dropped anywhere on the page, and says so while they are held over it.
 #[component]
 pub(crate) fn DropZone() -> impl IntoView {
     let app = App::get();
@@ -85,16 +141,12 @@ pub(crate) fn DropZone() -> impl IntoView {
     });
     window_event_listener(ev::drop, move |event| {
         hovering.set(false);
-        let files = dropped_files(&event);
-        if !files.is_empty() && !event.default_prevented() {
-            event.prevent_default();
-            open_logs(app, files);
-        }
+        take_drop(app, &event, Sort::Log);
     });
     view! {
         <Show when=move || hovering.get()>
             <div class="drop-zone">
-                <p>"Drop a log anywhere, or a config on its editor"</p>
+                <p>"Drop a log, a config or both"</p>
             </div>
         </Show>
     }

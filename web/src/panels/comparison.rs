@@ -1,9 +1,11 @@
+use leptos::html::Section;
 use leptos::prelude::*;
 use tokenweir_web_model::protocol::{self, Change, Filter, Reason};
 use tokenweir_web_model::words::{counted, grouped};
-use tokenweir_web_model::work::{Tab, Work};
+use tokenweir_web_model::work::Work;
 
-use crate::state::App;
+use crate::state::{App, Cause};
+use crate::widgets::prose;
 
 /// Pins a config, and shows who is newly denied or allowed against it.
 #[component]
@@ -11,18 +13,42 @@ pub(super) fn Comparison() -> impl IntoView {
     let app = App::get();
     let App { inputs, results, .. } = app;
     let is_pinned = Memo::new(move |_| inputs.pinned.read().is_some());
-    let pin = move |_| inputs.pinned.set(Some(inputs.config.get()));
-    let go_back = move |_| {
-        app.replace_work("The config is the pinned one again.".into(), |work| Work {
-            config: work.pinned.clone().unwrap_or_default(),
+    let section = NodeRef::<Section>::new();
+    // The button that was pressed makes way for others.
+    let keep_focus = move || _ = section.get_untracked().map(|section| section.focus());
+    let pin = move |_| {
+        let pinned = |work: Work| Work {
+            pinned: Some(work.config.clone()),
+            pinned_plan: work.default_plan.clone(),
             ..work
+        };
+        app.replace_work(Cause::Pin, "Pinned.".into(), pinned);
+        keep_focus();
+    };
+    let unpin = move |_| {
+        app.replace_work(Cause::Unpin, "Unpinned.".into(), |mut work| {
+            work.view
+                .filter
+                .reason
+                .take_if(|it| matches!(it, Reason::NewlyDenied | Reason::NewlyAllowed));
+            Work { pinned: None, pinned_plan: String::new(), ..work }
+        });
+        keep_focus();
+    };
+    let go_back = move |_| {
+        app.replace_work(Cause::Revert, "The config is the pinned one again.".into(), |work| {
+            Work {
+                config: work.pinned.clone().unwrap_or_default(),
+                default_plan: work.pinned_plan.clone(),
+                ..work
+            }
         });
     };
     let outcome = move || match results.of_summary(|summary| summary.comparison.clone())? {
         Ok(comparison) => Some(view! { <Changes comparison /> }.into_any()),
-        Err(cause) => {
-            Some(view! { <p>"The pinned config cannot be replayed: " {cause}</p> }.into_any())
-        }
+        Err(cause) => Some(
+            view! { <p>"The pinned config cannot be replayed: " {prose(&cause)}</p> }.into_any(),
+        ),
     };
     let content = move || {
         match is_pinned.get() {
@@ -31,7 +57,7 @@ pub(super) fn Comparison() -> impl IntoView {
             <div class="actions">
                 <button disabled=move || results.has_config_errors() on:click=pin>"Pin again"</button>
                 <button on:click=go_back>"Revert"</button>
-                <button on:click=move |_| inputs.pinned.set(None)>"Unpin"</button>
+                <button on:click=unpin>"Unpin"</button>
             </div>
             {outcome}
         }
@@ -45,7 +71,7 @@ pub(super) fn Comparison() -> impl IntoView {
         .into_any(),
     }
     };
-    view! { <section class="side" aria-label="Comparison">{content}</section> }.into_any()
+    view! { <section class="side" aria-label="Comparison" tabindex="-1" node_ref=section>{content}</section> }.into_any()
 }
 
 #[component]
@@ -55,16 +81,12 @@ fn Changes(comparison: protocol::Comparison) -> impl IntoView {
         return view! { <p class="quiet">"Every request is decided the same."</p> }.into_any();
     }
     let cell = move |client: Option<String>, count: u32, reason: Reason, class: &'static str| {
-        let list = move |_| {
-            viewing.row.set(None);
-            viewing.filter.set(Filter {
-                client: client.clone().unwrap_or_default(),
-                reason: Some(reason),
-                rule: None,
-            });
-            viewing.client.update(|chosen| *chosen = client.clone().or(chosen.take()));
-            viewing.tab.set(Tab::Decisions);
+        let filter = Filter {
+            client: client.unwrap_or_default(),
+            reason: Some(reason),
+            ..Filter::default()
         };
+        let list = move |_| viewing.list(filter.clone());
         view! {
             <td>
                 <button class=format!("link {class}") title="List these decisions" disabled=count == 0 on:click=list>

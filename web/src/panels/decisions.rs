@@ -1,7 +1,7 @@
 use leptos::html::Div;
 use leptos::prelude::*;
 use tokenweir_web_model::protocol::{Outcome, Pick, Request, Row, RowsQuery};
-use tokenweir_web_model::words::{duration, grouped};
+use tokenweir_web_model::words::{grouped, short_duration};
 use web_sys::KeyboardEvent;
 
 use crate::browser::measure;
@@ -10,6 +10,9 @@ use crate::widgets::{Mark, ROW_HEIGHT, Scroll, Scroller};
 
 const HEADINGS: [&str; 7] =
     ["Time", "Client", "Request", "Decision", "Rule", "Remaining", "Retry in"];
+
+/// Beside a longer id, a narrow table has no room for the word of a decision.
+const SHORT_ID: usize = 18;
 
 /// The table of decisions, of which only the rows on screen exist.
 #[component]
@@ -55,9 +58,20 @@ pub(super) fn Decisions() -> impl IntoView {
         event.prevent_default();
         app.ask(Request::Explain(Pick::Listed(position)));
     };
+    let longest_name = Memo::new(move |_| results.of_summary(|summary| summary.longest_name));
+    let longest_rule = move || {
+        results
+            .of_summary(|it| it.rules.iter().map(|rule| rule.0.chars().count()).fold(5, usize::max))
+    };
     let slots = Memo::new(move |_| rows.read().rows.len());
     view! {
-        <div class="decisions" node_ref=frame>
+        <div
+            class="decisions"
+            class:long-ids=move || { longest_name.get() > SHORT_ID }
+            class:dated=move || viewing.clock.read().needs_dates()
+            style=move || format!("--id: {}ch; --rule: {}ch", longest_name.get(), longest_rule())
+            node_ref=frame
+        >
             <Scroller scroll>
                 <table
                     role="grid"
@@ -97,14 +111,16 @@ fn DecisionRow(place: usize) -> impl IntoView {
         let row = row.get()?;
         let (request, wait, verdict) =
             (format!("{} {}", row.method, row.path), wait(&row), row.verdict());
+        let retry = (row.earlier_tries > 0).then(|| format!("Retry {}: ", row.earlier_tries));
+        let cell = |text: String| view! { <td title=text.clone()>{text.clone()}</td> };
         Some(view! {
-            <td>{viewing.clock.get().time(row.time as f64)}</td>
-            <td>{row.client}</td>
-            <td>{request}</td>
-            <td class=row.outcome.name()><Mark outcome=row.outcome /> <span>{verdict}</span></td>
-            <td>{row.rule}</td>
-            <td>{row.remaining.map(grouped)}</td>
-            <td>{wait}</td>
+            <td>{viewing.clock.read().time(row.time as f64)}</td>
+            {cell(row.client)}
+            {cell(retry.unwrap_or_default() + &request)}
+            <td class=row.outcome.name() title=verdict><Mark outcome=row.outcome /> <span>{verdict}</span></td>
+            {cell(row.rule)}
+            {cell(row.remaining.map(grouped).unwrap_or_default())}
+            {cell(wait)}
         })
     };
     view! {
@@ -122,9 +138,12 @@ fn DecisionRow(place: usize) -> impl IntoView {
 
 fn wait(row: &Row) -> String {
     match (row.outcome, row.wait_ms) {
-        (Outcome::RateLimited, Some(ms)) => duration(ms),
-        (Outcome::RateLimited | Outcome::Blocked, None) => "never".into(),
-        (_, Some(ms @ 1..)) => format!("held {}", duration(ms)),
+        (_, Some(ms)) if row.may_pass_sooner && row.outcome.is_limited() => {
+            format!("≤ {}", short_duration(ms))
+        }
+        (outcome, Some(ms)) if outcome.is_limited() => short_duration(ms),
+        (outcome, None) if outcome.is_limited() || outcome == Outcome::Blocked => "never".into(),
+        (_, Some(ms @ 1..)) => format!("held {}", short_duration(ms)),
         _ => String::new(),
     }
 }

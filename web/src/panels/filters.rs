@@ -3,10 +3,13 @@ use tokenweir_web_model::protocol::Reason;
 use tokenweir_web_model::words::{counted, grouped};
 
 use crate::state::App;
+use crate::widgets::{Icon, Select};
 
-const REASONS: [(Reason, &str); 8] = [
+const REASONS: [(Reason, &str); 10] = [
     (Reason::Allowed, "Allowed"),
     (Reason::RateLimited, "Rate-limited"),
+    (Reason::Held, "Held"),
+    (Reason::Retry, "With retries"),
     (Reason::Banned, "Banned"),
     (Reason::Unknown, "Unknown client"),
     (Reason::Blocked, "Blocked"),
@@ -36,19 +39,20 @@ pub(super) fn Filters() -> impl IntoView {
         filter.write().reason =
             REASONS.iter().find(|(_, each)| *each == name).map(|(reason, _)| *reason);
     };
-    // A chosen rule that no longer denies stays listed, so that the choice can be seen and undone.
-    let rules = Memo::new(move |_| {
-        let mut rules = results.of_summary(|summary| summary.rules.clone());
-        let lost = filter.get().rule.filter(|chosen| rules.iter().all(|(rule, _)| rule != chosen));
-        rules.extend(lost.map(|rule| (rule, 0)));
-        rules
-    });
-    let rule = move |(rule, denials): (String, u32)| {
-        let (value, text) = (rule.clone(), format!("{rule} ({})", grouped(denials.into())));
-        view! { <option value=value prop:selected=move || filter.read().rule.as_ref() == Some(&rule)>{text}</option> }
+    let rules = move || {
+        let rules = results.of_summary(|summary| summary.rules.clone()).into_iter();
+        let rules = rules
+            .map(|(rule, denials)| (rule.clone(), format!("{rule} ({})", grouped(denials.into()))));
+        [(String::new(), "Any rule".into())].into_iter().chain(rules).collect::<Vec<_>>()
     };
-    let set_rule = move |event| {
-        filter.write().rule = Some(event_target_value(&event)).filter(|rule| !rule.is_empty())
+    let lane = move || {
+        let name = filter.read().lane.clone()?;
+        Some(view! {
+            <button class="chosen-lane" title=format!("List other lanes than {name} too") on:click=move |_| filter.write().lane = None>
+                <span class="name">{name.clone()}</span>
+                <Icon path="M4 4l8 8M12 4l-8 8" />
+            </button>
+        })
     };
     view! {
         <div class="filters push">
@@ -64,10 +68,13 @@ pub(super) fn Filters() -> impl IntoView {
                 <option prop:selected=move || filter.read().reason.is_none()>"Any reason"</option>
                 {REASONS.map(reason)}
             </select>
-            <select aria-label="Filter by rule" on:change=set_rule>
-                <option value="" prop:selected=move || filter.read().rule.is_none()>"Any rule"</option>
-                {move || rules.get().into_iter().map(rule).collect_view()}
-            </select>
+            <Select
+                label="Filter by rule"
+                choices=Signal::derive(rules)
+                chosen=Signal::derive(move || filter.get().rule.unwrap_or_default())
+                on_choice=move |rule: String| filter.write().rule = (!rule.is_empty()).then_some(rule)
+            />
+            {lane}
             <label class="check">
                 <input
                     type="checkbox"

@@ -1,13 +1,14 @@
 //! The tabs under the charts.
 
 mod comparison;
+mod curve;
 mod decisions;
 mod explanation;
 mod filters;
 mod sliders;
 mod tune;
 
-use leptos::html::Button;
+use leptos::html::{Button, Section};
 use leptos::prelude::*;
 use tokenweir_web_model::work::Tab;
 use web_sys::KeyboardEvent;
@@ -18,6 +19,7 @@ use self::explanation::Explanation;
 use self::filters::Filters;
 use self::sliders::Sliders;
 use self::tune::Tune;
+use crate::browser::reveal;
 use crate::state::App;
 
 const TABS: [(Tab, &str); 3] =
@@ -27,6 +29,7 @@ const TABS: [(Tab, &str); 3] =
 pub(crate) fn Panels() -> impl IntoView {
     let chosen = App::get().viewing.tab;
     let open = Memo::new(move |_| chosen.get());
+    let section = NodeRef::<Section>::new();
     let buttons = TABS.map(|_| NodeRef::<Button>::new());
     let tab = move |index: usize| {
         let (tab, title) = TABS[index];
@@ -45,7 +48,10 @@ pub(crate) fn Panels() -> impl IntoView {
                 node_ref=buttons[index]
                 aria-selected=move || (open.get() == tab).to_string()
                 tabindex=move || if open.get() == tab { "0" } else { "-1" }
-                on:click=move |_| chosen.set(tab)
+                on:click=move |_| {
+                    chosen.set(tab);
+                    request_animation_frame(move || section.get_untracked().iter().for_each(|it| reveal(it)));
+                }
                 on:keydown=on_key
             >
                 {title}
@@ -59,7 +65,7 @@ pub(crate) fn Panels() -> impl IntoView {
     };
     let title = move || TABS.iter().find(|(tab, _)| *tab == open.get()).map(|(_, title)| *title);
     view! {
-        <section class="card panels">
+        <section class="card panels" node_ref=section>
             <div class="bar">
                 <div role="tablist">{(0..TABS.len()).map(tab).collect_view()}</div>
                 <Show when=move || open.get() == Tab::Decisions>

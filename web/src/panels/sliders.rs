@@ -1,5 +1,6 @@
 use leptos::prelude::*;
 use tokenweir_web_model::amounts::{Amount, position_of, value_at};
+use tokenweir_web_model::words::grouped;
 
 use crate::state::App;
 
@@ -36,6 +37,7 @@ fn field_of(amount: &Amount) -> String {
     let field = format!("{}{}", if amount.is_default { "default " } else { "" }, amount.field);
     match amount.in_override {
         Some(index) => format!("{field} in override {}", index + 1),
+        None if let Some(line) = amount.line => format!("{field} in line {line}"),
         None => field,
     }
 }
@@ -51,6 +53,21 @@ fn Slider(index: usize, rule: String, field: String) -> impl IntoView {
         _ => value.get().saturating_mul(10).max(100).min(read(|amount| amount.most)),
     });
     let name = format!("{rule} {field}");
+    let is_refused = RwSignal::new(false);
+    let on_number = move |event| {
+        let typed = event_target_value(&event).parse().ok();
+        let fitting = typed.filter(|typed| (1..=read(|amount| amount.most)).contains(typed));
+        is_refused.set(fitting.is_none());
+        fitting.into_iter().for_each(|value| inputs.set_amount(index, value));
+    };
+    let on_leave = move |event: web_sys::FocusEvent| {
+        event_target::<web_sys::HtmlInputElement>(&event).set_value(&value.get().to_string());
+        is_refused.set(false);
+    };
+    let refusal = move || {
+        let most = grouped(read(|amount| amount.most));
+        is_refused.get().then(|| view! { <p class="refusal" role="alert">"It stays " {grouped(value.get())} ". Enter a whole number from 1 to " {most} "."</p> })
+    };
     view! {
         <div class="slider">
             <span class="name" title=name.clone()><strong>{rule}</strong> " " {field}</span>
@@ -72,12 +89,11 @@ fn Slider(index: usize, rule: String, field: String) -> impl IntoView {
                 aria-label=name
                 min="1"
                 prop:value=move || value.get().to_string()
-                on:input=move |event| {
-                    if let Ok(value @ 1..) = event_target_value(&event).parse() {
-                        inputs.set_amount(index, value);
-                    }
-                }
+                aria-invalid=move || is_refused.get().to_string()
+                on:input=on_number
+                on:blur=on_leave
             />
+            {refusal}
         </div>
     }
     .into_any()

@@ -1,165 +1,129 @@
-//! The curve of refill against least capacity. It has a dozen points, so it is plain elements that
-//! can be focused and read out, not a canvas.
+//! Limits that fit the log: what to tune, the curve, and its points as a table.
 
 use leptos::prelude::*;
-use tokenweir_web_model::protocol::{Curve, Request, TunePoint};
-use tokenweir_web_model::span::Span;
-use tokenweir_web_model::words::{compact, grouped};
+use tokenweir_web_model::protocol::{Curve, Request, TunePoint, TuneQuery};
+use tokenweir_web_model::words::grouped;
 
+use super::curve::CurveChart;
 use crate::state::App;
+use crate::widgets::{Select, choices, prose};
+
+const SHARES: [&str; 4] = ["99.9%", "99%", "95%", "90%"];
 
 #[component]
 pub(super) fn Tune() -> impl IntoView {
     let app = App::get();
-    app.results.curves.set(None);
-    app.keep_asking(|| Some(Request::Tune));
-    let curves = Memo::new(move |_| app.results.curves.get());
-    let chosen = RwSignal::new(None::<String>);
-    let nothing = |text: String| view! { <p class="nothing quiet">{text}</p> }.into_any();
-    move || match curves.get() {
-        None => nothing("Finding the least capacities…".into()),
-        Some(Err(cause)) => nothing(format!("There is no curve: {cause}.")),
-        Some(Ok(curves)) => {
-            let curve = curves.iter().find(|curve| Some(curve.title()) == chosen.get());
-            match curve.or(curves.first()).cloned() {
-                Some(curve) => {
-                    let rules = curves.iter().map(Curve::title).collect();
-                    view! { <TuneCurve curve rules chosen /> }.into_any()
-                }
-                None => {
-                    nothing("No request meets a token bucket, so there is nothing to tune.".into())
-                }
-            }
+    let (tuning, query) = (app.results.tuning, app.viewing.tune);
+    tuning.set(None);
+    app.keep_asking(move || Some(Request::Tune(query.get())));
+    let curve = Memo::new(move |_| tuning.get()?.ok()?.curve);
+    let has_curve = Memo::new(move |_| curve.read().is_some());
+    let notices = move || {
+        tuning.get().and_then(Result::ok).map(|it| it.notices.join("; ")).unwrap_or_default()
+    };
+    let cause = move || match tuning.get() {
+        None if app.results.is_stale() => "The curves come once the errors are mended.".into(),
+        None => "Finding the least limits…".into(),
+        Some(Err(cause)) => format!("There is no curve: {cause}."),
+        Some(Ok(_)) => format!("No request meets a rule that can be tuned. {}", notices()),
+    };
+    move || {
+        match has_curve.get() {
+        false => view! { <p class="nothing quiet">{move || prose(&cause())}</p> }.into_any(),
+        true => view! {
+            <div class="tune">
+                <Choices curve />
+                {move || curve.get().map(|curve| view! { <CurveChart curve /> })}
+            </div>
+            <section class="side" aria-label="Points of the curve" tabindex="0">
+                {move || curve.get().map(|curve| view! { <Points curve /> })}
+                <p class="quiet">"Each is tuned alone, so other rules and overrides may still deny. " {move || prose(&notices())}</p>
+            </section>
         }
+        .into_any(),
+    }
     }
 }
 
 #[component]
-fn TuneCurve(curve: Curve, rules: Vec<String>, chosen: RwSignal<Option<String>>) -> impl IntoView {
-    let App { inputs, toaster, .. } = App::get();
-    let covered = {
-        let curve = StoredValue::new(curve.clone());
-        move |field: &str| -> Vec<(usize, u64)> {
-            let amounts = inputs.amounts.read();
-            let covered = amounts
-                .iter()
-                .enumerate()
-                .filter(|(_, a)| a.field == field && curve.read_value().covers(a));
-            covered.map(|(index, amount)| (index, amount.value)).collect()
-        }
+fn Choices(curve: Memo<Option<Curve>>) -> impl IntoView {
+    let App { viewing, results, .. } = App::get();
+    let query = viewing.tune;
+    let titles = move || {
+        let titles = results.tuning.get().and_then(Result::ok).unwrap_or_default().titles;
+        titles.into_iter().map(|title| (title.clone(), title)).collect::<Vec<_>>()
     };
-    let current =
-        Memo::new(move |_| Some((covered("refill").first()?.1, covered("capacity").first()?.1)));
-    let apply = move |refill, capacity| {
-        if current.get().is_none() || !inputs.can_set_amounts() {
-            return toaster.tell("To take a point, the config must be free of errors, and write a capacity and a refill there.".into());
-        }
-        for (field, value) in [("refill", refill), ("capacity", capacity)] {
-            covered(field).into_iter().for_each(|(index, _)| inputs.set_amount(index, value));
-        }
-    };
-    let scales = Scales::fitting(&curve.points, current.get_untracked());
-    let line: String = curve
-        .points
-        .iter()
-        .map(|p| format!("{},{} ", scales.x(p.refill), scales.y(p.capacity)))
-        .collect();
-    let dot = |&TunePoint { refill, capacity, .. }: &TunePoint| {
+    let switch = move |label: &'static str,
+                       is_idle: Signal<bool>,
+                       field: fn(&mut TuneQuery) -> &mut bool| {
         view! {
-            <button
-                class="point"
-                style=scales.place(refill, capacity)
-                aria-label=format!("Apply refill {refill} and capacity {capacity}")
-                aria-pressed=move || (current.get() == Some((refill, capacity))).to_string()
-                on:click=move |_| apply(refill, capacity)
-            >
-                <span>{compact(capacity as f64)}</span>
-            </button>
-            <span class="tick" style=format!("left: {}%", scales.x(refill))>{compact(refill as f64)}</span>
+            <label class="check" class:gone=is_idle>
+                <input
+                    type="checkbox"
+                    prop:checked=move || *field(&mut query.get())
+                    on:change=move |event| *field(&mut query.write()) = event_target_checked(&event)
+                />
+                {label}
+            </label>
         }
     };
-    let row = |TunePoint { refill, capacity, set_by }: TunePoint| {
-        view! {
-            <tr class:current=move || current.get() == Some((refill, capacity))>
-                <th scope="row">{set_by}</th>
-                <td>{grouped(refill)}</td>
-                <td>{grouped(capacity)}</td>
-            </tr>
-        }
-    };
-    let points = curve.points.clone();
-    let now = move || {
-        let (refill, capacity) = current.get()?;
-        let is_a_point =
-            points.iter().any(|point| (point.refill, point.capacity) == (refill, capacity));
-        Some(
-            view! { <span class="now" class:gone=is_a_point style=scales.place(refill, capacity)>"now"</span> },
-        )
-    };
-    let option = |name: String| view! { <option value=name.clone() selected=name == curve.title()>{name.clone()}</option> };
+    let is_no_bucket =
+        Signal::derive(move || curve.read().as_ref().is_none_or(|it| it.refill.is_none()));
+    let has_no_routes =
+        Signal::derive(move || !results.attributes.read()[1].iter().any(|it| it == "resource"));
     view! {
-        <div class="tune">
-            <p>
-                "The least capacity with which "
-                <select aria-label="Plan or rule to tune" on:change=move |event| chosen.set(Some(event_target_value(&event)))>
-                    {rules.into_iter().map(option).collect_view()}
-                </select>
-                " denies nothing. Click a point to apply it."
-            </p>
-            <div class="curve">
-                <svg viewBox="0 0 100 100" preserveAspectRatio="none" aria-hidden="true">
-                    <polyline points=line />
-                </svg>
-                {now}
-                {curve.points.iter().map(dot).collect_view()}
-                <span class="upright quiet">"capacity"</span>
-            </div>
-            <p class="quiet caption">"refill each " {curve.per.clone()}</p>
+        <div class="actions">
+            <Select
+                label="Plan or rule to tune"
+                choices=Signal::derive(titles)
+                chosen=Signal::derive(move || curve.get().map(|it| it.title).unwrap_or_default())
+                on_choice=move |title| query.write().title = title
+            />
+            <label class="field">
+                <span aria-hidden="true">"sparing"</span>
+                <Select
+                    label="Share of the keys to spare"
+                    choices=choices("every key", SHARES)
+                    chosen=Signal::derive(move || query.get().spare)
+                    on_choice=move |share| query.write().spare = share
+                />
+            </label>
+            {switch("By route", has_no_routes, |it| &mut it.by_route)}
+            {switch("Against who is hurt", is_no_bucket, |it| &mut it.against_hurt)}
         </div>
-        <section class="side" aria-label="Points of the curve" tabindex="0">
-            <table class="figures">
-                <thead>
-                    <tr>
-                        <th>"Set by"</th>
-                        <th>"Refill"</th>
-                        <th>"Capacity"</th>
-                    </tr>
-                </thead>
-                <tbody>{curve.points.iter().cloned().map(row).collect_view()}</tbody>
-            </table>
-        </section>
     }
     .into_any()
 }
 
-/// Logarithmic scales from a refill and a capacity to percentages of the plot.
-#[derive(Clone, Copy)]
-struct Scales {
-    refills: Span,
-    capacities: Span,
-}
-
-impl Scales {
-    fn fitting(points: &[TunePoint], current: Option<(u64, u64)>) -> Self {
-        let pairs = || points.iter().map(|point| (point.refill, point.capacity)).chain(current);
-        let range = |part: fn((u64, u64)) -> u64| {
-            let ends = [pairs().map(part).min(), pairs().map(part).max()];
-            let [low, high] = ends.map(|end| (end.unwrap_or(1).max(1) as f64).ln());
-            let margin = ((high - low) * 0.08).max(0.1);
-            Span::between(low - margin, high + margin)
+#[component]
+fn Points(curve: Curve) -> impl IntoView {
+    let Curve { amount, refill, against_hurt, current, points, .. } = curve;
+    let headings = match (against_hurt, refill) {
+        (false, Some([refill, _])) => ["Set by".into(), refill, amount],
+        _ => ["Last to be hurt".into(), amount, "Keys hurt".into()],
+    };
+    let hurts_any = points.iter().any(|point| point.denied > 0);
+    let row = |TunePoint { refill, amount, keys_hurt, denied, neediest, last_hurt, .. }| {
+        let (name, numbers) = if against_hurt {
+            (last_hurt, [amount, keys_hurt])
+        } else {
+            (neediest, [refill, amount])
         };
-        Self { refills: range(|pair| pair.0), capacities: range(|pair| pair.1) }
+        view! {
+            <tr class:current={current == Some([refill, amount])}>
+                <th scope="row">{if denied > 0 && !against_hurt { format!("{} keys hurt", grouped(keys_hurt)) } else { name }}</th>
+                {numbers.map(|number| view! { <td>{grouped(number)}</td> })}
+                {hurts_any.then(|| view! { <td>{grouped(denied)}</td> })}
+            </tr>
+        }
+    };
+    view! {
+        <table class="figures">
+            <thead>
+                <tr>{headings.map(|heading| view! { <th>{heading}</th> })} {hurts_any.then(|| view! { <th>"Denied"</th> })}</tr>
+            </thead>
+            <tbody>{points.into_iter().map(row).collect_view()}</tbody>
+        </table>
     }
-
-    fn x(self, refill: u64) -> f64 {
-        self.refills.fraction_of((refill as f64).ln()).clamp(0.0, 1.0) * 100.0
-    }
-
-    fn y(self, capacity: u64) -> f64 {
-        100.0 - self.capacities.fraction_of((capacity as f64).ln()).clamp(0.0, 1.0) * 100.0
-    }
-
-    fn place(self, refill: u64, capacity: u64) -> String {
-        format!("left: {}%; top: {}%", self.x(refill), self.y(capacity))
-    }
+    .into_any()
 }

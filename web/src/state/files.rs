@@ -6,10 +6,13 @@
 use std::collections::BTreeMap;
 
 use leptos::prelude::*;
-use tokenweir_web_model::work::{LogFile, Part};
+use tokenweir_web_model::log::{LogFile, Part};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, Cache, Request, Response};
+
+use super::App;
+use crate::browser::unique_name;
 
 const CACHE: &str = "tokenweir.files.v1";
 
@@ -26,15 +29,6 @@ pub(super) struct Files {
 impl Files {
     pub(super) fn new() -> Self {
         Self { blobs: StoredValue::new_local(BTreeMap::new()), previews: RwSignal::default() }
-    }
-
-    /// Joins named blobs into one log.
-    pub(super) fn add(self, files: Vec<(String, Blob)>) -> Result<LogFile, JsValue> {
-        let blobs: js_sys::Array = files.iter().map(|(_, blob)| blob).collect();
-        let key = js_sys::Date::now().to_string();
-        self.blobs.write_value().insert(key.clone(), Blob::new_with_blob_sequence(&blobs)?);
-        let parts = files.into_iter().map(|(name, blob)| Part { name, size: blob.size() });
-        Ok(LogFile { key, parts: parts.collect() })
     }
 
     /// Returns a file's bytes, from this visit or an earlier one.
@@ -57,6 +51,17 @@ impl Files {
             JsFuture::from(cache.put_with_str(&address, &response)).await?;
         }
         Ok(true)
+    }
+}
+
+impl App {
+    /// Joins named blobs into one log, without bringing their text into the page.
+    pub(crate) fn keep_blobs(self, files: Vec<(String, Blob)>) -> Result<LogFile, JsValue> {
+        let blobs: js_sys::Array = files.iter().map(|(_, blob)| blob).collect();
+        let key = unique_name();
+        self.files.blobs.write_value().insert(key.clone(), Blob::new_with_blob_sequence(&blobs)?);
+        let parts = files.into_iter().map(|(name, blob)| Part { name, size: blob.size() });
+        Ok(LogFile { key, parts: parts.collect(), edited_start: None })
     }
 }
 

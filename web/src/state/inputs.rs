@@ -1,15 +1,19 @@
 use leptos::prelude::*;
 use tokenweir_web_model::amounts::{self, Amount};
-use tokenweir_web_model::work::{Log, LogOptions};
+use tokenweir_web_model::log::{Log, LogName, LogOptions};
+use tokenweir_web_model::work::{Scenario, is_own_config};
 
 /// The texts and options that decide the result.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Inputs {
     pub(crate) config: RwSignal<String>,
     pub(crate) pinned: RwSignal<Option<String>>,
+    pub(crate) pinned_plan: RwSignal<String>,
     pub(crate) default_plan: RwSignal<String>,
     pub(crate) log: RwSignal<Log>,
+    pub(crate) log_name: RwSignal<LogName>,
     pub(crate) options: RwSignal<LogOptions>,
+    pub(crate) scenario: RwSignal<Scenario>,
     /// The numbers of the last good config.
     pub(crate) amounts: RwSignal<Vec<Amount>>,
     /// The text in which `amounts` have their places. Typing gets ahead of it for a moment.
@@ -17,18 +21,6 @@ pub(crate) struct Inputs {
 }
 
 impl Inputs {
-    pub(super) fn new() -> Self {
-        Self {
-            config: RwSignal::default(),
-            pinned: RwSignal::default(),
-            default_plan: RwSignal::default(),
-            log: RwSignal::default(),
-            options: RwSignal::default(),
-            amounts: RwSignal::default(),
-            amounts_text: RwSignal::default(),
-        }
-    }
-
     /// Makes the running effect depend on every input, without copying any.
     pub(super) fn track(self) {
         self.config.track();
@@ -36,6 +28,12 @@ impl Inputs {
         self.default_plan.track();
         self.log.track();
         self.options.track();
+        self.pinned_plan.track();
+        self.scenario.track();
+    }
+
+    pub(crate) fn has_own_config(self) -> bool {
+        is_own_config(&self.config.read())
     }
 
     /// Takes the amounts that the worker found in `text`, unless the config has moved on since.

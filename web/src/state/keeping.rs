@@ -1,57 +1,64 @@
-//! Saving the user's work, and replacing it only with a way back.
+//! Saving the user's work, and the work that it replaced.
 
 use std::time::Duration;
 
 use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use tokenweir_web_model::history::{Earlier, History};
 use tokenweir_web_model::link::Link;
+use tokenweir_web_model::log::LogFile;
 use tokenweir_web_model::samples::SAMPLES;
-use tokenweir_web_model::stored::{Earlier, History};
-use tokenweir_web_model::work::{Log, LogFile, Work};
+use tokenweir_web_model::work::Work;
 use wasm_bindgen::JsValue;
-use web_sys::Blob;
 
 use super::storage::{self, NotSaved};
-use super::{App, files};
-use crate::browser::message_of;
+use super::{App, Cause, files, tabs};
 
 /// How long after a change the work is saved.
 const SAVE_DELAY: Duration = Duration::from_millis(300);
 
-/// The replaced work, which lasts the visit even where it cannot be saved.
+/// How many files of work that is not on screen stay in storage.
+const MAX_KEPT_FILES: usize = 10;
+
+/// Work that is not on screen.
+#[derive(Clone)]
+pub(crate) struct Entry {
+    pub(crate) earlier: Earlier,
+    pub(crate) whereabouts: Whereabouts,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Whereabouts {
+    History,
+    OtherTab,
+    /// Storage has no room for it, so it lasts only this visit.
+    Unsaved,
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct Keeper {
-    history: RwSignal<History>,
+    key: StoredValue<String>,
+    unsaved: StoredValue<History>,
+    /// Whether there is any work that is not on screen.
+    has_entries: RwSignal<bool>,
     /// Why the last attempt to save failed. The user is told once.
     fault: StoredValue<Option<NotSaved>>,
-    /// The work that this tab last read from storage or wrote to it.
-    stored: StoredValue<Option<Work>>,
     /// The key of the file that was last copied to storage.
     kept_file: StoredValue<Option<String>>,
 }
 
 impl Keeper {
     pub(super) fn new() -> Self {
-        Self {
-            history: RwSignal::default(),
-            fault: StoredValue::default(),
-            stored: StoredValue::default(),
-            kept_file: StoredValue::default(),
-        }
+        let (unsaved, has_entries, fault, kept_file) = Default::default();
+        Self { key: StoredValue::new(tabs::own_key()), unsaved, has_entries, fault, kept_file }
     }
 }
 
 impl App {
     /// Opens the saved work and any link, and from then on saves each change.
     pub(super) fn restore_and_keep(self) {
-        let saved = storage::load(storage::WORK).unwrap_or_else(|error| {
-            self.toaster.warn(format!("{error} It was set aside, and a sample is shown."));
-            None
-        });
-        self.keeper.stored.set_value(saved.clone());
-        self.set_work(saved.unwrap_or_else(|| SAMPLES[0].work()));
-        self.load_history();
+        self.restore();
         self.open_link();
         window_event_listener(ev::hashchange, move |_| self.open_link());
 
@@ -74,41 +81,65 @@ impl App {
                 save();
             }
         });
-    }
-
-    /// Returns the work that was replaced, the newest first.
-    pub(crate) fn earlier(self) -> Vec<Earlier> {
-        self.keeper.history.read().entries().to_vec()
-    }
-
-    /// Changes the work wholesale, says so, and offers the way back.
-    pub(crate) fn replace_work(self, message: String, change: impl FnOnce(Work) -> Work) {
-        let before = untrack(|| self.work());
-        self.remember(before.clone());
-        self.set_work(change(before.clone()));
-        self.toaster.offer_undo(message, move || {
-            self.remember(untrack(|| self.work()));
-            self.set_work(before.clone());
-        });
-    }
-
-    /// Makes `log` the log, and keeps the config.
-    pub(crate) fn replace_log(self, message: String, log: Log) {
-        self.replace_work(message, |mut work| {
-            work.view.row = None;
-            work.view.filter = Default::default();
-            Work { log, ..work }
-        });
-    }
-
-    /// Makes these blobs the log, without bringing their text into the page.
-    pub(crate) fn replace_log_with_files(self, files: Vec<(String, Blob)>) {
-        match self.files.add(files) {
-            Ok(file) => {
-                self.replace_log(format!("The log is now {}.", file.name()), Log::File(file))
+        window_event_listener(ev::storage, move |event| {
+            if event.key().is_some_and(|key| key == *self.keeper.key.read_value()) {
+                // A tab that was duplicated from this one has its key, and may keep it.
+                if event.new_value().is_some() {
+                    self.keeper.key.set_value(tabs::new_key());
+                }
+                save();
+            } else if event.new_value().is_some() && !self.keeper.has_entries.get_untracked() {
+                self.look_for_entries();
             }
-            Err(error) => self.toaster.warn(format!("It cannot be read: {}", message_of(&error))),
+        });
+    }
+
+    /// A tab has its own work after a reload, and a new tab begins with the newest of any.
+    fn restore(self) {
+        let warn = |error| self.toaster.warn(format!("{error} It was set aside."));
+        let (key, tabs) = (self.keeper.key.get_value(), tabs::all(warn));
+        let saved =
+            tabs.into_iter().min_by_key(|(other, _)| *other != key).map(|(_, tab)| tab.work);
+        let shared: Option<Work> = storage::load(tabs::SHARED_KEY).map_err(warn).ok().flatten();
+        let (work, shared) = match saved {
+            Some(saved) if shared.is_none() || !saved.is_sample() => (saved, shared),
+            _ => (shared.unwrap_or_else(|| SAMPLES[0].work()), None),
+        };
+        self.set_work(work);
+        // It goes first, since storage may not have room for it twice.
+        storage::remove(tabs::SHARED_KEY);
+        shared.into_iter().for_each(|work| self.remember(work, Cause::Restore));
+        self.save();
+        tabs::tidy(&key);
+        self.look_for_entries();
+    }
+
+    /// Returns whether there is work that is not on screen.
+    pub(crate) fn has_entries(self) -> bool {
+        self.keeper.has_entries.get()
+    }
+
+    /// Returns that work, the newest first.
+    pub(crate) fn entries(self) -> Vec<Entry> {
+        let (present, key) = (untrack(|| self.work()), self.keeper.key.get_value());
+        let others = tabs::all(drop).into_iter().filter(|(other, tab)| {
+            *other != key && !tab.work.is_sample() && !tab.work.has_same_inputs(&present)
+        });
+        let lists = [
+            (self.history().entries().to_vec(), Whereabouts::History),
+            (others.map(|(_, tab)| tab).collect(), Whereabouts::OtherTab),
+            (self.keeper.unsaved.read_value().entries().to_vec(), Whereabouts::Unsaved),
+        ];
+        let mut entries = Vec::new();
+        for (list, whereabouts) in lists {
+            entries.extend(list.into_iter().map(|earlier| Entry { earlier, whereabouts }));
         }
+        entries.sort_unstable_by(|a, b| b.earlier.replaced_at.total_cmp(&a.earlier.replaced_at));
+        entries
+    }
+
+    fn look_for_entries(self) {
+        self.keeper.has_entries.set(!self.entries().is_empty());
     }
 
     /// Copies a file that was read well to storage, and drops the copies that no work refers to.
@@ -117,17 +148,22 @@ impl App {
         {
             return;
         }
-        let earlier = untrack(|| self.earlier());
-        let files = earlier.iter().filter_map(|earlier| earlier.work.file()).chain([&file]);
-        let keys: Vec<_> = files.map(|file| file.key.clone()).collect();
+        // Another tab keeps only the files of work that it finds in storage.
+        self.save();
+        let key_of = |earlier: &Earlier| Some(earlier.work.log.file()?.key.clone());
+        let mut keys = Vec::from_iter(tabs::all(drop).iter().filter_map(|(_, tab)| key_of(tab)));
+        keys.extend(self.history().entries().iter().filter_map(key_of).take(MAX_KEPT_FILES));
+        keys.push(file.key.clone());
         spawn_local(async move {
             // A failure here shows again, and is reported, in the next step.
             _ = files::forget_all_but(&keys).await;
             if self.files.keep(&file).await != Ok(true) {
+                let cause = match window().is_secure_context() {
+                    true => "There is no room to keep",
+                    false => "Without HTTPS, a browser does not let the page keep",
+                };
                 let name = file.name();
-                self.toaster.warn(format!(
-                    "There is no room to keep {name}. Open it again after a reload."
-                ));
+                self.toaster.warn(format!("{cause} {name}. Open it again after a reload."));
             }
         });
     }
@@ -137,13 +173,13 @@ impl App {
         let Some(fragment) = hash.strip_prefix('#') else { return };
         match Link::decode(fragment) {
             Ok(link) => {
-                let message = match link.has_log() {
-                    true => "Opened the shared link.",
-                    false => {
-                        "Opened the shared link. It has no log, so the one that was here stays."
-                    }
+                let about_log = match (link.has_log(), untrack(|| self.work()).has_own_log()) {
+                    (true, _) => "",
+                    (false, true) => " It has no log, so yours stays.",
+                    (false, false) => " It has no log, so open one of yours.",
                 };
-                self.replace_work(message.into(), |work| link.into_work(work.log));
+                let message = format!("Opened the shared link.{about_log}");
+                self.replace_work(Cause::Link, message, |work| link.into_work(work));
             }
             Err(error) => self.toaster.warn(format!("{error} Your own work is untouched.")),
         }
@@ -153,46 +189,62 @@ impl App {
         }
     }
 
-    fn load_history(self) {
-        match storage::load(storage::HISTORY) {
-            Ok(Some(history)) => self.keeper.history.set(history),
-            Ok(None) => {}
-            Err(error) => self.toaster.warn(format!("{error} The earlier work was set aside.")),
-        }
+    /// It is read each time, since all tabs add to it.
+    fn history(self) -> History {
+        let warn = |error| self.toaster.warn(format!("{error} The earlier work was set aside."));
+        storage::load(storage::HISTORY).map_err(warn).ok().flatten().unwrap_or_default()
     }
 
-    fn remember(self, work: Work) {
-        // Another tab may have added to it, but storage that fails knows less than this tab does.
-        if self.keeper.fault.read_value().is_none() {
-            self.load_history();
+    pub(super) fn remember(self, work: Work, cause: Cause) {
+        if work.is_sample() {
+            return;
         }
-        self.keeper.history.write().keep(work, js_sys::Date::now());
-        let mut history = self.keeper.history.get_untracked();
-        let mut saved = storage::save(storage::HISTORY, &history);
-        while saved == Err(NotSaved::Full) && history.shrink() {
-            saved = storage::save(storage::HISTORY, &history);
+        let entry =
+            Earlier { replaced_at: js_sys::Date::now(), replaced_by: cause.words().into(), work };
+        let mut history = self.history();
+        history.keep(entry.clone());
+        let saved = self
+            .save_in_place_of_history(history, |history| storage::save(storage::HISTORY, history));
+        if saved.is_err() {
+            self.keeper.unsaved.write_value().keep(entry);
         }
+        self.keeper.has_entries.set(true);
         self.report(saved);
     }
 
     fn save(self) {
-        self.remember_other_tab();
-        let work = untrack(|| self.work());
-        let saved = storage::save(storage::WORK, &work);
-        if saved.is_ok() {
-            self.keeper.stored.set_value(Some(work));
-        }
+        let (key, work) = (self.keeper.key.get_value(), untrack(|| self.work()));
+        let own = Earlier { replaced_at: js_sys::Date::now(), replaced_by: String::new(), work };
+        let saved = match storage::save(&key, &own) {
+            Err(NotSaved::Full) => self.save_in_place_of_history(self.history(), |history| {
+                storage::save(storage::HISTORY, history).and_then(|()| storage::save(&key, &own))
+            }),
+            saved => saved,
+        };
         self.report(saved);
     }
 
-    /// All tabs save to one place, so what another has left there goes to the earlier work first.
-    fn remember_other_tab(self) {
-        let Ok(Some(found)) = storage::load::<Work>(storage::WORK) else { return };
-        let is_own =
-            self.keeper.stored.read_value().as_ref().is_some_and(|own| own.has_same_inputs(&found));
-        if !is_own {
-            self.remember(found);
+    /// Tries `save` with ever less of the history. If none is little enough, storage stays as it was.
+    fn save_in_place_of_history(
+        self,
+        mut history: History,
+        save: impl Fn(&History) -> Result<(), NotSaved>,
+    ) -> Result<(), NotSaved> {
+        let (stored, mut dropped) = (self.history(), Vec::new());
+        let mut saved = save(&history);
+        while saved == Err(NotSaved::Full) && history.entries().len() > 1 {
+            dropped.extend(history.shrink());
+            saved = save(&history);
         }
+        if saved.is_err() {
+            _ = storage::save(storage::HISTORY, &stored);
+        } else if !dropped.is_empty() {
+            dropped.into_iter().for_each(|entry| self.keeper.unsaved.write_value().keep(entry));
+            self.toaster.warn(
+                "This browser's storage is full, so the oldest earlier work will not survive a reload.".into(),
+            );
+        }
+        saved
     }
 
     fn report(self, saved: Result<(), NotSaved>) {
@@ -205,7 +257,7 @@ impl App {
             Some(NotSaved::Full) => "full",
         };
         self.toaster.warn(format!(
-            "This browser's storage is {cause}, so your work will not survive a reload. \
+            "This browser's storage is {cause}, so some of your work will not survive a reload. \
              Share a link to keep it."
         ));
     }

@@ -1,6 +1,7 @@
 //! The page's state. What the user made is in [`Inputs`] and [`Viewing`], and [`Results`] follow
 //! from those by way of the worker.
 
+mod acts;
 mod connection;
 mod files;
 mod inputs;
@@ -8,6 +9,7 @@ mod keeping;
 mod results;
 mod storage;
 mod sync;
+mod tabs;
 mod theme;
 mod viewing;
 
@@ -15,10 +17,13 @@ use leptos::prelude::*;
 use tokenweir_web_model::protocol::{Explanation, Request};
 use tokenweir_web_model::work::{Work, as_edited};
 
+use self::acts::Acts;
+pub(crate) use self::acts::Cause;
 use self::connection::Connection;
 use self::files::Files;
 pub(crate) use self::inputs::Inputs;
 use self::keeping::Keeper;
+pub(crate) use self::keeping::{Entry, Whereabouts};
 pub(crate) use self::results::Results;
 pub(crate) use self::theme::Theme;
 pub(crate) use self::viewing::Viewing;
@@ -32,6 +37,7 @@ pub(crate) struct App {
     pub(crate) results: Results,
     pub(crate) theme: Theme,
     pub(crate) toaster: Toaster,
+    acts: Acts,
     connection: Connection,
     files: Files,
     keeper: Keeper,
@@ -42,11 +48,12 @@ impl App {
     pub(crate) fn start() -> Self {
         let results = Results::new();
         let app = Self {
-            inputs: Inputs::new(),
+            inputs: Inputs::default(),
             viewing: Viewing::new(results.summary),
             results,
             theme: Theme::new(),
             toaster: Toaster::new(),
+            acts: Acts::default(),
             connection: Connection::new(),
             files: Files::new(),
             keeper: Keeper::new(),
@@ -79,25 +86,48 @@ impl App {
         self.viewing.row.get().and_then(|_| self.results.explanation.get())
     }
 
+    /// Zooms about the chosen decision, so that it stays in view, or else about the middle.
+    pub(crate) fn zoom(self, factor: f64) {
+        let chosen = self.chosen_decision().map(|it| it.row.time as f64);
+        self.viewing.move_to(|visible| {
+            let anchor = chosen.filter(|&time| visible.contains(time));
+            visible.zoomed(factor, anchor.map_or(0.5, |time| visible.fraction_of(time)))
+        });
+    }
+
     /// Returns everything that the user has made.
     pub(crate) fn work(self) -> Work {
-        let Inputs { config, pinned, default_plan, log, options, .. } = self.inputs;
+        let inputs = self.inputs;
         Work {
-            config: config.get(),
-            pinned: pinned.get(),
-            default_plan: default_plan.get(),
-            log: log.get(),
-            options: options.get(),
+            config: inputs.config.get(),
+            default_plan: inputs.default_plan.get(),
+            pinned: inputs.pinned.get(),
+            pinned_plan: inputs.pinned_plan.get(),
+            log: inputs.log.get(),
+            log_name: inputs.log_name.get(),
+            options: inputs.options.get(),
+            scenario: inputs.scenario.get(),
             view: self.viewing.view(),
         }
     }
 
     fn set_work(self, work: Work) {
-        self.inputs.config.set(as_edited(&work.config));
-        self.inputs.pinned.set(work.pinned);
-        self.inputs.default_plan.set(work.default_plan);
-        self.inputs.log.set(work.log);
-        self.inputs.options.set(work.options);
+        let inputs = self.inputs;
+        change(inputs.config, as_edited(&work.config));
+        change(inputs.default_plan, work.default_plan);
+        change(inputs.pinned, work.pinned);
+        change(inputs.pinned_plan, work.pinned_plan);
+        change(inputs.log, work.log);
+        change(inputs.log_name, work.log_name);
+        change(inputs.options, work.options);
+        change(inputs.scenario, work.scenario);
         self.viewing.set_view(work.view);
+    }
+}
+
+/// Sets a signal, unless it has that value. A log that is set again would be read again.
+fn change<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {
+    if *signal.read_untracked() != value {
+        signal.set(value);
     }
 }

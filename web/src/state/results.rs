@@ -1,25 +1,36 @@
 use leptos::prelude::*;
+use tokenweir_web_model::log::{LogName, LogOptions};
 use tokenweir_web_model::protocol::{
-    Curve, Explanation, Levels, Problem, Progress, Rows, Severity, Summary, Timeline,
+    Explanation, Inspection, Levels, Preview, Problem, Progress, Rows, Severity, Summary, Timeline,
+    Tuning,
 };
 
 /// What the worker last said.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 pub(crate) struct Results {
     pub(crate) config_problems: RwSignal<Vec<Problem>>,
     pub(crate) plans: RwSignal<Vec<String>>,
+    /// The attributes that the config reads from a log, and those that it gives a request itself.
+    pub(crate) attributes: RwSignal<[Vec<String>; 2]>,
+    pub(crate) preview: RwSignal<Preview>,
     pub(crate) log_error: RwSignal<Option<Problem>>,
     /// Why a good config and a good log still gave no result.
     pub(crate) replay_error: RwSignal<Option<Problem>>,
     /// How far the reading of a file has come.
     pub(crate) progress: RwSignal<Option<Progress>>,
+    /// Whether the user has stopped the reading of the present log.
+    pub(crate) is_cancelled: RwSignal<bool>,
     pub(crate) summary: RwSignal<Option<Summary>>,
-    pub(crate) has_rows: Memo<bool>,
+    /// The log that this is of, and how that was read.
+    pub(crate) subject: RwSignal<Option<(LogName, LogOptions)>>,
     pub(crate) timeline: RwSignal<Option<Timeline>>,
     pub(crate) levels: RwSignal<Option<Levels>>,
     pub(crate) rows: RwSignal<Rows>,
     pub(crate) explanation: RwSignal<Option<Explanation>>,
-    pub(crate) curves: RwSignal<Option<Result<Vec<Curve>, String>>>,
+    pub(crate) tuning: RwSignal<Option<Result<Tuning, String>>>,
+    pub(crate) inspection: RwSignal<Option<Result<Inspection, Problem>>>,
+    /// Fires when the worker has taken another config or log.
+    pub(crate) taken: Trigger,
     /// Whether new totals are on their way.
     pub(crate) busy: RwSignal<bool>,
     /// Why the worker stopped.
@@ -28,25 +39,11 @@ pub(crate) struct Results {
 
 impl Results {
     pub(super) fn new() -> Self {
-        let summary = RwSignal::<Option<Summary>>::default();
-        Self {
-            config_problems: RwSignal::default(),
-            plans: RwSignal::default(),
-            log_error: RwSignal::default(),
-            replay_error: RwSignal::default(),
-            progress: RwSignal::default(),
-            summary,
-            has_rows: Memo::new(move |_| {
-                summary.read().as_ref().is_some_and(|s| s.times.is_some())
-            }),
-            timeline: RwSignal::default(),
-            levels: RwSignal::default(),
-            rows: RwSignal::default(),
-            explanation: RwSignal::default(),
-            curves: RwSignal::default(),
-            busy: RwSignal::new(true),
-            failure: RwSignal::default(),
-        }
+        Self { busy: RwSignal::new(true), ..Self::default() }
+    }
+
+    pub(crate) fn has_rows(self) -> bool {
+        self.of_summary(|summary| summary.times.is_some())
     }
 
     pub(crate) fn has_config_errors(self) -> bool {
@@ -55,9 +52,14 @@ impl Results {
 
     /// Returns whether what is shown was made from other texts than those in the editors.
     pub(crate) fn is_stale(self) -> bool {
-        self.has_config_errors()
-            || self.log_error.read().is_some()
-            || self.replay_error.read().is_some()
+        self.has_config_errors() || self.replay_error.read().is_some() || self.is_log_stale()
+    }
+
+    /// Returns whether the worker holds another log than the editor.
+    pub(crate) fn is_log_stale(self) -> bool {
+        self.log_error.read().is_some()
+            || self.progress.read().is_some()
+            || self.is_cancelled.get()
             || self.failure.read().is_some()
     }
 

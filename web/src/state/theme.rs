@@ -8,6 +8,7 @@ use crate::browser::watch_media;
 pub(crate) struct Theme {
     dark: RwSignal<bool>,
     density: Memo<f64>,
+    low: RwSignal<bool>,
 }
 
 impl Theme {
@@ -20,7 +21,9 @@ impl Theme {
             watch_media(&format!("(resolution: {density}dppx)"), move |_| changed.notify());
             density
         });
-        let theme = Self { dark: RwSignal::default(), density };
+        let low = RwSignal::new(false);
+        low.set(watch_media("(height < 820px) and (width >= 960px)", move |is| low.set(is)));
+        let theme = Self { dark: RwSignal::default(), density, low };
         let chosen = || storage::load::<bool>(storage::DARK).ok().flatten();
         let system = watch_media("(prefers-color-scheme: dark)", move |dark| {
             theme.apply(chosen().unwrap_or(dark));
@@ -36,6 +39,11 @@ impl Theme {
     /// Returns how many of the screen's pixels make a CSS pixel.
     pub(crate) fn density(self) -> f64 {
         self.density.get()
+    }
+
+    /// Returns whether the window is a laptop's, where the charts must leave room for the panels.
+    pub(crate) fn is_low(self) -> bool {
+        self.low.get()
     }
 
     pub(crate) fn toggle(self) {

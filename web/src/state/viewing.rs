@@ -1,8 +1,11 @@
 use leptos::prelude::*;
 use tokenweir_web_model::axis::Clock;
-use tokenweir_web_model::protocol::{Filter, Row, Summary};
+use tokenweir_web_model::protocol::{Filter, Row, Summary, TuneQuery};
 use tokenweir_web_model::span::Span;
 use tokenweir_web_model::work::{Tab, View};
+
+use super::change;
+use crate::zones;
 
 /// What the user is looking at.
 #[derive(Clone, Copy)]
@@ -13,12 +16,18 @@ pub(crate) struct Viewing {
     pub(crate) filter: RwSignal<Filter>,
     pub(crate) all_times: RwSignal<bool>,
     pub(crate) tab: RwSignal<Tab>,
+    pub(crate) lanes: RwSignal<String>,
+    pub(crate) tune: RwSignal<TuneQuery>,
+    pub(crate) zone: RwSignal<String>,
+    pub(crate) inspects: RwSignal<bool>,
+    /// Whether the next explanation is to be scrolled into view.
+    pub(crate) reveals_explanation: StoredValue<bool>,
     /// The times of the whole log.
     pub(crate) whole: Memo<Span>,
     /// The times on screen.
     pub(crate) visible: Memo<Span>,
     pub(crate) clock: Memo<Clock>,
-    /// Narrows the lanes to clients whose id contains it.
+    /// Narrows the lanes to those whose name contains it.
     pub(crate) search: RwSignal<String>,
     /// The width of the charts, in CSS pixels.
     pub(crate) width: RwSignal<f64>,
@@ -36,8 +45,14 @@ impl Viewing {
             let whole = whole.get();
             zoom.get().filter(|zoom| zoom.overlaps(whole)).map_or(whole, |zoom| zoom.within(whole))
         });
+        let zone = RwSignal::<String>::default();
         Self {
             zoom,
+            lanes: RwSignal::default(),
+            tune: RwSignal::default(),
+            zone,
+            inspects: RwSignal::default(),
+            reveals_explanation: StoredValue::default(),
             client: RwSignal::default(),
             row: RwSignal::default(),
             filter: RwSignal::default(),
@@ -45,7 +60,7 @@ impl Viewing {
             tab: RwSignal::default(),
             whole,
             visible,
-            clock: Memo::new(move |_| Clock::for_log(times.get())),
+            clock: Memo::new(move |_| clock_for(times.get(), &zone.read())),
             search: RwSignal::default(),
             width: RwSignal::default(),
         }
@@ -59,17 +74,27 @@ impl Viewing {
             filter: self.filter.get(),
             all_times: self.all_times.get(),
             tab: self.tab.get(),
+            lanes: self.lanes.get(),
+            tune: self.tune.get(),
+            zone: self.zone.get(),
+            inspects: self.inspects.get(),
         }
     }
 
     pub(super) fn set_view(self, view: View) {
-        self.zoom.set(view.zoom);
-        self.client.set(view.client);
-        self.row.set(view.row);
-        self.filter.set(view.filter);
-        self.all_times.set(view.all_times);
-        self.tab.set(view.tab);
-        self.search.set(String::new());
+        if untrack(|| self.view()) != view {
+            self.search.set(String::new());
+        }
+        change(self.zoom, view.zoom);
+        change(self.client, view.client);
+        change(self.row, view.row);
+        change(self.filter, view.filter);
+        change(self.all_times, view.all_times);
+        change(self.tab, view.tab);
+        change(self.lanes, view.lanes);
+        change(self.tune, view.tune);
+        change(self.zone, view.zone);
+        change(self.inspects, view.inspects);
     }
 
     pub(crate) fn is_zoomed(self) -> bool {
@@ -94,6 +119,32 @@ impl Viewing {
         self.client.set(Some(client));
     }
 
+    /// Chooses a lane, and lists its decisions.
+    pub(crate) fn choose_lane(self, name: String) {
+        if self.lanes.read_untracked().is_empty() {
+            return self.choose_client(name);
+        }
+        self.row.set(None);
+        self.filter.write().lane = Some(name);
+    }
+
+    /// Lists all decisions that pass `filter`, whatever the zoom.
+    pub(crate) fn list(self, filter: Filter) {
+        self.row.set(None);
+        if !filter.client.is_empty() {
+            self.client.set(Some(filter.client.clone()));
+        }
+        self.filter.set(filter);
+        self.all_times.set(self.is_zoomed() || self.all_times.get());
+        self.tab.set(Tab::Decisions);
+        self.inspects.set(false);
+    }
+
+    /// Returns a clock for other times than the replay's.
+    pub(crate) fn clock_for(self, times: Span) -> Clock {
+        clock_for(times, &self.zone.read())
+    }
+
     /// Chooses a decision, and brings it and its client into view.
     pub(crate) fn choose_row(self, row: &Row) {
         self.row.set(Some(row.index));
@@ -103,4 +154,8 @@ impl Viewing {
             self.move_to(|visible| Span::around(time, visible.length() / 2.0));
         }
     }
+}
+
+fn clock_for(times: Span, zone: &str) -> Clock {
+    Clock::for_log(times, || zones::during(zone, times.padded()))
 }

@@ -13,13 +13,13 @@ pub struct TimelineQuery {
     pub visible: Span,
     /// The width of the charts, in pixels.
     pub columns: usize,
-    /// Leaves out the lanes of clients whose id does not contain this.
+    /// Leaves out the lanes whose name does not contain this.
     pub search: String,
     /// The first lane on screen.
     pub first_lane: usize,
     /// How many lanes fit on screen.
     pub lanes: usize,
-    /// The client that the user chose.
+    /// The lane that the user chose.
     pub chosen: Option<String>,
 }
 
@@ -36,15 +36,15 @@ pub struct Timeline {
     pub lanes: Vec<Lane>,
     /// How many lanes there are.
     pub lane_count: usize,
-    /// Which of them is the chosen client's.
+    /// Which of them is the chosen one.
     pub chosen_lane: Option<usize>,
 }
 
-/// One client's decisions.
+/// The decisions of one client, or of one value of an attribute.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Lane {
-    /// The client's id.
-    pub client: String,
+    /// That id or value.
+    pub name: String,
     /// Its decisions in the whole log.
     pub totals: Counts,
     /// For how long it was banned in all.
@@ -84,16 +84,20 @@ pub struct Levels {
 /// The level of one rule's state for one key.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Track {
+    /// Tells its state from others.
+    pub state: u32,
     /// The rule, or the plan.
     pub rule: String,
     /// Its kind and its key, in words.
     pub about: String,
     /// Whether the rule only reports.
     pub shadow: bool,
+    /// Whether its level is a queue's wait in milliseconds, and its limit the longest wait.
+    pub is_wait: bool,
     /// The highest limit or level at any time, so that the scale holds still while panning.
-    pub ceiling: f32,
+    pub ceiling: f64,
     /// The deepest debt at any time, as a level below zero, or else zero.
-    pub floor: f32,
+    pub floor: f64,
     /// The bans of its key that are in view.
     pub bans: Vec<Span>,
     /// The level in each column.
@@ -105,13 +109,13 @@ pub struct Track {
 #[repr(C)]
 pub struct LevelColumn {
     /// The lowest level. Debt is below zero.
-    pub low: f32,
+    pub low: f64,
     /// The highest level.
-    pub high: f32,
+    pub high: f64,
     /// The level at the column's end.
-    pub last: f32,
-    /// The limit in force at the column's end.
-    pub limit: f32,
+    pub last: f64,
+    /// The limit in force at the column's end, which is below zero while an override lifts it.
+    pub limit: f64,
     /// How many of the client's requests this state denied.
-    pub denied: u32,
+    pub denied: u64,
 }

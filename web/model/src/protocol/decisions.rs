@@ -9,6 +9,10 @@ use crate::span::Span;
 pub enum Reason {
     /// It passed.
     Allowed,
+    /// It passed after a rule had held it.
+    Held,
+    /// It is a retry.
+    Retry,
     /// A rule denied it.
     RateLimited,
     /// The config does not list its client.
@@ -35,6 +39,25 @@ pub struct Filter {
     pub reason: Option<Reason>,
     /// The rule or block that denied the request, or would have.
     pub rule: Option<String>,
+    /// A lane that is not a client's.
+    pub lane: Option<String>,
+}
+
+impl Filter {
+    /// Drops each part that may hide `row`.
+    pub fn let_through(&mut self, row: &Row) {
+        if self.client != row.client {
+            self.client.clear();
+        }
+        self.lane.take_if(|lane| *lane != row.lane);
+        self.rule.take_if(|rule| row.rule.split(", ").all(|own| own != rule));
+        self.reason.take_if(|reason| match reason {
+            Reason::Allowed => !row.outcome.passed(),
+            Reason::RateLimited => row.outcome != Outcome::RateLimited,
+            Reason::Banned => !row.is_banned,
+            _ => true,
+        });
+    }
 }
 
 /// Which part of the table is on screen.
@@ -74,6 +97,10 @@ pub struct Row {
     pub time: u64,
     /// Its client.
     pub client: String,
+    /// The name of its lane.
+    pub lane: String,
+    /// How many tries of the same request came before it.
+    pub earlier_tries: u8,
     /// Its method, or empty.
     pub method: String,
     /// Its path, or empty.
@@ -88,6 +115,8 @@ pub struct Row {
     pub remaining: Option<u64>,
     /// For a denial, when a retry would pass, or `None` for never. Otherwise its delay.
     pub wait_ms: Option<u64>,
+    /// Whether a retry may pass sooner, since a request that ends would make room.
+    pub may_pass_sooner: bool,
 }
 
 impl Row {
@@ -106,8 +135,10 @@ pub enum Pick {
     Listed(usize),
     /// By a click on a chart.
     Near {
-        /// The client of the lane, or `None` for all traffic.
+        /// The client of a level chart.
         client: Option<String>,
+        /// The name of a lane. With neither, the click was on all traffic.
+        lane: Option<String>,
         /// The times under the pointer.
         times: Span,
     },
@@ -155,13 +186,42 @@ pub struct Step {
     pub sentence: String,
     /// When the ban of the rule's key ends, if it has one.
     pub banned_until: Option<u64>,
+    /// Where it is in its level chart.
+    pub mark: Option<StateMark>,
 }
 
-/// A file format for decisions.
+/// A state at the moment of a decision.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct StateMark {
+    /// As in a [`Track`](super::Track).
+    pub state: u32,
+    /// The state's clock, which is later than the row's time if that came late.
+    pub time: u64,
+    /// Its level.
+    pub level: f64,
+}
+
+/// A file that the worker writes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ExportFormat {
-    /// Comma-separated values.
+    /// Each decision, as comma-separated values.
     Csv,
-    /// JSON Lines.
+    /// The same as JSON Lines.
     JsonLines,
+    /// A report as one HTML file: of the inspection, or else of the comparison, or else of the replay.
+    Html,
+    /// The same in Markdown.
+    Markdown,
+}
+
+impl ExportFormat {
+    /// Returns how the name of such a file ends.
+    pub fn file_name(self) -> &'static str {
+        match self {
+            Self::Csv => "decisions.csv",
+            Self::JsonLines => "decisions.jsonl",
+            Self::Html => "report.html",
+            Self::Markdown => "report.md",
+        }
+    }
 }

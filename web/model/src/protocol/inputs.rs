@@ -3,6 +3,26 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use crate::amounts::Amount;
+use crate::work::Scenario;
+
+/// All that a replay depends on beside its log.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Setting {
+    /// The config's text.
+    pub config: String,
+    /// The plan for clients that it does not list, or empty.
+    pub default_plan: String,
+    /// Another config and default plan, to compare the result with.
+    pub pinned: Option<(String, String)>,
+    /// Which rows count, and how clients react.
+    pub scenario: Scenario,
+    /// What has a lane for each of its values, or empty for the client.
+    pub lanes: String,
+    /// Whether the log is to be inspected too.
+    pub inspects: bool,
+    /// Whether the config is the user's, and not blank or a sample's.
+    pub is_own_config: bool,
+}
 
 /// Whether a problem stops the replay.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -43,9 +63,22 @@ pub struct Problem {
     /// What is wrong.
     pub cause: String,
     /// What to do about it, where that is obvious.
-    pub fix: Option<String>,
+    pub fix: Option<Box<str>>,
     /// The line itself, for a file too large for the editor to show it.
-    pub excerpt: Option<String>,
+    pub excerpt: Option<Box<str>>,
+    /// The controls that may settle it.
+    pub remedies: Vec<Remedy>,
+}
+
+/// A control that a message points to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Remedy {
+    /// The choice of columns.
+    Columns,
+    /// Any other of the reading options.
+    Options,
+    /// The option to skip bad rows.
+    SkipBadRows,
 }
 
 impl Problem {
@@ -57,6 +90,7 @@ impl Problem {
             cause: cause.into(),
             fix: None,
             excerpt: None,
+            remedies: Vec::new(),
         }
     }
 }
@@ -70,6 +104,21 @@ pub struct Check {
     pub amounts: Option<Vec<Amount>>,
     /// The plans that unlisted clients can be put on.
     pub plans: Vec<String>,
+    /// The attributes that it reads from a log.
+    pub reads: Vec<String>,
+    /// Those that it gives a request itself, such as a profile's.
+    pub gives: Vec<String>,
+}
+
+/// The start of a log.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Preview {
+    /// Its first lines, or nothing if it is not text.
+    pub text: String,
+    /// The names of its columns.
+    pub columns: Vec<String>,
+    /// Its first rows, if it is a table or JSON.
+    pub rows: Vec<Vec<String>>,
 }
 
 /// How much of a log has been read.

@@ -6,35 +6,46 @@
 mod charts;
 mod decisions;
 mod inputs;
+mod inspection;
 mod packed;
 mod results;
+mod tuning;
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub use charts::{Lane, LevelColumn, Levels, LevelsQuery, Timeline, TimelineQuery, Track};
 pub use decisions::{
-    Explanation, ExportFormat, Filter, Pick, Reason, Resource, Row, Rows, RowsQuery, Step,
+    Explanation, ExportFormat, Filter, Pick, Reason, Resource, Row, Rows, RowsQuery, StateMark,
+    Step,
 };
-pub use inputs::{Check, LogSummary, Place, Problem, Progress, Severity};
+pub use inputs::{Check, LogSummary, Place, Preview, Problem, Progress, Remedy, Setting, Severity};
+pub use inspection::{Draft, Inspection, Outlier, Peaks};
 pub use packed::Packed;
-pub use results::{
-    BanSummary, Change, Comparison, Counts, Curve, Outcome, Scope, Summary, TunePoint,
-};
+pub use results::{BanSummary, Change, Comparison, Counts, Held, Outcome, Retries, Summary};
+pub use tuning::{Curve, TunePoint, TuneQuery, Tuning};
 
-use crate::work::{LogOptions, Part};
+use crate::log::{LogOptions, Part};
+
+/// Begins each message. A browser may have cached the worker of another release.
+const RELEASE: &str = env!("CARGO_PKG_VERSION");
+
+/// Returns the bytes in which a message travels.
+pub fn encode(message: &impl Serialize) -> Vec<u8> {
+    postcard::to_allocvec(&(RELEASE, message)).unwrap_or_default()
+}
+
+/// Reads a message, unless it is from another release.
+pub fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let (release, rest): (&str, _) = postcard::take_from_bytes(bytes).ok()?;
+    postcard::from_bytes(rest).ok().filter(|_| release == RELEASE)
+}
 
 /// What the page asks of the worker.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Request {
     /// Checks a config and, if it is good, keeps it for the next replay.
-    Configure {
-        /// A plan file or a JSON policy.
-        text: String,
-        /// The plan for clients that the config does not list, or empty.
-        default_plan: String,
-        /// A config to compare the result with.
-        pinned: Option<String>,
-    },
+    Configure(Setting),
     /// Reads the blob that travels beside this message and, if it is good, keeps it for the next
     /// replay.
     Open {
@@ -42,6 +53,8 @@ pub enum Request {
         options: LogOptions,
         /// The files that lie end to end in the blob.
         parts: Vec<Part>,
+        /// What to read in the place of the first file's preview.
+        edited_start: Option<String>,
     },
     /// Stops the `Open` in flight. It is sent out of turn, and has no response of its own.
     Cancel,
@@ -55,9 +68,13 @@ pub enum Request {
     Rows(RowsQuery),
     /// Explains one decision.
     Explain(Pick),
-    /// Finds the least capacities that deny nothing.
-    Tune,
-    /// Writes every decision to a file.
+    /// Finds limits that fit the log.
+    Tune(TuneQuery),
+    /// Writes the point with this number, of the last curve, into the config.
+    Apply(usize),
+    /// Says what the log holds, and drafts a policy for it.
+    Inspect,
+    /// Writes a file.
     Export(ExportFormat),
 }
 
@@ -68,8 +85,8 @@ pub enum Response {
     Ready,
     /// How far an `Open` has come. More follows.
     Progress(Progress),
-    /// The first lines of the log being opened. More follows.
-    Preview(String),
+    /// The start of the log being opened. More follows.
+    Preview(Preview),
     /// Answers `Configure`.
     Configured(Check),
     /// Answers `Open`.
@@ -77,9 +94,11 @@ pub enum Response {
     /// Answers an `Open` that was cancelled.
     Cancelled,
     /// Answers `Replay`.
-    Replayed(Result<Summary, Problem>),
-    /// Answers a `Replay` whose config uses attributes that were not kept: open the log again.
+    Replayed(Result<Box<Summary>, Problem>),
+    /// The request needs attributes that were not kept: open the log again.
     ReadAgain,
+    /// The request is one that only the full worker can answer.
+    NeedsFullWorker,
     /// Answers `Timeline`.
     Timeline(Timeline),
     /// Answers `Levels`.
@@ -89,9 +108,13 @@ pub enum Response {
     /// Answers `Explain`.
     Explained(Explanation),
     /// Answers `Tune`.
-    Tuned(Result<Vec<Curve>, String>),
+    Tuned(Result<Tuning, String>),
+    /// Answers `Apply` with the config before and after.
+    Applied(Result<[String; 2], String>),
+    /// Answers `Inspect`.
+    Inspected(Result<Inspection, Problem>),
     /// Answers `Export`. The file travels beside the message.
-    Exported(ExportFormat),
+    Exported(Result<(), String>),
     /// Answers a request for something that is not there, such as a chart before any replay.
     Nothing,
     /// The worker cannot go on, and says why.

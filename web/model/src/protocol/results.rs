@@ -5,7 +5,6 @@ use bytemuck::{Pod, Zeroable};
 use serde::{Deserialize, Serialize};
 
 use super::LogSummary;
-use crate::amounts::Amount;
 use crate::span::Span;
 
 /// How a decision is counted and drawn.
@@ -13,8 +12,12 @@ use crate::span::Span;
 pub enum Outcome {
     /// It passed.
     Allowed,
+    /// It passed after a rule had held it.
+    Held,
     /// It passed, but a shadow rule or block would have denied it.
     ShadowDenied,
+    /// A rule denied it, and its client tries again.
+    Retried,
     /// A rule denied it.
     RateLimited,
     /// The config does not list its client.
@@ -25,19 +28,33 @@ pub enum Outcome {
 
 impl Outcome {
     /// Every outcome, from the mildest to the most severe.
-    pub const ALL: [Self; 5] =
-        [Self::Allowed, Self::ShadowDenied, Self::RateLimited, Self::Unknown, Self::Blocked];
+    pub const ALL: [Self; 7] = [
+        Self::Allowed,
+        Self::Held,
+        Self::ShadowDenied,
+        Self::Retried,
+        Self::RateLimited,
+        Self::Unknown,
+        Self::Blocked,
+    ];
 
     /// Returns whether the request passed.
     pub fn passed(self) -> bool {
-        matches!(self, Self::Allowed | Self::ShadowDenied)
+        matches!(self, Self::Allowed | Self::Held | Self::ShadowDenied)
+    }
+
+    /// Returns whether a rule denied it, for now or for good.
+    pub fn is_limited(self) -> bool {
+        matches!(self, Self::Retried | Self::RateLimited)
     }
 
     /// Returns the word for it, which is also the name of its colour in the style sheet.
     pub fn name(self) -> &'static str {
         match self {
             Self::Allowed => "allowed",
+            Self::Held => "held",
             Self::ShadowDenied => "shadow-denied",
+            Self::Retried => "retried",
             Self::RateLimited => "rate-limited",
             Self::Unknown => "unknown",
             Self::Blocked => "blocked",
@@ -56,9 +73,14 @@ impl Counts {
         self.0.iter().sum()
     }
 
+    /// Returns the number of requests, each of which may have had several tries.
+    pub fn requests(self) -> u32 {
+        self.total() - self[Outcome::Retried]
+    }
+
     /// Returns how many requests passed, whatever shadow rules said of them.
     pub fn passed(self) -> u32 {
-        self[Outcome::Allowed] + self[Outcome::ShadowDenied]
+        self[Outcome::Allowed] + self[Outcome::Held] + self[Outcome::ShadowDenied]
     }
 }
 
@@ -113,6 +135,16 @@ pub struct Summary {
     pub clients: usize,
     /// How many of them were rate-limited at least once.
     pub throttled_clients: usize,
+    /// How many characters the longest of their names has.
+    pub longest_name: usize,
+    /// The same for the lanes.
+    pub longest_lane: usize,
+    /// How many rows the scenario leaves out.
+    pub left_out_rows: u64,
+    /// The requests that a rule held before they passed.
+    pub held: Held,
+    /// What retries did, if clients make any.
+    pub retries: Option<Retries>,
     /// Who was banned.
     pub bans: BanSummary,
     /// With times in whole seconds, how many are rate-limited if each client's are spread evenly.
@@ -125,6 +157,26 @@ pub struct Summary {
     pub notices: Vec<String>,
     /// The differences from the pinned config, or why it could not be replayed.
     pub comparison: Option<Result<Comparison, String>>,
+}
+
+/// The requests that a rule held before they passed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Held {
+    /// How many there were.
+    pub count: u32,
+    /// The longest time for which one was held.
+    pub longest_ms: u64,
+}
+
+/// What retries did.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Retries {
+    /// How many were sent.
+    pub sent: u64,
+    /// How many requests got through by one.
+    pub rescued: u64,
+    /// The requests in the busiest second, without them and with them.
+    pub busiest_second: [u64; 2],
 }
 
 /// The bans of enforced rules.
@@ -156,54 +208,4 @@ pub struct Comparison {
     pub affected: usize,
     /// The most affected of them, the most hurt first.
     pub clients: Vec<(String, Change)>,
-}
-
-/// The least capacity that denies nothing, for each of a range of refills.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Curve {
-    /// The plan or the rule.
-    pub rule: String,
-    /// Which of its amounts the points are for.
-    pub scope: Scope,
-    /// The period of its refill, as a policy writes it.
-    pub per: String,
-    /// The points, by rising refill.
-    pub points: Vec<TunePoint>,
-}
-
-/// A part of a rule that is tuned as one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Scope {
-    /// The rule with all its overrides, since keys carry their usage from one to another.
-    Whole,
-    /// One override, or with `None` the rule's own amounts.
-    Under(Option<usize>),
-}
-
-impl Curve {
-    /// Returns what to call it among the others.
-    pub fn title(&self) -> String {
-        match self.scope {
-            Scope::Whole => format!("{}, with its overrides", self.rule),
-            Scope::Under(Some(index)) => format!("{}, override {}", self.rule, index + 1),
-            Scope::Under(None) => self.rule.clone(),
-        }
-    }
-
-    /// Returns whether applying a point sets `amount`.
-    pub fn covers(&self, amount: &Amount) -> bool {
-        amount.rule == self.rule
-            && [Scope::Whole, Scope::Under(amount.in_override)].contains(&self.scope)
-    }
-}
-
-/// One answer of the tuner.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct TunePoint {
-    /// The refill.
-    pub refill: u64,
-    /// The least capacity at that refill.
-    pub capacity: u64,
-    /// The client or key that needs so much.
-    pub set_by: String,
 }

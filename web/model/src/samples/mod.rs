@@ -2,7 +2,8 @@
 
 mod traffic;
 
-use crate::work::{Log, Work};
+use crate::log::{Log, LogName};
+use crate::work::Work;
 use traffic::{Call, HOUR, MINUTE, SECOND, Traffic};
 
 /// A config, and traffic that shows what it does.
@@ -20,7 +21,9 @@ pub struct Sample {
 impl Sample {
     /// Generates its traffic, which is the same each time.
     pub fn work(&self) -> Work {
-        Work { config: self.config.into(), log: Log::Text((self.log)()), ..Work::default() }
+        let log_name = LogName { title: self.title.into(), is_sample: true, is_edited: false };
+        let log = Log::Text((self.log)());
+        Work { config: self.config.into(), log, log_name, ..Work::default() }
     }
 }
 
@@ -79,6 +82,12 @@ pub const SAMPLES: &[Sample] = &[
         lesson: "A long answer is charged when it ends, and leaves the bucket in debt.",
         config: include_str!("llm-budget.jsonc"),
         log: llm_budget,
+    },
+    Sample {
+        title: "An nginx config",
+        lesson: "A page loads its files at once, so a small burst hurts every visitor.",
+        config: include_str!("nginx.conf"),
+        log: nginx,
     },
 ];
 
@@ -190,5 +199,19 @@ fn llm_budget() -> String {
     traffic.steady("code-agent", &long, 5 * MINUTE..5 * MINUTE + 25 * SECOND, 9 * SECOND);
     traffic.steady("support-bot", &short, 0..10 * MINUTE, 5 * SECOND);
     traffic.steady("search-summary", &short, 0..10 * MINUTE, 14 * SECOND);
+    traffic.into_log()
+}
+
+fn nginx() -> String {
+    let [file, login] = [("GET", "/site.css"), ("POST", "/login")]
+        .map(|(method, path)| Call::new(method, path).by("Firefox/140.0"));
+    let mut traffic = Traffic::starting_at(MONDAY + 10 * HOUR);
+    for (visitor, start) in
+        [("198.18.4.7", 2), ("198.19.80.3", 11), ("192.0.2.10", 23), ("198.18.4.7", 40)]
+    {
+        traffic.steady(visitor, &[file], start * SECOND..start * SECOND + 300, 45);
+        traffic.even(visitor, login, (start + 6) * SECOND..MINUTE, MINUTE);
+    }
+    traffic.steady("203.0.113.66", &[login.by("curl/8.14")], 15 * SECOND..MINUTE, 1500);
     traffic.into_log()
 }

@@ -4,6 +4,7 @@
 //! Zooming then only samples those paths.
 
 mod path;
+mod state;
 mod watch;
 
 use std::array;
@@ -12,11 +13,12 @@ use std::collections::BTreeMap;
 
 use tokenweir_analysis::Replayer;
 use tokenweir_core::Gateway;
-use tokenweir_core::driver::{Detail, Op, Operation, Task};
+use tokenweir_core::driver::{CompactSort, Detail, Op, Operation, Task};
 use tokenweir_logs::{Row, Table};
 use tokenweir_web_model::protocol::{Levels, LevelsQuery};
 
-use self::watch::{StateId, Watch};
+pub(crate) use self::state::StateId;
+use self::watch::Watch;
 use crate::run::Run;
 
 /// How many of a client's states are drawn.
@@ -31,17 +33,17 @@ pub(crate) struct Trace {
 
 impl Run {
     pub(crate) fn levels(&mut self, query: &LevelsQuery) -> Option<Levels> {
-        let chosen = query.client.as_deref().and_then(|id| self.find_client(id));
-        let client = chosen.or_else(|| self.tallies().ranking.first().copied())?;
+        let chosen = query.client.as_deref().and_then(|id| self.clients.find(id));
+        let client = chosen.or_else(|| self.clients.ranking().first().copied())?;
         let trace = self
             .trace
             .take()
             .filter(|trace| trace.client == client)
             .unwrap_or_else(|| self.trace(client));
-        let (name, trace) = (self.name(client), self.trace.insert(trace));
+        let (name, trace) = (self.clients.name(client).into(), self.trace.insert(trace));
         Some(Levels {
             client: name,
-            totals: self.clients[client],
+            totals: self.clients.counts[client],
             visible: query.visible,
             tracks: trace
                 .watches
@@ -60,29 +62,32 @@ impl Run {
         let rows = self.rows_that_bear_on(client);
         for index in rows.take(if watches.is_empty() { 0 } else { usize::MAX }) {
             let row = table.row(index);
-            if self.verdicts.outcomes[index].is_some() {
+            let is_skipped = self.verdicts.outcomes[index].is_none() && !self.leaves_rows_out();
+            if !is_skipped {
                 finish_until(row.timestamp_ms(), &mut replayer.gateway, &mut watches, table);
             }
-            if self.verdicts.outcomes[index].is_none() || !find_states(&mut met, &row) {
+            if is_skipped || !find_states(&mut met, &row) {
                 // It was skipped, but in a decision log it may still bring releases.
                 _ = replayer.decide(&row, Detail::Verdicts);
                 continue;
             }
-            let request = row.request();
+            let (time, is_own) = (row.timestamp_ms(), self.clients.of(index) == Some(client));
+            let own_row = is_own.then_some(index);
             for watch in watches.iter_mut().filter(|watch| watch.state.is_among(&met)) {
-                watch.approach(&mut replayer.gateway, table, &request);
+                watch.approach(&mut replayer.gateway, table, own_row, time);
             }
             let Ok(Ok(outcome)) = replayer.decide(&row, Detail::Levels) else { continue };
             let answers: [_; MAX_TRACKS] =
                 array::from_fn(|track| watches.get(track)?.state.answer_in(&outcome));
-            let is_own = table.client_index(index) == client;
             for (watch, answer) in watches.iter_mut().zip(answers) {
                 if let Some(answer) = answer {
-                    watch.record(&mut replayer.gateway, &answer, index, &request, is_own);
+                    let objects = !answer.verdict.allows()
+                        && self.verdicts.objectors(index).contains(&watch.state.rule);
+                    watch.record(&mut replayer.gateway, table, &answer, own_row, objects);
                 }
             }
         }
-        let end = self.times.map_or(0, |times| times.padded().to.ceil() as u64);
+        let end = self.log.times.map_or(0, |times| times.padded().to.ceil() as u64);
         finish_until(end, &mut replayer.gateway, &mut watches, table);
         watches.iter_mut().for_each(|watch| watch.close(&mut replayer.gateway, table, end));
         Trace { client, watches, omitted }
@@ -92,10 +97,10 @@ impl Run {
     fn watches(&self, client: usize) -> (Vec<Watch>, usize) {
         let (table, policy) = (&self.log.table, &self.config.policy);
         let mut op = Op::new(policy.clone());
-        // For each state: its denials, its requests and a row that meets it.
+        // For each state: its denials, its requests and the first row that meets it.
         let mut met = BTreeMap::<StateId, (u32, u32, usize)>::new();
-        for row in self.log.rows_of(client).into_iter().map(|row| row as usize) {
-            if self.verdicts.outcomes[row].is_some() && find_states(&mut op, &table.row(row)) {
+        for row in self.clients.rows_of(client, &self.log) {
+            if find_states(&mut op, &table.row(row)) {
                 for charge in op.charges() {
                     let (denials, requests, _) =
                         met.entry(StateId::of(charge)).or_insert((0, 0, row));
@@ -106,16 +111,16 @@ impl Run {
             }
         }
         let mut states: Vec<_> = met.into_iter().collect();
-        states.sort_by_key(|&(_, (denials, requests, row))| (Reverse((denials, requests)), row));
+        states.compact_sort_by_key(|&(_, (denials, requests, row))| {
+            (Reverse((denials, requests)), row)
+        });
         let omitted = states.len().saturating_sub(MAX_TRACKS);
         states.truncate(MAX_TRACKS);
-        states.sort_by_key(|(state, _)| state.rule);
+        states.compact_sort_by_key(|(state, _)| state.rule);
 
-        let whole = self.times.map(|times| times.padded());
-        let watch = |(state, (.., row)): (StateId, (u32, u32, usize))| {
-            let row = table.row(row);
-            Watch::new(state, policy, &self.secrets, table.client(client), &row.request(), whole?)
-        };
+        let whole = self.log.times.map(|times| times.padded());
+        let watch =
+            |(state, (.., row)): (StateId, (u32, u32, usize))| Watch::new(state, self, row, whole?);
         (states.into_iter().filter_map(watch).collect(), omitted)
     }
 }

@@ -4,13 +4,20 @@ use tokenweir_web_model::protocol::{LevelColumn, Packed};
 use tokenweir_web_model::span::Span;
 
 /// Past this many points, a path gives up detail and keeps its extremes.
-const MAX_POINTS: usize = 1 << 21;
+const MAX_POINTS: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) struct Point {
     pub(super) time: u64,
-    pub(super) level: f32,
-    pub(super) limit: f32,
+    pub(super) level: f64,
+    pub(super) limit: f64,
+}
+
+impl Point {
+    /// Where an override lifts the rule.
+    pub(super) fn unlimited(time: u64) -> Self {
+        Self { time, level: 0.0, limit: -1.0 }
+    }
 }
 
 /// How a level moves while no request comes.
@@ -25,8 +32,8 @@ pub(super) enum Motion {
 #[derive(Default)]
 pub(super) struct Path {
     points: Vec<Point>,
-    ceiling: f32,
-    floor: f32,
+    ceiling: f64,
+    floor: f64,
 }
 
 impl Path {
@@ -35,12 +42,12 @@ impl Path {
     }
 
     /// Returns the highest level or limit.
-    pub(super) fn ceiling(&self) -> f32 {
+    pub(super) fn ceiling(&self) -> f64 {
         self.ceiling
     }
 
     /// Returns the lowest level, if that is below zero.
-    pub(super) fn floor(&self) -> f32 {
+    pub(super) fn floor(&self) -> f64 {
         self.floor
     }
 
@@ -96,9 +103,9 @@ impl Path {
             return self.push(to);
         }
         let middle = read(from.time + gap / 2);
-        let rounding = to.limit.max(-from.level) * 4.0 * f32::EPSILON;
+        let rounding = to.limit.max(-from.level) * 1e-9;
         // A ramp fills up part of the way through its last millisecond, which bends it by that much.
-        let slack = (to.level - from.level).abs() / gap as f32 + rounding;
+        let slack = (to.level - from.level).abs() / gap as f64 + rounding;
         let is_straight = (middle.level - between(from, to, middle.time as f64)).abs() <= slack;
         if motion == Motion::Ramp && from.limit == to.limit && is_straight {
             return self.push(to);
@@ -113,7 +120,9 @@ impl Path {
             let by_level = |a: &&Point, b: &&Point| a.level.total_cmp(&b.level);
             let mut pair =
                 [four.iter().min_by(by_level), four.iter().max_by(by_level)].map(|p| p.copied());
-            pair.sort_by_key(|point| point.map(|point| point.time));
+            if pair[0].map(|point| point.time) > pair[1].map(|point| point.time) {
+                pair.reverse();
+            }
             pair
         };
         self.points =
@@ -141,7 +150,7 @@ impl Path {
     }
 
     /// Returns the level and the limit at `time`, where `next` is the first point not before it.
-    fn at(&self, next: usize, time: f64) -> (f32, f32) {
+    fn at(&self, next: usize, time: f64) -> (f64, f64) {
         let from = self.points[next.saturating_sub(1)];
         match self.points.get(next) {
             Some(&to) if next > 0 => (between(from, to, time), from.limit),
@@ -150,16 +159,16 @@ impl Path {
     }
 }
 
-fn between(from: Point, to: Point, time: f64) -> f32 {
+fn between(from: Point, to: Point, time: f64) -> f64 {
     let fraction = Span { from: from.time as f64, to: to.time as f64 }.fraction_of(time);
-    from.level + (to.level - from.level) * fraction as f32
+    from.level + (to.level - from.level) * fraction
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
-    fn followed(motion: Motion, level: fn(u64) -> f32) -> Vec<(u64, f32)> {
+    fn followed(motion: Motion, level: fn(u64) -> f64) -> Vec<(u64, f64)> {
         let mut read = |time| Point { time, level: level(time), limit: 10.0 };
         let mut path = Path::default();
         path.push(read(0));
@@ -169,18 +178,18 @@ mod tests {
 
     #[test]
     fn a_ramp_is_two_points() {
-        assert_eq!(followed(Motion::Ramp, |time| time as f32 / 100.0), [(0, 0.0), (1000, 10.0)]);
+        assert_eq!(followed(Motion::Ramp, |time| time as f64 / 100.0), [(0, 0.0), (1000, 10.0)]);
     }
 
     #[test]
     fn a_debt_far_beyond_the_limit_is_a_ramp_too() {
-        assert_eq!(followed(Motion::Ramp, |time| (time as f64 * 0.3 - 1e9) as f32).len(), 2);
+        assert_eq!(followed(Motion::Ramp, |time| time as f64 * 0.3 - 1e9).len(), 2);
     }
 
     #[test]
     fn steps_are_found_to_the_millisecond() {
         assert_eq!(
-            followed(Motion::Steps, |time| f32::from(time >= 333) + f32::from(time >= 667)),
+            followed(Motion::Steps, |time| f64::from(time >= 333) + f64::from(time >= 667)),
             [(0, 0.0), (333, 0.0), (333, 1.0), (667, 1.0), (667, 2.0), (1000, 2.0)]
         );
     }
@@ -189,7 +198,7 @@ mod tests {
     fn thinning_out_keeps_a_single_dip() {
         let mut path = Path::default();
         for time in 0..1000 {
-            let level = if time == 617 { 0.0 } else { 5.0 + (time % 3) as f32 };
+            let level = if time == 617 { 0.0 } else { 5.0 + (time % 3) as f64 };
             path.push(Point { time, level, limit: 10.0 });
         }
         (0..3).for_each(|_| path.thin_out());

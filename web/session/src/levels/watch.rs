@@ -1,16 +1,18 @@
-use tokenweir_analysis::Secrets;
-use tokenweir_core::driver::{Answer, Charge, Op, Operation, Outcome, Penalty, Task, Time};
-use tokenweir_core::{Gateway, Policy, Request};
+use tokenweir_core::Gateway;
+use tokenweir_core::driver::{Answer, Op, Operation, Penalty, Rule, Time};
 use tokenweir_logs::Table;
 use tokenweir_web_model::protocol::Track;
 use tokenweir_web_model::span::Span;
 
+use super::StateId;
 use super::path::{Motion, Path, Point};
 use crate::bans::{BannedTimes, end_of_ban};
 use crate::explain::describe_state;
+use crate::queue::Queue;
+use crate::run::Run;
 
 /// Reading a level ahead copies its state. One that may hold more entries than this is read seldom.
-const MANY_ENTRIES: f32 = 1000.0;
+const MANY_ENTRIES: f64 = 1000.0;
 
 /// How many readings in the whole log count as seldom, which is more than any screen has columns.
 const SELDOM: f64 = 8000.0;
@@ -18,116 +20,88 @@ const SELDOM: f64 = 8000.0;
 /// Schedules are no finer than this.
 const MINUTE_MS: f64 = 60_000.0;
 
-/// One rule's state for one key.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct StateId {
-    pub(super) rule: usize,
-    key_hash: u64,
-}
-
-impl StateId {
-    pub(super) fn of(charge: &Charge) -> Self {
-        Self { rule: charge.rule as usize, key_hash: charge.key_hash() }
-    }
-
-    pub(super) fn is_among(self, op: &Op) -> bool {
-        self.place_in(op).is_some()
-    }
-
-    pub(super) fn answer_in(self, outcome: &Outcome<'_>) -> Option<Answer> {
-        let mut settled = outcome.settled();
-        settled.find(|(charge, _)| Self::of(charge) == self).map(|it| *it.1)
-    }
-
-    fn place_in(self, op: &Op) -> Option<usize> {
-        op.charges().iter().position(|charge| Self::of(charge) == self)
-    }
-
-    /// Has `op` read this state alone, as `request` meets it at `time`. Says whether it does meet it.
-    fn aim(self, op: &mut Op, request: &Request<'_>, time: u64) -> bool {
-        let place = op.prepare(Task::Read(request), time).ok().and_then(|()| self.place_in(op));
-        let mut places = 0..;
-        op.pass_over(|_, _| places.next() != place);
-        place.is_some()
-    }
-}
-
 /// Runs an operation that reads one state.
 fn read_point(gateway: &mut Gateway, op: &mut Op, time: u64) -> Point {
     gateway.read_ahead(op, Time::at(time));
-    let level = op.tokens().next().unwrap_or_default() as f32;
-    Point { time, level, limit: op.answers()[0].level.limit() as f32 }
+    let (charge, answer) = (&op.charges()[0], &op.answers()[0]);
+    let tokens = op.tokens().next().unwrap_or_default();
+    let (level, limit) = match Queue::of(op.policy().rule(charge.rule), charge.variant) {
+        Some(queue) => (queue.wait_ms(answer, tokens) as f64, queue.max_delay_ms),
+        None => (tokens, answer.level.limit()),
+    };
+    Point { time, level, limit: limit as f64 }
 }
 
-/// Follows one state through a replay. It asks the engine for every level, and so knows no rule's
-/// arithmetic.
+/// Follows one state through a replay, as one client meets it. Others may charge the same state
+/// under other amounts. It asks the engine for every level, and so knows no rule's arithmetic.
 pub(super) struct Watch {
     pub(super) state: StateId,
-    /// Reads the state as the last request met it.
+    /// The client's latest row that met it, or before that its first.
+    viewer: usize,
+    /// Reads the state as that row meets it.
     reader: Op,
     about: String,
     whole: Span,
     /// Whether the level slopes between requests, or else only steps.
     ramps: bool,
     keeps_entries: bool,
-    /// Whether a finish may correct it as soon as it is charged.
-    may_be_corrected: bool,
+    /// Whether the answer to a request may have another level than the client would read.
+    needs_reading: bool,
     /// When it was last read after a request or a finish.
     read_at: Option<u64>,
+    /// From when it is unused, if no request comes.
+    unused_from: u64,
     path: Path,
     bans: BannedTimes,
-    /// The times at which it denied the chosen client.
+    /// The times at which it denied the client.
     denials: Vec<u64>,
-    /// The last row that met it, and from when it is unused after that.
-    last: Option<(usize, u64)>,
 }
 
 impl Watch {
-    /// Watches a state that a `request` of `client` meets, over the times `whole`.
-    pub(super) fn new(
-        state: StateId,
-        policy: &Policy,
-        secrets: &Secrets,
-        client: &str,
-        request: &Request<'_>,
-        whole: Span,
-    ) -> Option<Self> {
+    /// Watches a state over the times `whole`, for the client whose row `first` meets it.
+    pub(super) fn new(state: StateId, run: &Run, first: usize, whole: Span) -> Option<Self> {
+        let (policy, row) = (&run.config.policy, run.log.table.row(first));
         let (rule, mut reader) = (&policy.rules()[state.rule], Op::new(policy.clone()));
-        state.aim(&mut reader, request, request.timestamp_ms());
+        state.aim(&mut reader, &row.request(), row.timestamp_ms());
         let values = reader.key(reader.charges().first()?).values();
         let key = rule.key_names.iter().zip(&values).map(|(name, value)| (&**name, &**value));
+        let client = run.clients.value(run.clients.of(first)?);
+        let ramps = matches!(rule.kind(), "tokenBucket" | "leakyBucket" | "nginxBucket");
+        let has_one_view = rule.variants.len() == 1 && !rule.has_supplied_fields();
         Some(Self {
             state,
-            about: describe_state(rule.kind(), key, rule.is_shadow, client, secrets),
+            viewer: first,
+            about: describe_state(rule.kind(), key, rule.is_shadow, client, &run.secrets),
             reader,
             whole,
-            ramps: matches!(rule.kind(), "tokenBucket" | "leakyBucket"),
+            ramps,
             keeps_entries: matches!(rule.kind(), "slidingWindow" | "concurrency"),
-            may_be_corrected: policy.finishing_resources().next().is_some(),
+            // An answer has only whole tokens, from before any finish.
+            needs_reading: ramps || !has_one_view || policy.finishing_resources().next().is_some(),
             read_at: None,
+            unused_from: 0,
             path: Path::default(),
             bans: BannedTimes::default(),
             denials: Vec::new(),
-            last: None,
         })
     }
 
-    /// Draws the path up to a request that meets the state, and is about to be decided.
-    pub(super) fn approach(&mut self, gateway: &mut Gateway, table: &Table, request: &Request<'_>) {
-        let time = request.timestamp_ms();
-        // A bucket fills at the rate of the request that finds it. A limit that a request brings, on
-        // the other hand, is drawn from that request on.
-        match self.last.filter(|_| !self.ramps) {
-            Some((row, _)) => self.draw_until(gateway, &table.row(row).request(), time),
-            None => self.draw_until(gateway, request, time),
-        }
+    fn rule(&self) -> &Rule {
+        &self.reader.policy().rules()[self.state.rule]
     }
 
-    /// Extends the path to `time`, under the amounts of the last request.
-    pub(super) fn idle_until(&mut self, gateway: &mut Gateway, table: &Table, time: u64) {
-        if let Some((row, _)) = self.last {
-            self.draw_until(gateway, &table.row(row).request(), time);
-        }
+    /// Draws the path up to a request that meets the state, and is about to be decided.
+    pub(super) fn approach(
+        &mut self,
+        gateway: &mut Gateway,
+        table: &Table,
+        own: Option<usize>,
+        time: u64,
+    ) {
+        // A bucket fills at the rate of the request that finds it. A limit that a request brings, on
+        // the other hand, is drawn from that request on.
+        self.viewer = own.filter(|_| self.ramps).unwrap_or(self.viewer);
+        self.idle_until(gateway, table, time);
     }
 
     fn motion(&self) -> Motion {
@@ -141,22 +115,21 @@ impl Watch {
         }
     }
 
-    /// Extends the path to `time`, under the amounts that `request` gets.
-    fn draw_until(&mut self, gateway: &mut Gateway, request: &Request<'_>, time: u64) {
-        let (motion, state, reader) = (self.motion(), self.state, &mut self.reader);
-        if !state.aim(reader, request, request.timestamp_ms()) {
-            return;
-        }
-        let has_schedule = gateway.policy().rules()[state.rule].follows_time_of_day();
-        let mut scheduled = has_schedule.then(|| reader.clone());
+    /// Extends the path to `time`.
+    pub(super) fn idle_until(&mut self, gateway: &mut Gateway, table: &Table, time: u64) {
+        let (motion, has_schedule) = (self.motion(), self.rule().follows_time_of_day());
+        let (row, state, reader) = (table.row(self.viewer), self.state, &mut self.reader);
+        let request = &row.request();
+        let mut is_met = state.aim(reader, request, row.timestamp_ms());
         let mut read = |time: u64| {
-            // Under a schedule, the amounts in force at another time may be others.
-            let then = scheduled.as_mut().and_then(|op| state.aim(op, request, time).then_some(op));
-            read_point(gateway, then.unwrap_or(reader), time)
+            // Under a schedule, the amounts in force at another time may be others, or none.
+            if has_schedule {
+                is_met = state.aim(reader, request, time);
+            }
+            if is_met { read_point(gateway, reader, time) } else { Point::unlimited(time) }
         };
-        let (Some(from), Some((_, unused_from))) = (self.path.last(), self.last) else {
-            return self.path.push(read(time));
-        };
+        let from = self.path.last().unwrap_or_else(|| read(time.min(self.whole.from as u64)));
+        self.path.push(from);
         if has_schedule {
             // A whole peak may lie between two requests, at which the level is the same.
             let step = (self.whole.length() / SELDOM).max(MINUTE_MS) as usize;
@@ -165,62 +138,60 @@ impl Watch {
                 .for_each(|stop| self.path.follow(stop, motion, &mut read));
         }
         // Most paths bend only where the state is unused again, so going by way of there saves the search.
-        self.path.follow(unused_from.min(time), motion, &mut read);
+        self.path.follow(self.unused_from.min(time), motion, &mut read);
         self.path.follow(time, motion, &mut read);
     }
 
-    /// Notes what the decision on `row`, which has been approached, did to the state.
+    /// Notes what a request that has been approached did to the state. `own` is its row, if it is
+    /// the client's, and `objects` says whether this state is among its objectors.
     pub(super) fn record(
         &mut self,
         gateway: &mut Gateway,
+        table: &Table,
         answer: &Answer,
-        row: usize,
-        request: &Request<'_>,
-        is_own: bool,
+        own: Option<usize>,
+        objects: bool,
     ) {
         let (time, level) = (answer.clock, answer.level);
-        self.last = Some((row, time.saturating_add(level.reset_after_ms())));
+        self.viewer = own.unwrap_or(self.viewer);
+        self.unused_from = time.saturating_add(level.reset_after_ms());
         let ban_end = end_of_ban(answer);
         if let (Penalty::BanBegins(_), Some(end)) = (answer.penalty, ban_end) {
             self.bans.add(time, end);
         }
-        // An answer has only whole tokens, from before any finish, and none at all under a ban.
-        let needs_reading = self.ramps || self.may_be_corrected || ban_end.is_some();
-        let read = if needs_reading { self.read_changed(gateway, request, time) } else { None };
-        let unchanged = self.path.last().filter(|_| ban_end.is_some());
-        let tokens = read.or(unchanged).map_or(level.remaining() as f32, |point| point.level);
-        self.path.push(Point { time, level: tokens, limit: level.limit() as f32 });
-        if is_own && !answer.verdict.allows() {
-            self.denials.push(request.timestamp_ms());
+        // Under a ban, an answer has no tokens at all.
+        let point = match self.needs_reading || ban_end.is_some() {
+            true => self.read_changed(gateway, table, time),
+            false => {
+                Some(Point { time, level: level.remaining() as f64, limit: level.limit() as f64 })
+            }
+        };
+        point.into_iter().for_each(|point| self.path.push(point));
+        if own.is_some() && objects {
+            self.denials.push(time);
         }
     }
 
     /// Notes what a finish did to the state, which has been drawn until then.
     pub(super) fn record_finish(&mut self, gateway: &mut Gateway, table: &Table, time: u64) {
-        let (Some(from), Some((row, _))) = (self.path.last(), self.last) else { return };
-        let time = time.max(from.time);
-        if let Some(point) = self.read_changed(gateway, &table.row(row).request(), time) {
+        let time = time.max(self.path.last().map_or(0, |from| from.time));
+        if let Some(point) = self.read_changed(gateway, table, time) {
             self.path.push(point);
         }
     }
 
     /// Reads a state that has just changed, unless it is a large one that was read a moment ago.
-    fn read_changed(
-        &mut self,
-        gateway: &mut Gateway,
-        request: &Request<'_>,
-        time: u64,
-    ) -> Option<Point> {
-        let is_too_soon = match (self.motion(), self.read_at) {
-            (Motion::CoarseSteps(grain), Some(last)) => time.saturating_sub(last) < grain,
-            _ => false,
-        };
-        if is_too_soon || !self.state.aim(&mut self.reader, request, time) {
+    fn read_changed(&mut self, gateway: &mut Gateway, table: &Table, time: u64) -> Option<Point> {
+        if let (Motion::CoarseSteps(grain), Some(last)) = (self.motion(), self.read_at)
+            && time.saturating_sub(last) < grain
+        {
             return None;
+        } else if !self.state.aim(&mut self.reader, &table.row(self.viewer).request(), time) {
+            return Some(Point::unlimited(time));
         }
         let point = read_point(gateway, &mut self.reader, time);
-        let unused_from = time.saturating_add(self.reader.answers()[0].level.reset_after_ms());
-        (self.read_at, self.last) = (Some(time), self.last.map(|(row, _)| (row, unused_from)));
+        self.unused_from = time.saturating_add(self.reader.answers()[0].level.reset_after_ms());
+        self.read_at = Some(time);
         Some(point)
     }
 
@@ -231,18 +202,20 @@ impl Watch {
     }
 
     pub(super) fn track(&self, visible: Span, columns: usize) -> Track {
-        let rule = &self.reader.policy().rules()[self.state.rule];
+        let rule = self.rule();
         let mut sampled = self.path.columns(visible, columns);
         let before = |time: f64| self.denials.partition_point(|&denial| (denial as f64) < time);
         for (index, column) in sampled.0.iter_mut().enumerate() {
             let [from, to] =
                 [index, index + 1].map(|edge| visible.at(edge as f64 / columns as f64));
-            column.denied = (before(to) - before(from)) as u32;
+            column.denied = (before(to) - before(from)) as u64;
         }
         Track {
+            state: self.state.number(),
             rule: rule.name.to_string(),
             about: self.about.clone(),
             shadow: rule.is_shadow,
+            is_wait: Queue::of(rule, 0).is_some(),
             ceiling: self.path.ceiling(),
             floor: self.path.floor(),
             bans: self.bans.within(visible, columns),

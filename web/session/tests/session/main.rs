@@ -2,19 +2,24 @@
 
 #![allow(clippy::unwrap_used)]
 
+mod levels;
 mod matching;
+mod nginx;
 mod outcomes;
+mod scenarios;
+mod secrets;
+mod tuning;
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use tokenweir_core::{Gateway, Policy, RequestLog};
+use tokenweir_web_model::log::{Log, LogOptions};
 use tokenweir_web_model::protocol::{
-    Counts, Explanation, Filter, LevelsQuery, Outcome, Pick, Request, Response, Row, RowsQuery,
-    Summary, TimelineQuery, Track,
+    Counts, Explanation, Filter, Lane, LevelsQuery, Outcome, Pick, Request, Response, Row,
+    RowsQuery, Setting, Summary, TimelineQuery, Track,
 };
 use tokenweir_web_model::samples::SAMPLES;
 use tokenweir_web_model::span::Span;
-use tokenweir_web_model::work::{Log, LogOptions};
 use tokenweir_web_session::Session;
 
 /// One rule of each kind, with room for three requests or so.
@@ -32,18 +37,59 @@ fn policy(rule: &str) -> String {
     )
 }
 
-fn replayed_with(config: &str, log: &str, options: &LogOptions) -> (Session, Summary) {
-    let mut session = Session::default();
-    assert_eq!(session.configure(config, "", None).problems, []);
+fn setting(config: &str) -> Setting {
+    Setting { config: config.into(), ..Setting::default() }
+}
+
+fn opened(setting: Setting, log: &str, options: &LogOptions) -> Session {
+    let mut session = Session::full();
+    let Response::Configured(check) = session.configure(setting) else { panic!("it is full") };
+    assert!(check.amounts.is_some(), "{:?}", check.problems);
     let mut loading = session.start_loading(options, vec![("log".into(), log.as_bytes())]).unwrap();
     while loading.step().unwrap() {}
     session.finish_loading(loading).expect("the log is whole");
+    session
+}
+
+fn summary(session: &mut Session) -> Summary {
     let Response::Replayed(summary) = session.replay() else { panic!("nothing was replayed") };
-    (session, summary.unwrap())
+    *summary.unwrap()
+}
+
+fn replayed_with(config: &str, log: &str, options: &LogOptions) -> (Session, Summary) {
+    let mut session = opened(setting(config), log, options);
+    let summary = summary(&mut session);
+    (session, summary)
+}
+
+fn listed(session: &mut Session, filter: Filter) -> Vec<usize> {
+    let query = RowsQuery { filter, times: None, first: 0, count: 99, chosen: None };
+    let Response::Rows(rows) = session.query(Request::Rows(query)) else { panic!("no rows") };
+    rows.rows.iter().map(|row| row.index).collect()
+}
+
+fn lanes(session: &mut Session, visible: Span) -> Vec<Lane> {
+    let (whole, search) = (visible, String::new());
+    let query = TimelineQuery {
+        whole,
+        visible,
+        columns: 500,
+        search,
+        first_lane: 0,
+        lanes: 9,
+        chosen: None,
+    };
+    let Response::Timeline(timeline) = session.query(Request::Timeline(query)) else {
+        panic!("no timeline")
+    };
+    timeline.lanes
 }
 
 fn replayed(config: &str, log: &str) -> Session {
-    let holds_leases = LogOptions { columns: "durationMs=".into(), ..LogOptions::default() };
+    let holds_leases = LogOptions {
+        columns: [("durationMs".into(), String::new())].into(),
+        ..LogOptions::default()
+    };
     replayed_with(config, log, &holds_leases).0
 }
 
@@ -103,7 +149,7 @@ proptest! {
         prop_assert_eq!(timeline.traffic.0, count(visible, None));
         prop_assert!(timeline.lanes.iter().rev().is_sorted_by_key(|lane| lane.totals[Outcome::RateLimited]));
         for lane in timeline.lanes {
-            prop_assert_eq!(lane.columns.0, count(visible, Some(&lane.client)));
+            prop_assert_eq!(lane.columns.0, count(visible, Some(&lane.name)));
         }
     }
 
@@ -126,10 +172,11 @@ proptest! {
             let mut denied = 0;
             for request in &RequestLog::parse(&log_of(&now)).unwrap() {
                 let passed = gateway.handle(request).unwrap().allowed();
-                denied += u32::from(!passed && request.get("client") == Some("c0"));
+                denied += u64::from(!passed && request.get("client") == Some("c0"));
             }
-            let level = gateway.levels(&tokenweir_core::Request::at(time)).unwrap()[0].tokens();
-            prop_assert!((f64::from(column.last) - level).abs() < 0.03, "{column:?} at {time}, not {level}");
+            let level = gateway.levels(&tokenweir_core::Request::at(time)).unwrap().remove(0);
+            let (level, slack) = if track.is_wait { (level.reset_after_ms() as f64, 1.1) } else { (level.tokens(), 0.03) };
+            prop_assert!((column.last - level).abs() < slack, "{column:?} at {time}, not {level}");
             prop_assert_eq!(column.denied, denied);
         }
     }
@@ -164,12 +211,12 @@ fn each_kind_has_its_own_words() {
         window,
         window,
         [
-            "GET costs 1, the queue had room for 2, so it is held for 100 ms.",
-            "GET costs 1, the queue had room for 0.5, retry in 50 ms.",
+            "GET finds a wait of 100 ms, which is within the maxDelay of 200 ms, so it is held for 100 ms. It costs 1, which makes the wait 200 ms.",
+            "GET finds a wait of 250 ms, which is over the maxDelay of 200 ms, retry in 50 ms.",
         ],
         [
             "GET costs 1, 2 of 3 were free, which leaves 1.",
-            "GET costs 1, 0 of 3 were free, retry in 250 ms.",
+            "GET costs 1, 0 of 3 were free, retry in at most 250 ms, or as soon as enough requests end.",
         ],
     ];
     assert_eq!(sentences, expected);
@@ -228,6 +275,8 @@ fn each_sample_is_clean_and_has_something_to_show() {
         let Log::Text(log) = sample.work().log else { panic!("a sample is text") };
         let (_, summary) = replayed_with(sample.config, &log, &LogOptions::default());
         assert_eq!(summary.notices, [""; 0], "{}", sample.title);
+        let checked = Session::full().configure(setting(sample.config));
+        assert!(matches!(checked, Response::Configured(check) if check.problems.is_empty()));
         assert!(
             summary.totals[Outcome::Allowed] > 0 && !summary.rules.is_empty(),
             "{}",

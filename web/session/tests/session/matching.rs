@@ -30,12 +30,6 @@ fn site() -> (Session, Summary) {
     replayed_with(SITE, VISITS, &LogOptions::default())
 }
 
-fn listed(session: &mut Session, filter: Filter) -> Vec<usize> {
-    let query = RowsQuery { filter, times: None, first: 0, count: 99, chosen: None };
-    let Response::Rows(rows) = session.query(Request::Rows(query)) else { panic!("no rows") };
-    rows.rows.iter().map(|row| row.index).collect()
-}
-
 /// Returns the level and the limit at the end of each of some hours, from half past the first.
 fn hourly(session: &mut Session, client: &str, first: u64, hours: usize) -> Vec<(u8, u8)> {
     let from = (first as f64 - 0.5) * HOUR as f64;
@@ -56,7 +50,7 @@ fn blocks_are_counted_named_and_found() {
         (Outcome::RateLimited, "scan"),
     ];
     assert_eq!(decided, expected.map(|(outcome, rule)| (outcome, rule.to_owned())));
-    assert_eq!(Outcome::ALL.map(|outcome| summary.totals[outcome]), [2, 1, 1, 0, 1]);
+    assert_eq!(Outcome::ALL.map(|outcome| summary.totals[outcome]), [2, 0, 1, 0, 1, 0, 1]);
     assert_eq!(summary.rules, [("scan".into(), 2), ("trial".into(), 1)]);
 
     let blocked = Filter { reason: Some(Reason::Blocked), ..Filter::default() };

@@ -1,6 +1,6 @@
 //! Finishes, debt and bans.
 
-use tokenweir_web_model::protocol::{Lane, Reason};
+use tokenweir_web_model::protocol::Reason;
 
 use super::*;
 
@@ -15,22 +15,6 @@ fn run(config: &str, log: &str) -> (Session, Summary) {
 
 fn sentences(session: &mut Session, row: usize) -> Vec<String> {
     explanation(session, row).steps.into_iter().map(|step| step.sentence).collect()
-}
-
-fn lanes(session: &mut Session, visible: Span) -> Vec<Lane> {
-    let query = TimelineQuery {
-        whole: visible,
-        visible,
-        columns: 500,
-        search: String::new(),
-        first_lane: 0,
-        lanes: 9,
-        chosen: None,
-    };
-    let Response::Timeline(timeline) = session.query(Request::Timeline(query)) else {
-        panic!("no timeline")
-    };
-    timeline.lanes
 }
 
 fn sample(title: &str) -> (Session, Summary) {
@@ -73,12 +57,17 @@ proptest! {
                 finish_due(&mut gateway, &mut open);
             }
             let level = gateway.levels(&now.client("c0")).unwrap().remove(0);
-            prop_assert!((f64::from(column.last) - level.tokens()).abs() < 0.03, "{column:?} at {time}, not {level:?}");
+            // A ban hides from this reading when a queue is empty.
+            let is_right = match track.is_wait {
+                true => level.banned_for_ms().is_some() || (column.last - level.reset_after_ms() as f64).abs() < 1.1,
+                false => (column.last - level.tokens()).abs() < 0.03,
+            };
+            prop_assert!(is_right, "{column:?} at {time}, not {level:?}");
             let is_drawn_banned = track.bans.iter().any(|ban| (ban.from..ban.to).contains(&(time as f64)));
             prop_assert_eq!(is_drawn_banned, level.banned_for_ms().is_some(), "at {}", time);
             lowest = lowest.min(level.tokens());
         }
-        prop_assert!(f64::from(track.floor) < lowest + 0.03);
+        prop_assert!(track.floor < lowest + 0.03);
     }
 
     #[test]

@@ -4,6 +4,7 @@ use leptos::prelude::*;
 use tokenweir_web_model::protocol::{Counts, Outcome};
 
 use super::{Columns, Ink, Pen, chosen_line, edges, grid};
+use crate::charts::lanes::chosen_lane;
 use crate::state::App;
 use crate::widgets::ROW_HEIGHT;
 
@@ -42,15 +43,10 @@ pub(crate) fn lanes(pen: &Pen, app: App) {
     let visible = app.viewing.visible.get();
     let timeline = app.results.timeline.read();
     let Some(timeline) = &*timeline else { return };
-    let top_of = |client: &str| {
-        timeline
-            .lanes
-            .iter()
-            .position(|lane| lane.client == client)
-            .map(|at| at as f64 * ROW_HEIGHT)
+    let top_of = |name: &str| {
+        timeline.lanes.iter().position(|lane| lane.name == name).map(|at| at as f64 * ROW_HEIGHT)
     };
-    if let Some(top) = app.results.levels.read().as_ref().and_then(|levels| top_of(&levels.client))
-    {
+    if let Some(top) = chosen_lane(app).and_then(|name| top_of(&name)) {
         pen.fill(Ink::Chosen);
         pen.rect(0.0, top, pen.width, ROW_HEIGHT);
     }
@@ -68,7 +64,7 @@ pub(crate) fn lanes(pen: &Pen, app: App) {
         });
     }
     if let Some((x, row)) = chosen_line(pen, app, visible)
-        && let Some(top) = top_of(&row.client)
+        && let Some(top) = top_of(&row.lane)
     {
         pen.ring(x, top + height_in_lane(row.outcome));
     }
@@ -83,8 +79,10 @@ fn histogram(pen: &Pen, counts: &[Counts], columns: Columns, headroom: f64) {
     for outcome in [
         Outcome::RateLimited,
         Outcome::Blocked,
+        Outcome::Retried,
         Outcome::ShadowDenied,
         Outcome::Unknown,
+        Outcome::Held,
         Outcome::Allowed,
     ] {
         pen.fill(Ink::Of(outcome));
@@ -121,8 +119,7 @@ fn lane(pen: &Pen, counts: &[Counts], columns: Columns, busiest: u32) {
         let y = height_in_lane(Outcome::Allowed);
         pen.marks(Outcome::Allowed, points(counts, Outcome::Allowed, columns, y));
     }
-    for outcome in [Outcome::ShadowDenied, Outcome::Unknown, Outcome::Blocked, Outcome::RateLimited]
-    {
+    for outcome in Outcome::ALL.into_iter().filter(|&outcome| outcome != Outcome::Allowed) {
         pen.marks(outcome, points(counts, outcome, columns, height_in_lane(outcome)));
     }
 }
@@ -145,9 +142,9 @@ fn bars(counts: &[Counts]) -> Vec<Counts> {
 
 fn height_in_lane(outcome: Outcome) -> f64 {
     match outcome {
-        Outcome::Allowed => 8.0,
+        Outcome::Allowed | Outcome::Held => 8.0,
         Outcome::Unknown => 12.5,
-        Outcome::ShadowDenied | Outcome::RateLimited | Outcome::Blocked => 17.0,
+        _ => 17.0,
     }
 }
 

@@ -1,11 +1,12 @@
 //! The level of one rule's state over time.
 
 use leptos::prelude::*;
-use tokenweir_web_model::protocol::{Outcome, Track};
+use tokenweir_web_model::protocol::{LevelColumn, Outcome, Track};
 use tokenweir_web_model::span::Span;
-use tokenweir_web_model::words::{compact, duration};
+use tokenweir_web_model::words::short_duration;
 
 use super::{Align, Columns, Ink, Pen, chosen_line, edges, grid};
+use crate::charts::levels::exactly;
 use crate::state::App;
 
 const TOP: f64 = 18.0;
@@ -24,17 +25,19 @@ pub(crate) fn level(pen: &Pen, app: App, index: usize) {
     let Some(levels) = &*levels else { return };
     let Some(track) = levels.tracks.get(index) else { return };
     let columns = Columns::new(pen, track.columns.len(), levels.visible, visible);
-    let scale = (pen.height - TOP - BOTTOM) / f64::from(track.ceiling.max(1.0) - track.floor);
-    let y = |level: f32| pen.height - BOTTOM - f64::from(level - track.floor) * scale;
-    let each =
-        || track.columns.iter().enumerate().map(|(at, column)| (columns.left_of(at), column));
+    let scale = (pen.height - TOP - BOTTOM) / (track.ceiling.max(1.0) - track.floor);
+    let y = |level: f64| pen.height - BOTTOM - (level - track.floor) * scale;
+    let each = || {
+        let limited = track.columns.iter().enumerate().filter(|(_, column)| column.limit >= 0.0);
+        limited.map(|(at, column)| (columns.left_of(at), column))
+    };
 
     grid(pen, app);
     pen.rect(0.0, y(0.0), pen.width, 1.0);
     bans(pen, track, visible);
 
     // A column's range starts where the last one ended, so the ranges join up into the line.
-    let part = |x: f64, low: f32, high: f32| {
+    let part = |x: f64, low: f64, high: f64| {
         pen.opacity(0.13);
         let (top, bottom) = (y(high.max(0.0)), y(low.min(0.0)));
         pen.strip(x, top, columns.width, bottom - top);
@@ -57,8 +60,15 @@ pub(crate) fn level(pen: &Pen, app: App, index: usize) {
     let mut limits =
         each().filter(|(x, _)| (0.0..pen.width).contains(x)).map(|(_, column)| column.limit);
     let (first, last) = (limits.next(), limits.next_back());
-    let label = |limit: f32, x: f64, align| {
-        pen.text(&format!("limit {}", compact(limit.into())), x, y(limit) - 9.0, align, Ink::Quiet);
+    let label = |limit: f64, x: f64, align| {
+        let word = if track.is_wait { "maxDelay" } else { "limit" };
+        pen.text(
+            &format!("{word} {}", exactly(track, limit)),
+            x,
+            y(limit) - 9.0,
+            align,
+            Ink::Quiet,
+        );
     };
     if let Some(first) = first {
         label(first, 4.0, Align::Left);
@@ -71,20 +81,21 @@ pub(crate) fn level(pen: &Pen, app: App, index: usize) {
         pen.text("0", 4.0, y(0.0) - 7.0, Align::Left, Ink::Quiet);
     }
     if track.floor < 0.0 {
-        let words = format!("debt up to {}", compact((-track.floor).into()));
+        let words = format!("debt up to {}", exactly(track, -track.floor));
         let at = y(track.floor).max(y(0.0) + 3.0);
         pen.text(&words, pen.width - 4.0, at, Align::Right, Ink::Of(Outcome::RateLimited));
     }
 
     let denials = each().filter(|(_, column)| column.denied > 0);
     let outcome = if track.shadow { Outcome::ShadowDenied } else { Outcome::RateLimited };
-    pen.marks(outcome, denials.map(|(x, column)| (x + columns.width / 2.0, y(column.low))));
+    let worst = |column: &LevelColumn| if track.is_wait { column.high } else { column.low };
+    pen.marks(outcome, denials.map(|(x, column)| (x + columns.width / 2.0, y(worst(column)))));
 
-    if let Some((x, _)) =
-        chosen_line(pen, app, visible).filter(|(_, row)| row.client == levels.client)
-        && let Some((_, column)) = each().find(|(left, _)| x < left + columns.width)
-    {
-        pen.ring(x, y(column.last));
+    if chosen_line(pen, app, visible).is_some_and(|(_, row)| row.client == levels.client) {
+        let steps = app.chosen_decision().into_iter().flat_map(|decision| decision.steps);
+        for mark in steps.filter_map(|step| step.mark).filter(|mark| mark.state == track.state) {
+            pen.ring(visible.fraction_of(mark.time as f64) * pen.width, y(mark.level));
+        }
     }
 }
 
@@ -98,7 +109,7 @@ fn bans(pen: &Pen, track: &Track, visible: Span) {
         let [left, right] = edges(pen, ban, visible);
         pen.ban(ink, left, right);
         let (words, x) =
-            (format!("{word} {}", duration(ban.length() as u64)), left.max(LIMIT_ROOM) + 5.0);
+            (format!("{word} {}", short_duration(ban.length() as u64)), left.max(LIMIT_ROOM) + 5.0);
         if x + pen.width_of(&words) < right.min(pen.width) {
             pen.text(&words, x, 10.0, Align::Left, ink);
         }

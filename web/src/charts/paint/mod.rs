@@ -39,7 +39,7 @@ impl Columns {
 /// Paints the labels of the time axis.
 pub(super) fn axis(pen: &Pen, App { viewing, .. }: App) {
     let visible = viewing.visible.get();
-    for tick in viewing.clock.get().ticks(visible, pen.width) {
+    for tick in viewing.clock.read().ticks(visible, pen.width) {
         let x = visible.fraction_of(tick.time) * pen.width;
         pen.fill(Ink::Grid);
         pen.rect(x, 5.0, 1.0, pen.height);
@@ -53,7 +53,7 @@ pub(super) fn axis(pen: &Pen, App { viewing, .. }: App) {
 fn grid(pen: &Pen, App { viewing, .. }: App) {
     let visible = viewing.visible.get();
     pen.fill(Ink::Grid);
-    for tick in viewing.clock.get().ticks(visible, pen.width) {
+    for tick in viewing.clock.read().ticks(visible, pen.width) {
         pen.rect(visible.fraction_of(tick.time) * pen.width, 0.0, 1.0, pen.height);
     }
 }

@@ -149,7 +149,8 @@ impl Pen {
 
     fn mark(&self, outcome: Outcome, x: f64, y: f64) {
         let strokes: &[&[(f64, f64)]] = match outcome {
-            Outcome::Allowed => &[],
+            Outcome::Allowed | Outcome::Held => &[],
+            Outcome::Retried => &[&[(-2.0, -3.0), (2.0, 0.0)], &[(2.0, 0.0), (-2.0, 3.0)]],
             Outcome::ShadowDenied => &[&[(0.0, -3.0), (3.0, 2.5), (-3.0, 2.5)]],
             Outcome::RateLimited => &[&[(-2.8, -2.8), (2.8, 2.8)], &[(2.8, -2.8), (-2.8, 2.8)]],
             Outcome::Unknown => &[&[(0.0, -3.3), (3.3, 0.0), (0.0, 3.3), (-3.3, 0.0)]],
@@ -158,7 +159,11 @@ impl Pen {
         self.context.begin_path();
         if strokes.is_empty() {
             _ = self.context.arc(x, y, 2.2, 0.0, TAU);
-            return self.context.fill();
+            return if outcome == Outcome::Held {
+                self.context.stroke()
+            } else {
+                self.context.fill()
+            };
         }
         for stroke in strokes {
             self.context.move_to(x + stroke[0].0, y + stroke[0].1);

@@ -1,13 +1,9 @@
 //! Ids that are secrets leave the worker only in an export of the decisions.
 
-#![allow(clippy::unwrap_used)]
+use tokenweir_web_model::protocol::{ExportFormat, TuneQuery};
+use tokenweir_web_model::work::View;
 
-use tokenweir_web_model::protocol::{
-    ExportFormat, Filter, LevelsQuery, Pick, Request, Response, RowsQuery, TimelineQuery,
-};
-use tokenweir_web_model::span::Span;
-use tokenweir_web_model::work::{LogOptions, View};
-use tokenweir_web_session::Session;
+use super::*;
 
 const KEY: &str = "sk_live_0123456789";
 
@@ -20,13 +16,9 @@ fn replayed() -> (Session, Response) {
     };
     let rows = format!("0,{KEY},{KEY}_t,/a?key={KEY}\n").repeat(3);
     let log = format!("timestampMs,apiKey,token,path\n0,{KEY}_b,t,/\n{rows}soon,{KEY},t,/\n");
-    let mut session = Session::default();
-    session.configure(&policy(2), "", Some(&policy(5)));
-    let options = LogOptions { skip_bad_rows: true, ..LogOptions::default() };
-    let mut loading =
-        session.start_loading(&options, vec![("log".into(), log.as_bytes())]).unwrap();
-    while loading.step().unwrap() {}
-    session.finish_loading(loading).unwrap();
+    let setting = Setting { pinned: Some((policy(5), String::new())), ..setting(&policy(2)) };
+    let mut session =
+        opened(setting, &log, &LogOptions { skip_bad_rows: true, ..LogOptions::default() });
     let summary = session.replay();
     (session, summary)
 }
@@ -54,14 +46,14 @@ fn no_answer_has_a_whole_id_and_the_export_has() {
         Request::Levels(LevelsQuery { client: None, visible, columns }),
         rows_of(""),
         Request::Explain(Pick::Row(3)),
-        Request::Tune,
+        Request::Tune(TuneQuery::default()),
     ];
     for answer in requests.map(|request| session.query(request)).into_iter().chain([summary]) {
         let answer = format!("{answer:?}");
         assert!(answer.contains("sk_l…") && !answer.contains(KEY), "{answer}");
     }
     let mut export = Vec::new();
-    session.export(ExportFormat::Csv, &mut export).unwrap();
+    assert_eq!(session.export(ExportFormat::Csv, &mut export), Response::Exported(Ok(())));
     assert!(String::from_utf8(export).unwrap().contains(&format!("0,{KEY},,/a?key={KEY},")));
 }
 

@@ -3,13 +3,13 @@
 mod blobs;
 
 use std::cell::{Cell, RefCell};
-use std::io::BufWriter;
+use std::io::{BufWriter, Read};
 use std::rc::Rc;
 
-use js_sys::{Array, Date, Promise};
-use tokenweir_web_model::protocol::{ExportFormat, Problem, Progress, Request, Response};
-use tokenweir_web_model::work::{LogOptions, Part};
-use tokenweir_web_session::{MAX_FILE_BYTES, Session, preview, too_large};
+use js_sys::{Array, Date, Promise, Uint8Array};
+use tokenweir_web_model::log::{LogOptions, Part};
+use tokenweir_web_model::protocol::{self, Problem, Progress, Request, Response};
+use tokenweir_web_session::{MAX_FILE_BYTES, Session, preview, too_large, with_edited_start};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{Blob, DedicatedWorkerGlobalScope, MessageEvent};
@@ -19,22 +19,20 @@ use crate::blobs::{BlobReader, BlobWriter, CHUNK_BYTES};
 /// How long reading goes on before it reports progress and looks for a cancellation.
 const TURN_MS: f64 = 80.0;
 
-#[derive(Default)]
 struct Worker {
     session: RefCell<Session>,
     is_cancelled: Cell<bool>,
 }
 
-fn main() {
+/// Answers the page's requests from `session`, for as long as the worker lives.
+pub fn serve(session: Session) {
     std::panic::set_hook(Box::new(|panic| post(&Response::Failed(panic.to_string()), None)));
-    let worker = Rc::new(Worker::default());
+    let worker = Rc::new(Worker { session: session.into(), is_cancelled: Cell::default() });
     let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
         let message: Array = event.data().unchecked_into();
-        match serde_wasm_bindgen::from_value(message.get(0)) {
-            Ok(request) => worker.clone().handle(request, message.get(1).unchecked_into()),
-            Err(error) => {
-                post(&Response::Failed(format!("it was sent a bad request: {error}")), None)
-            }
+        match protocol::decode(&Uint8Array::new(&message.get(0)).to_vec()) {
+            Some(request) => worker.clone().handle(request, message.get(1).unchecked_into()),
+            None => post(&Response::Failed("it was sent a bad request".into()), None),
         }
     });
     scope().set_onmessage(Some(on_message.into_js_value().unchecked_ref()));
@@ -44,20 +42,21 @@ fn main() {
 impl Worker {
     fn handle(self: Rc<Self>, request: Request, blob: Blob) {
         let response = match request {
-            Request::Configure { text, default_plan, pinned } => Response::Configured(
-                self.session.borrow_mut().configure(&text, &default_plan, pinned.as_deref()),
-            ),
-            Request::Open { options, parts } => {
+            Request::Configure(setting) => self.session.borrow_mut().configure(setting),
+            Request::Open { options, parts, edited_start } => {
                 self.is_cancelled.set(false);
                 return spawn_local(async move {
-                    let response = self.open(&options, parts, &blob).await;
+                    let response = self.open(&options, parts, edited_start, &blob).await;
                     post(&response.unwrap_or_else(|problem| Response::Opened(Err(problem))), None);
                 });
             }
             Request::Cancel => return self.is_cancelled.set(true),
             Request::Replay => self.session.borrow_mut().replay(),
             Request::Export(format) => {
-                return post(&Response::Exported(format), self.export(format));
+                let mut file = BlobWriter::default();
+                let out = BufWriter::with_capacity(CHUNK_BYTES, &mut file);
+                let response = self.session.borrow_mut().export(format, out);
+                return post(&response, file.into_blob().ok());
             }
             query => self.session.borrow_mut().query(query),
         };
@@ -68,19 +67,25 @@ impl Worker {
         &self,
         options: &LogOptions,
         parts: Vec<Part>,
+        mut edited_start: Option<String>,
         blob: &Blob,
     ) -> Result<Response, Problem> {
         let bytes_read = Rc::new(Cell::new(0.0));
         let mut start = 0.0;
         let mut files = Vec::new();
         for Part { name, size } in parts {
+            let read = |bytes_read, edited: Option<&str>| {
+                let file = BlobReader::new(blob, start..start + size, bytes_read);
+                let Some(edited) = edited else { return Ok(Box::new(file) as Box<dyn Read>) };
+                with_edited_start(file, edited)
+                    .map_err(|error| Problem::error(format!("cannot read {name}: {error}")))
+            };
+            let edited = edited_start.take();
             if files.is_empty() {
-                post(
-                    &Response::Preview(preview(BlobReader::new(blob, 0.0..size, Rc::default()))),
-                    None,
-                );
+                let first_lines = preview(read(Rc::default(), edited.as_deref())?, options);
+                post(&Response::Preview(first_lines), None);
             }
-            files.push((name, BlobReader::new(blob, start..start + size, bytes_read.clone())));
+            files.push((name.clone(), read(bytes_read.clone(), edited.as_deref())?));
             start += size;
         }
         if blob.size() > MAX_FILE_BYTES as f64 {
@@ -104,15 +109,6 @@ impl Worker {
         self.session.borrow_mut().finish_loading(loading)?;
         Ok(Response::Opened(Ok(())))
     }
-
-    fn export(&self, format: ExportFormat) -> Option<Blob> {
-        let mut file = BlobWriter::default();
-        self.session
-            .borrow()
-            .export(format, BufWriter::with_capacity(CHUNK_BYTES, &mut file))
-            .ok()?;
-        file.into_blob().ok()
-    }
 }
 
 fn scope() -> DedicatedWorkerGlobalScope {
@@ -120,10 +116,8 @@ fn scope() -> DedicatedWorkerGlobalScope {
 }
 
 fn post(response: &Response, file: Option<Blob>) {
-    let message = serde_wasm_bindgen::to_value(response).map_err(JsValue::from);
-    if let Err(error) =
-        message.and_then(|message| scope().post_message(&Array::of2(&message, &file.into())))
-    {
+    let message = Uint8Array::from(&protocol::encode(response)[..]);
+    if let Err(error) = scope().post_message(&Array::of2(&message, &file.into())) {
         // The page hears of an uncaught error, where it would wait for ever for a lost answer.
         wasm_bindgen::throw_val(error);
     }
