@@ -1,23 +1,24 @@
 // Measures the playground beside a plain loop in the same browser, and prints the laps as JSON.
-// usage: page.js PLANS LOG SMALL_LOG ROWS ROUNDS, with the built site named in TOKENWEIR_SITE.
+// usage: page.js CONFIG LOG SMALL_LOG ROWS ROUNDS, with the built site named in TOKENWEIR_SITE.
 
-import { readFileSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import { gzipSync } from "node:zlib";
-import { launchChromium } from "../support/chromium.js";
+import { readFileSync } from "node:fs";
+import { launchChromium } from "../support/browsers.js";
+import { firstLoadBytes } from "../support/first-load.js";
 import { serveFolder } from "../support/serve.js";
 
 /** @typedef {import("playwright-core").Page} Page */
 /** @typedef {{ seconds: number, work: number[] }} Timing The work is the three totals. */
 
-const [plansPath, logPath, smallLogPath, rows, rounds] = process.argv.slice(2);
+const [configPath, logPath, smallLogPath, rows, rounds] = process.argv.slice(2);
 const folder = process.env.TOKENWEIR_SITE ?? "dist";
-const plans = readFileSync(plansPath, "utf8");
+const config = readFileSync(configPath, "utf8");
 const site = await serveFolder(folder);
 const browser = await launchChromium();
+/** @type {string[]} */
+const fetched = [];
 
 /**
- * The peer: reads the chosen file, splits its lines and keeps a `Map` of buckets. It runs in a page.
+ * The peer under a plan file: reads the chosen file, splits its lines and keeps a `Map` of buckets. It runs in a page.
  * @param {number} capacity
  * @returns {Promise<Timing>}
  */
@@ -41,12 +42,41 @@ async function plainLoop(capacity) {
   return { seconds: (performance.now() - start) / 1000, work: totals };
 }
 
+/**
+ * The peer under the real policy: an access log, a map of routes and three buckets for each request.
+ * @param {number} capacity
+ * @returns {Promise<Timing>}
+ */
+async function plainLoopWithRoutes(capacity) {
+  const start = performance.now();
+  const text = (await document.querySelector("input")?.files?.[0].text()) ?? "";
+  const routes = new Map(Array.from({ length: 200 }, (_, n) => [`/v1/service-${String(n).padStart(3, "0")}/items`, n]));
+  const rules = [[capacity, 5], [100, 50], [200, 100]].map(([size, refill]) => ({ full: size * 1000, refill, buckets: new Map() }));
+  const totals = [0, 0, 0];
+  for (const line of text.split("\n").slice(0, -1)) {
+    const [, address, client, day, time, path] = /^(\S+) \S+ (\S+) \[([^:]+):([^\]]+)\] "\S+ (\S+)/.exec(line) ?? [];
+    const now = Date.parse(`${day} ${time}`);
+    const keys = [`${client} ${routes.get(path.slice(0, path.lastIndexOf("/")))}`, client, address];
+    const met = rules.map(({ full, refill, buckets }, index) => {
+      let bucket = buckets.get(keys[index]);
+      if (bucket === undefined) buckets.set(keys[index], (bucket = { level: full, clock: now }));
+      bucket.level = Math.min(full, bucket.level + (now - bucket.clock) * refill);
+      bucket.clock = now;
+      return bucket;
+    });
+    const passes = met.every((bucket) => bucket.level >= 1000);
+    if (passes) for (const bucket of met) bucket.level -= 1000;
+    totals[passes ? 0 : 1] += 1;
+  }
+  return { seconds: (performance.now() - start) / 1000, work: totals };
+}
+
 /** @param {number} capacity */
 async function timePeer(capacity) {
   const page = await browser.newPage();
   await page.setContent("<input type=file>");
   await page.locator("input").setInputFiles(logPath);
-  const timing = await page.evaluate(plainLoop, capacity);
+  const timing = await page.evaluate(config.startsWith("{") ? plainLoopWithRoutes : plainLoop, capacity);
   await page.close();
   return timing;
 }
@@ -76,11 +106,12 @@ async function timeTotals(page, cause, act) {
   return watch.evaluate(({ timing }) => timing);
 }
 
-/** Opens the page on the plans, and waits for it to come to rest. */
+/** Opens the page on the config, and waits for it to come to rest. */
 async function openPage() {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+  page.context().on("request", (request) => fetched.push(request.url()));
   await page.goto(site.url);
-  await page.getByLabel("Config").fill(plans);
+  await page.getByLabel("Config").fill(config);
   await page.waitForTimeout(1000);
   return page;
 }
@@ -96,7 +127,7 @@ async function timeOpening(page, path) {
 }
 
 /**
- * Types over the 1 of the plan's `capacity=10`.
+ * Types over the 1 of the capacity that is 10.
  * @param {Page} page
  */
 async function timeEdit(page) {
@@ -104,7 +135,7 @@ async function timeEdit(page) {
     const editor = /** @type {HTMLTextAreaElement} */ (element);
     editor.focus();
     editor.setSelectionRange(at, at + 1);
-  }, plans.indexOf("=10") + 1);
+  }, config.search(/(?<=capacity\W+)10\b/));
   return timeTotals(page, "input", () => page.keyboard.type("2"));
 }
 
@@ -163,7 +194,6 @@ async function round() {
 
 const results = [];
 while (results.length < Number(rounds)) results.push(await round());
-const sizes = readdirSync(folder).map((name) => gzipSync(readFileSync(join(folder, name))).length);
-console.log(JSON.stringify({ rounds: results, firstLoadBytes: sizes.reduce((sum, size) => sum + size) }));
+console.log(JSON.stringify({ rounds: results, firstLoadBytes: firstLoadBytes(folder, fetched) }));
 await browser.close();
 site.close();

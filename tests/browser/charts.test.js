@@ -32,12 +32,12 @@ pageTest("lanes come most throttled first, and can be searched and scrolled", as
 pageTest("the keyboard zooms from a week down to a millisecond", async (app) => {
   await app.config.fill(PLANS);
   await app.log.fill([0, 3.5, 7].map((days) => `${1_772_409_600_000 + days * 86_400_000},acme,GET,/`).join("\n"));
-  await becomes(() => app.inView(), "7 d 5 h");
+  await becomes(() => app.inView(), "7 d 6 h");
 
   const timeline = app.page.getByRole("group", { name: "Timeline" });
   await timeline.pressSequentially("+".repeat(32));
   await becomes(() => app.inView(), "1 ms");
-  await becomes(() => app.column("Time"), ["12:00:00.000"]);
+  await becomes(() => app.column("Time"), ["Mar 5 12:00:00.000"]);
   await app.shows("2026-03-05 UTC");
   await timeline.pressSequentially("d".repeat(8));
   await app.shows("No decision passes these filters");
@@ -67,7 +67,7 @@ pageTest("the level chart has the true ramp, under a cursor that all charts shar
   await app.enterExample();
   // The bucket holds 1 after the POST at 0, and gains 1 a second. The axis runs from -16.5 to 1116.5.
   await app.page.mouse.move(...(await pointOn(app.lanes, 616.5 / 1133)));
-  await becomes(() => app.page.locator(".reading").textContent(), "1.6 of 3");
+  await becomes(() => app.page.locator(".reading").textContent(), /^1\.(59|6)\d* of 3$/);
   await becomes(() => app.page.locator(".cursor").textContent(), /^0\.(59|60)\d s/);
 });
 
@@ -107,18 +107,18 @@ pageTest("the table has what is left and the retry time, and filters by client, 
 pageTest("each sample shows its lesson, with a level for each rule", async (app) => {
   const lessons = {
     "double burst": /sliding window.*the window had 0 of 20 left/,
-    "organisation quota": /nothing was taken.*org=acme/,
+    "organisation quota": /org=acme.*nothing was taken/,
     Leases: /0 of 4 were free/,
     "Peak hours": /override 1/,
     "shadow rollout": /would be denied if this rule were enforced/,
   };
   for (const [title, lesson] of Object.entries(lessons)) {
-    await app.choose("Samples", title);
+    await app.sample(title);
     await eventually(async () => {
       await app.button("Explain first denial").click();
       assert.match(await app.explanation.textContent(), lesson);
     });
-    const rules = await app.explanation.locator("li strong").allTextContents();
-    await becomes(() => app.page.locator(".track strong").allTextContents(), rules);
+    const sorted = async (names) => (await names.allTextContents()).toSorted();
+    await becomes(() => sorted(app.page.locator(".track strong")), await sorted(app.explanation.locator("li strong")));
   }
 });

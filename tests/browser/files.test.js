@@ -1,9 +1,8 @@
 import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { LOG, PLANS, becomes, eventually, file, pageTest, tokenweir } from "./playground.js";
+import { LOG, PLANS, becomes, eventually, file, lines, pageTest, tokenweir } from "./playground.js";
 
-const lines = (count, line) => Array.from({ length: count }, (_, n) => `${line(n)}\n`).join("");
 const second = (n) => String(Math.floor(n / 3)).padStart(2, "0");
 const user = (n) => ["acme", "acme", "globex", "acme", "stranger"][n % 5];
 
@@ -18,13 +17,17 @@ const LOGS = {
   "utf16.csv": Buffer.from(`\uFEFF${lines(26, (n) => `${n * 200},${user(n)},POST,/a`)}`, "utf16le"),
 };
 
+/** Gigabytes of comments, which unpack from little and would take minutes. */
+const ENDLESS = Buffer.concat([gzipSync("0,first,GET,/\n"), ...Array(500).fill(gzipSync(`# ${"-".repeat(60)}\n`.repeat(500_000)))]);
+
 async function agreesWithCommandLine(app, ...args) {
   const config = file("config", await app.config.inputValue());
   const report = JSON.parse(tokenweir("replay", config, ...args, "--format", "json"));
   await app.hasTotals(report.allowed, report.rateLimited, report.unknownClient);
   const notices = () => app.page.locator(".notice").allTextContents();
   await eventually(async () => {
-    for (const { message } of report.notices) assert.ok((await notices()).includes(message), message);
+    // What follows a colon may name a flag, where the page names its own control.
+    for (const { message } of report.notices) assert.ok((await notices()).some((it) => it.startsWith(message.split(/[:`]/)[0])), message);
   });
 }
 
@@ -46,12 +49,11 @@ pageTest("several files, and the reading options, do what the flags do", async (
   ];
   await app.config.fill(PLANS);
   await app.openLog(paths);
-  await app.page.getByText("Reading options").click();
-  await app.page.getByLabel("--column").fill("time=at, client=key");
-  await app.page.getByLabel("--time-unit").selectOption("s");
-  await app.page.getByLabel("--sort").check();
+  await app.chooseColumns({ time: "at", client: "key" });
+  await app.setOption("Reading options", "Unit of times", "s");
+  await app.setOption("Reading options", "Sort by time", true);
   await app.shows("late.csv:3");
-  await app.page.getByLabel("--skip-bad-rows").check();
+  await app.button("Skip such rows").click();
   await app.page.getByLabel("Default plan").selectOption("pro");
 
   const flags = "--column time=at --column client=key --time-unit s --sort --skip-bad-rows --default-plan pro";
@@ -61,26 +63,18 @@ pageTest("several files, and the reading options, do what the flags do", async (
 });
 
 pageTest("a file is read again when the config begins to use another attribute", async (app) => {
-  const policy = (key) => `{ "rules": { "r": { "kind": "fixedWindow", "limit": 1, "window": "1h", "key": ["${key}"] } }, "resources": { "all": { "rules": ["r"] } } }`;
-  await app.config.fill(policy("client"));
+  const keyedBy = (key) => `{ "rules": { "r": { "kind": "fixedWindow", "limit": 1, "window": "1h", "key": ["${key}"] } }, "resources": { "all": { "rules": ["r"] } } }`;
+  await app.config.fill(keyedBy("client"));
   await app.openLog(file("teams.jsonl.gz", gzipSync(lines(6, (n) => JSON.stringify({ timestampMs: n, client: "a", team: `t${n % 4}` })))));
   await app.hasTotals(1, 5, 0);
-  await app.config.fill(policy("team"));
+  await app.config.fill(keyedBy("team"));
   await app.hasTotals(4, 2, 0);
 });
 
 pageTest("a log is dropped on the page, and a config on its editor", async (app) => {
-  const drop = async (target, text) => {
-    const dataTransfer = await app.page.evaluateHandle((content) => {
-      const data = new DataTransfer();
-      data.items.add(new File([content], "dropped"));
-      return data;
-    }, text);
-    await target.dispatchEvent("drop", { dataTransfer });
-  };
-  await drop(app.status, LOG);
+  await app.drop({ requests: LOG });
   await app.shows("Put them on starter");
-  await drop(app.config, PLANS);
+  await app.drop({ plans: PLANS }, app.config);
   await app.hasTotals(3, 1, 1);
   assert.deepEqual([await app.config.inputValue(), await app.log.inputValue()], [PLANS, LOG]);
 });
@@ -107,9 +101,7 @@ pageTest("a huge paste is previewed like a file", async (app) => {
 
 pageTest("a long read shows a preview and its progress, and can be cancelled", async (app) => {
   await app.enterExample();
-  // Gigabytes of comments, which unpack from little and would take minutes.
-  const member = gzipSync(`# ${"-".repeat(60)}\n`.repeat(500_000));
-  await app.openLog(file("endless.gz", Buffer.concat([gzipSync("0,first,GET,/\n"), ...Array(500).fill(member)])));
+  await app.openLog(file("endless.gz", ENDLESS));
 
   await becomes(() => app.log.inputValue(), /^0,first,GET,\/\n# -/);
   await eventually(async () => assert.ok((await app.page.getByRole("progressbar").evaluate((bar) => bar.value)) > 0));
@@ -119,16 +111,17 @@ pageTest("a long read shows a preview and its progress, and can be cancelled", a
   await app.hasTotals(4, 1, 0);
 });
 
-pageTest("cancelling the read of a saved file leaves a way back", async (app) => {
+pageTest("cancelling the read of a saved file keeps it", async (app) => {
+  await app.config.fill(PLANS);
   await app.openLog(file("saved.gz", LOGS["requests.csv.gz"]));
-  await becomes(() => app.page.evaluate(async () => (await (await caches.open("tokenweir.files.v1")).keys()).length), 1);
+  await app.hasKeptFiles(1);
   let startWorker;
   const cancelled = new Promise((resolve) => (startWorker = resolve));
   await app.page.context().route("**/worker_bg.wasm", (route) => cancelled.then(() => route.continue()));
   await app.page.reload();
   await app.button("Cancel").click();
   startWorker();
-  await app.choose("Earlier work", "saved.gz");
+  await app.button("Read again").click();
   await becomes(() => app.log.inputValue(), /^0,acme,POST/);
 });
 
@@ -164,6 +157,83 @@ pageTest("one denial in a million rows is visible, and the newest edit wins", as
   assert.ok((await app.rows()).length < 30, "only the rows on screen exist");
 
   for (const capacity of [1, 2, 1, 2, 1, 4]) await app.config.fill(PLANS.replace("capacity=3", `capacity=${capacity}`));
-  await app.page.locator("[role=status][aria-busy=false]").waitFor();
+  await app.isAtRest();
   assert.equal(await app.status.textContent(), "1000000 allowed, 0 rate-limited, 0 unknown");
+});
+
+pageTest("a file is taken for what it is, wherever it is dropped", async (app) => {
+  await app.drop({ "access.csv": LOG, "limits.conf": PLANS });
+  await app.hasTotals(3, 1, 1);
+  await app.drop({ "other.csv": "0,acme,GET,/\n1,acme,GET,/\n" }, app.config);
+  await app.shows("That is a log, so the config stays");
+  await app.hasTotals(2, 0, 0);
+  assert.equal(await app.config.inputValue(), PLANS);
+
+  await app.openLog(file("book.xlsx", Buffer.from("PK\x03\x04\x14\x00\x06\x00[Content_Types].xml\x00\x00xl/workbook.xml", "latin1")));
+  await app.shows(/save .*CSV/i);
+  assert.equal(await app.log.inputValue(), "");
+});
+
+pageTest("a mended line of a preview is read with the rest of its file", async (app) => {
+  const rows = lines(30_000, (n) => `${n === 4 ? "soon" : 1_772_409_600_000 + n * 1000},globex,GET,/v1/items`);
+  await app.config.fill(PLANS);
+  await app.openLog(file("long.csv", `timestampMs,clientId,method,path\n${rows}`));
+  await app.button("error at line 6").click();
+  await app.page.keyboard.insertText("1772409604000");
+  await app.hasTotals(30_000, 0, 0);
+  await becomes(() => app.subject.textContent(), /long\.csv, edited/);
+  await app.log.press("Control+z");
+  await app.shows("error at line 6");
+  await app.shows("Stale");
+});
+
+pageTest("an error past the preview gives its line, and offers to skip such rows", async (app) => {
+  await app.config.fill(PLANS);
+  await app.openLog(file("deep.csv", lines(30_000, (n) => `${n * 1000},globex,${n === 20_000 ? "FETCH" : "GET"},/v1/items`)));
+  await app.shows(/line 20001, past the preview.*FETCH/);
+  await app.button("Skip such rows").click();
+  await app.hasTotals(29_999, 0, 0);
+});
+
+pageTest("a column that is not found is chosen from a preview, whatever its name", async (app) => {
+  await app.enterExample();
+  await app.log.fill(`time,client,"Action, raw"\n${lines(5, (n) => `2026-03-02T10:00:00.00${n}Z,acme,POST`)}`);
+  await app.button("Choose the columns").click();
+  await app.shows("Stale");
+  assert.doesNotMatch(await app.page.locator(".problems").last().textContent(), /--|`|\|/);
+  await becomes(() => app.page.getByRole("group", { name: "The first rows" }).locator("th").allInnerTexts(), ["time", "client", "Action, raw"]);
+  await app.chooseColumns({ method: "Action, raw" });
+  await app.hasTotals(1, 4, 0);
+});
+
+pageTest("the options of one file are not those of the next", async (app) => {
+  await app.config.fill(PLANS);
+  await app.openLog(file("german.csv", "time,client,method\n03/02/2026 10:00:00,acme,GET\n"));
+  await app.setOption("Reading options", "Date order", "dmy");
+  await app.shows("2026-02-03");
+  await becomes(() => app.subject.textContent(), /german\.csv.*dmy/);
+  await app.openLog(file("american.csv", "time,client,method\n03/02/2026 10:00:00,acme,GET\n03/13/2026 10:00:00,acme,GET\n"));
+  await app.shows("It is read afresh");
+  await app.hasTotals(2, 0, 0);
+  await app.shows("2026-03-02");
+});
+
+pageTest("dates in a column of their own are read, and a typo in a first row is an error", async (app) => {
+  await app.enter(PLANS, "Date,Time,User,Method\n2026-03-02,10:00:00,acme,POST\n2026-03-02,10:00:00,acme,POST\n", 1, 1, 0);
+  await app.log.fill("0,acme,GTE,/a\n1,acme,GET,/a\n2,acme,GET,/a\n");
+  await app.shows(/error at line 1:8.*GTE/);
+});
+
+pageTest("cancelling gives typed text back, and can itself be undone", async (app) => {
+  const typed = "0,acme,GET,/\n1,acme,GTE,/\n";
+  await app.config.fill(PLANS);
+  await app.log.fill(typed);
+  await app.openLog(file("endless.gz", ENDLESS));
+  await app.shows("Stale");
+  await app.button("Cancel").click();
+  await becomes(() => app.log.inputValue(), typed);
+
+  await app.button("Undo").click();
+  await app.page.getByRole("progressbar").waitFor();
+  await app.shows("endless.gz");
 });

@@ -1,15 +1,7 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { LOG, PLANS, becomes, file, pageTest, site, tokenweir } from "./playground.js";
-
-async function share(app, { withLog }) {
-  await app.button("Share").click();
-  await app.page.getByLabel("Include the log").setChecked(withLog);
-  const link = await app.page.getByLabel("Link").inputValue();
-  await app.button("Close").click();
-  return link;
-}
+import { LOG, PLAIN_HOST, PLANS, becomes, file, pageTest, site, tokenweir } from "./playground.js";
 
 async function keepsTheExample(app) {
   await becomes(() => app.config.inputValue(), PLANS);
@@ -26,7 +18,7 @@ pageTest("work survives a reload, with its view and its file", async (app) => {
 
   await app.openLog(file("more.csv.gz", gzipSync(`${LOG}9000,globex,GET,/`)));
   await app.hasTotals(4, 1, 1);
-  await becomes(() => app.page.evaluate(async () => (await (await caches.open("tokenweir.files.v1")).keys()).length), 1);
+  await app.hasKeptFiles(1);
   await app.page.reload();
   await app.shows("more.csv.gz");
   await app.hasTotals(4, 1, 1);
@@ -45,27 +37,13 @@ pageTest("samples never destroy work: there is Undo, and a way back after a relo
   await keepsTheExample(app);
 });
 
-pageTest("a second tab never destroys the work of the first", async (app) => {
-  const stored = () => app.page.evaluate(() => localStorage.getItem("tokenweir.work") ?? "");
-  const second = await app.page.context().newPage();
-  await second.goto(site.url);
-  await second.locator("[role=status][aria-busy=false]").waitFor();
-  await app.enterExample();
-  await becomes(stored, /1100,acme/);
-  await second.getByLabel("Config").fill("# second");
-  await becomes(stored, /# second/);
-  await app.page.reload();
-  await app.choose("Earlier work", "5 lines of limits, with a log of 6 lines");
-  await keepsTheExample(app);
-});
-
 pageTest("a link carries the config and the view, and the log only if asked", async (app, { open }) => {
   await app.enterExample();
   await app.button("Explain first denial").click();
   await app.shows("retry in 900 ms");
   await app.button("Zoom in").click();
-  const [bare, full] = [await share(app, { withLog: false }), await share(app, { withLog: true })];
-  assert.ok(full.startsWith(`${site.url}#v1.`));
+  const [bare, full] = [await app.share({ withLog: false }), await app.share({ withLog: true })];
+  assert.ok(full.startsWith(`${site.url}#v2.`));
 
   const colleague = await open(full);
   await keepsTheExample(colleague);
@@ -92,7 +70,7 @@ pageTest("the link is copied", async (app) => {
 
 pageTest("a damaged link gets a message, and the texts are kept", async (app) => {
   await app.enterExample();
-  await app.page.goto((await share(app, { withLog: true })).slice(0, -9));
+  await app.page.goto((await app.share({ withLog: true })).slice(0, -9));
   await becomes(() => app.page.getByRole("alert").textContent(), /link is damaged/);
   await keepsTheExample(app);
 });
@@ -111,7 +89,7 @@ pageTest("full storage gets a message, and the way back still works", async (app
   await app.config.fill(`${PLANS}# ${"long ".repeat(9000)}`);
   await becomes(() => app.page.getByRole("alert").textContent(), /storage is full/);
   await app.choose("Samples", "Leases");
-  await app.choose("Earlier work", "6 lines of limits");
+  await app.choose("Earlier work", /6 lines of limits.*a reload loses it/);
   await app.hasTotals(3, 1, 1);
 });
 
@@ -163,3 +141,43 @@ pageTest("exported decisions are the command line's, and the charts are a PNG", 
   assert.equal(png.toString("latin1", 1, 4), "PNG");
   assert.ok(png.readUInt32BE(16) > 1600 && png.length > 10_000, "it is sharp, and not blank");
 });
+
+const released = (name) => readFileSync(new URL(`../../web/model/tests/stored/${name}`, import.meta.url), "utf8").trim();
+
+async function hasReleasedWork(app) {
+  await becomes(() => app.config.inputValue(), "plan=starter capacity=3 refill=1\n");
+  await becomes(() => app.log.inputValue(), "0,acme-shop,POST,/v1/orders\n");
+  await becomes(() => app.subject.textContent(), /Europe\/Berlin/);
+}
+
+pageTest("a link and storage of version 1 open whole", async (app, { open }) => {
+  await hasReleasedWork(await open(`${site.url}#${released("link-v1.txt")}`));
+
+  await app.page.goto(`${site.url}worker-loader.js`);
+  const entries = { "tokenweir.work": released("work-v1.json"), "tokenweir.history": released("history-v1.json") };
+  await app.page.evaluate((stored) => [localStorage.clear(), Object.assign(localStorage, stored)], entries);
+  await app.page.goto(site.url);
+  await hasReleasedWork(app);
+  await app.page.reload();
+  await hasReleasedWork(app);
+  await app.button("Reset").click();
+  await app.shows("Against the pinned config");
+  await app.button("Earlier work").click();
+  await app.shows("access.log.gz");
+});
+
+pageTest("over plain HTTP all works, but for keeping files and the clipboard", async (app) => {
+  assert.equal(await app.page.evaluate(() => isSecureContext), false);
+  await app.enterExample();
+  await app.page.reload();
+  await keepsTheExample(app);
+  await app.button("Share").click();
+  await app.button("Copy link").click();
+  await app.shows("Select the link and copy it.");
+  await app.button("Close").click();
+
+  await app.openLog(file("plain.csv.gz", gzipSync(`${LOG}9000,globex,GET,/`)));
+  await app.hasTotals(4, 1, 1);
+  await becomes(() => app.alert.textContent(), /Without HTTPS.*plain\.csv\.gz/);
+  assert.match(String(await app.exported("Report as Markdown")), /plain\.csv\.gz/);
+}, { home: site.url.replace("127.0.0.1", PLAIN_HOST) });

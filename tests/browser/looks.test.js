@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import axe from "axe-core";
-import { PLANS, becomes, eventually, pageTest } from "./playground.js";
+import { PLANS, becomes, eventually, pageTest, policy } from "./playground.js";
 
 async function isAccessibleAndFits({ page }, state) {
   const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
@@ -17,17 +17,17 @@ for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 3
     await app.page.getByText("Reading options").click();
     await isAccessibleAndFits(app, "decisions");
 
-    await app.choose("Samples", "A password guesser");
+    await app.sample("A password guesser");
     await app.button("203.0.113.66 for").click();
     await becomes(() => app.page.locator(".levels-bar .name").textContent(), "203.0.113.66");
     await app.button("Explain first denial").click();
     await app.shows("begins a ban");
     await isAccessibleAndFits(app, "a ban");
 
-    await app.choose("Samples", "Crawlers");
-    await becomes(() => app.status.textContent(), /blocked/);
-    await app.button("203.0.113.66").click();
-    await becomes(() => app.page.locator(".levels-bar .name").textContent(), "203.0.113.66");
+    await app.sample("Crawlers");
+    // The last sample has this client too, and its lanes stay until the new ones come.
+    await app.page.locator(".lane", { hasText: /203\.0\.113\.66.*blocked/ }).click();
+    await app.page.locator(".levels-bar", { hasText: /203\.0\.113\.66.*blocked/ }).waitFor();
     await app.button("Explain first denial").click();
     await app.shows("denied before any rule");
     await isAccessibleAndFits(app, "a blocked request");
@@ -46,8 +46,12 @@ for (const [colorScheme, width] of [["light", 1440], ["dark", 1440], ["light", 3
     await app.shows("Stale");
     await isAccessibleAndFits(app, "tuning and errors");
 
-    await app.button("Share").click();
-    await isAccessibleAndFits(app, "the dialog");
+    await app.button("Inspect").click();
+    await app.shows("Who stands apart");
+    await isAccessibleAndFits(app, "an inspection");
+
+    await app.button("Columns…").click();
+    await isAccessibleAndFits(app, "the columns");
   }, { colorScheme, viewport: { width, height: 900 } });
 }
 
@@ -77,3 +81,35 @@ pageTest("the keyboard alone finds a client and a decision, and moves between th
   await press("ArrowRight", "Tab", "ArrowRight");
   await becomes(() => app.config.inputValue(), /capacity=4/);
 });
+
+/** Whether all of an element is in the window, with nothing over it and none of its text cut off. It runs in the page. */
+function isWholeInView(element) {
+  const { left, right, top, bottom } = element.getBoundingClientRect();
+  const isOnTop = (y) => element.contains(document.elementFromPoint((left + right) / 2, y));
+  return right - left > 0 && isOnTop(top + 2) && isOnTop(bottom - 2) && element.scrollWidth <= element.clientWidth + 1;
+}
+
+for (const [width, height] of [[1280, 720], [1366, 650], [390, 844]]) {
+  pageTest(`a window of ${width} by ${height} shows the denying rule, whole ids and every option`, async (app) => {
+    const isWhole = (part) => becomes(() => part.evaluate(isWholeInView), true);
+    await app.sample("A shared organisation quota");
+    await app.button("Explain first denial").click();
+    await isWhole(app.explanation.locator("li.rate-limited p").last());
+
+    const id = "198.18.100.123";
+    await app.enter(policy({ "per-address": { kind: "fixedWindow", limit: 1, window: "1s" } }), `0,${id},GET,/\n1,${id},GET,/\n`, 1, 1, 0);
+    await app.button("Dismiss").click();
+    const parts = [app.page.locator(".lane .name"), app.table.getByText(id), ...(width > 390 ? [app.table.getByText("per-address")] : [])];
+    for (const part of parts.map((it) => it.last())) {
+      await part.scrollIntoViewIfNeeded();
+      await isWhole(part);
+    }
+    for (const fold of await app.page.locator("details").all()) {
+      await fold.locator("summary").click();
+      for (const control of await fold.locator("input, select, button").all()) {
+        await control.focus();
+        await isWhole(control);
+      }
+    }
+  }, { viewport: { width, height } });
+}

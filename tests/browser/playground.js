@@ -1,4 +1,4 @@
-// What the browser tests share: one Chromium for a file, and the page as a user sees it.
+// What the browser tests share: one browser for a file, and the page as a user sees it.
 
 import assert from "node:assert/strict";
 import { execFileSync } from "node:child_process";
@@ -8,18 +8,22 @@ import { join } from "node:path";
 import { after, test } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
-import { launchChromium } from "../support/chromium.js";
+import { launchChromium, launchFirefox } from "../support/browsers.js";
 import { serveFolder } from "../support/serve.js";
 
 /** Long enough for a machine that is busy with other things. No test waits this long to pass. */
 const PATIENCE_MS = Number(process.env.TOKENWEIR_PATIENCE_MS ?? 60_000);
 
 const root = fileURLToPath(new URL("../..", import.meta.url));
-export const site = await serveFolder(process.env.TOKENWEIR_SITE ?? join(root, "dist"), "/tools/playground/");
-const browser = await launchChromium();
+export const siteFolder = process.env.TOKENWEIR_SITE ?? join(root, "dist");
+export const site = await serveFolder(siteFolder, "/tools/playground/");
+/** A name under which the site is no secure context. Chromium takes it to loopback. */
+export const PLAIN_HOST = "playground.test";
+const launchers = { chromium: () => launchChromium([`--host-resolver-rules=MAP ${PLAIN_HOST} 127.0.0.1`]), firefox: launchFirefox };
+const browsers = {};
 const scratch = mkdtempSync(join(tmpdir(), "tokenweir-"));
 after(async () => {
-  await browser.close();
+  for (const browser of Object.values(browsers)) await (await browser).close();
   site.close();
   rmSync(scratch, { recursive: true });
 });
@@ -39,6 +43,14 @@ export const LOG = `timestampMs,clientId,method,path
 800,stranger,GET,/v1/items
 1100,acme,PUT,/v1/orders/7
 `;
+
+export const lines = (count, line) => Array.from({ length: count }, (_, n) => `${line(n)}\n`).join("");
+
+/** A policy whose one resource has all of these rules, and any `more` fields. */
+export const policy = (rules, more = {}) => JSON.stringify({ rules, resources: { all: { ...more, rules: Object.keys(rules) } } }, null, 1);
+
+/** A gateway log of one client's GETs at these times. */
+export const requestsAt = (...times) => times.map((time) => `${time},acme,GET,/\n`).join("");
 
 /** Retries `check` until it stops throwing. */
 export async function eventually(check) {
@@ -79,6 +91,8 @@ class Playground {
     this.status = page.getByRole("status");
     this.table = page.getByRole("grid", { name: "Decisions" });
     this.explanation = page.getByRole("region", { name: "Explanation" });
+    this.subject = page.locator(".subject p");
+    this.alert = page.getByRole("alert").last();
     this.lanes = page.getByRole("img", { name: "Decisions of each client" });
   }
 
@@ -99,16 +113,93 @@ class Playground {
     return this.page.getByLabel("Open log").setInputFiles(paths);
   }
 
+  /** Drops files, by name and content, on a part of the page. */
+  async drop(files, target = this.status) {
+    const dataTransfer = await this.page.evaluateHandle((entries) => {
+      const data = new DataTransfer();
+      for (const [name, content] of entries) data.items.add(new File([content], name));
+      return data;
+    }, Object.entries(files));
+    await target.dispatchEvent("drop", { dataTransfer });
+  }
+
+  async enter(config, log, ...totals) {
+    await this.config.fill(config);
+    await this.log.fill(log);
+    await this.hasTotals(...totals);
+  }
+
   /** Enters `PLANS` and `LOG`, and waits for their result. */
   async enterExample() {
-    await this.config.fill(PLANS);
-    await this.log.fill(LOG);
-    await this.hasTotals(3, 1, 1);
+    await this.enter(PLANS, LOG, 3, 1, 1);
     await becomes(() => this.column("Client"), ["acme", "acme", "globex", "stranger", "acme"]);
   }
 
   hasTotals(allowed, rateLimited, unknown) {
     return becomes(() => this.status.textContent(), `${allowed} allowed, ${rateLimited} rate-limited, ${unknown} unknown`);
+  }
+
+  /** Sets a control under "Reading options" or "Replay options". */
+  async setOption(fold, label, value) {
+    const control = this.page.getByLabel(label, { exact: true });
+    if (!(await control.isVisible())) await this.page.locator("summary", { hasText: fold }).click();
+    if (value === true) return control.check();
+    if (await control.evaluate((it) => it.matches("select"))) return control.selectOption(value);
+    await control.fill(value);
+    return control.press("Enter");
+  }
+
+  /** Chooses columns, by attribute, in their dialog, which is opened if it is not yet. */
+  async chooseColumns(columns) {
+    if (!(await this.button("Done").isVisible())) {
+      if (!(await this.button("Columns…").isVisible())) await this.page.locator("summary", { hasText: "Reading options" }).click();
+      await this.button("Columns…").click();
+    }
+    for (const [attribute, label] of Object.entries(columns)) {
+      await this.page.getByLabel(`Column for ${attribute}`, { exact: true }).selectOption({ label });
+    }
+    await this.button("Done").click();
+  }
+
+  async share({ withLog }) {
+    await this.button("Share").click();
+    await this.page.getByLabel("Include the log").setChecked(withLog);
+    const link = await this.page.getByLabel("Link").inputValue();
+    await this.button("Close").click();
+    return link;
+  }
+
+  /** Opens a sample, and waits until its result has taken the place of the last. */
+  async sample(title) {
+    await this.choose("Samples", title);
+    await this.subject.getByText(title).waitFor();
+    await this.isAtRest();
+  }
+
+  isAtRest() {
+    return this.page.locator("[role=status][aria-busy=false]").waitFor();
+  }
+
+  async newTab() {
+    const tab = new Playground(await this.page.context().newPage());
+    await tab.page.goto(site.url);
+    await tab.isAtRest();
+    return tab;
+  }
+
+  /** Waits until this many files have been copied to storage. */
+  hasKeptFiles(count) {
+    return becomes(() => this.page.evaluate(async () => (await (await caches.open("tokenweir.files.v1")).keys()).length), count);
+  }
+
+  /** Waits until the pointer at a fraction of a level chart's width gets this reading. */
+  reads(rule, fraction, expected) {
+    const track = this.page.locator(".track", { hasText: rule }).first();
+    return becomes(async () => {
+      const chart = track.getByRole("img");
+      await chart.hover({ position: { x: (await chart.boundingBox()).width * fraction, y: 30 } });
+      return track.locator(".reading").textContent();
+    }, expected);
   }
 
   shows(text) {
@@ -149,10 +240,13 @@ class Playground {
     }, colour);
   }
 
+  async download(item) {
+    return (await Promise.all([this.page.waitForEvent("download"), this.choose("Export", item)]))[0];
+  }
+
   /** Exports something, and returns the file's bytes. */
   async exported(item) {
-    const [download] = await Promise.all([this.page.waitForEvent("download"), this.choose("Export", item)]);
-    return readFileSync(await download.path());
+    return readFileSync(await (await this.download(item)).path());
   }
 }
 
@@ -166,21 +260,23 @@ function dropLongTimers() {
  * Declares a test on a page with empty storage. It fails too if the page throws, or asks for
  * anything outside its own folder. `prepare` gets the browser's context before the page loads.
  */
-export function pageTest(name, run, { prepare, ...options } = {}) {
+export function pageTest(name, run, { prepare, browser: kind = "chromium", home = site.url, ...options } = {}) {
   test(name, async (t) => {
     const faults = [];
-    const open = async (url = site.url) => {
+    const browser = await (browsers[kind] ??= launchers[kind]());
+    const open = async (url = home) => {
       const context = await browser.newContext({ viewport: { width: 1440, height: 900 }, ...options });
       t.after(() => context.close());
       context.setDefaultTimeout(PATIENCE_MS);
-      context.on("request", (request) => [site.url, "blob:"].some((start) => request.url().startsWith(start)) || faults.push(request.url()));
+      context.on("request", (request) => [home, "blob:"].some((start) => request.url().startsWith(start)) || faults.push(request.url()));
       await context.addInitScript(dropLongTimers);
       await prepare?.(context);
       const page = await context.newPage();
       page.on("pageerror", (error) => faults.push(error.message));
       await page.goto(url);
-      await page.locator("[role=status][aria-busy=false]").waitFor();
-      return new Playground(page);
+      const app = new Playground(page);
+      await app.isAtRest();
+      return app;
     };
     await run(await open(), { open, faults });
     assert.deepEqual(faults, []);

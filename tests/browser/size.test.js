@@ -1,13 +1,11 @@
 import assert from "node:assert/strict";
-import { readFileSync, readdirSync } from "node:fs";
-import { join } from "node:path";
-import { test } from "node:test";
-import { fileURLToPath } from "node:url";
-import { gzipSync } from "node:zlib";
+import { firstLoadBytes } from "../support/first-load.js";
+import { pageTest, siteFolder } from "./playground.js";
 
-const folder = process.env.TOKENWEIR_SITE ?? fileURLToPath(new URL("../../dist", import.meta.url));
+const fetched = [];
 
-test("the first load is under 1.8 MB, gzipped", () => {
-  const bytes = readdirSync(folder).reduce((sum, name) => sum + gzipSync(readFileSync(join(folder, name))).length, 0);
+pageTest("the first load is under 1.8 MB, gzipped", () => {
+  assert.ok(fetched.some((url) => url.endsWith("worker_bg.wasm")), "the worker's requests are seen");
+  const bytes = firstLoadBytes(siteFolder, fetched);
   assert.ok(bytes < 1_800_000, `it is ${bytes} bytes`);
-});
+}, { prepare: (context) => context.on("request", (request) => fetched.push(request.url())) });

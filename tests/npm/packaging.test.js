@@ -6,7 +6,7 @@ import { after, before, describe, test } from "node:test";
 import { fileURLToPath } from "node:url";
 import { publint } from "publint";
 import { build, createServer } from "vite";
-import { launchChromium } from "../support/chromium.js";
+import { launchChromium } from "../support/browsers.js";
 import { serveFolder } from "../support/serve.js";
 import { PLANS, project, tokenweir } from "./package.js";
 

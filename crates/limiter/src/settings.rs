@@ -6,8 +6,8 @@ use tokenweir_core::{Policy, driver::Time};
 use tokio::sync::Semaphore;
 
 use crate::{
-    Clock, Limiter, Local, Shared, clock::Timeline, issuer::Issuer, memory::Memory, queue::Queue, record::Recorder,
-    runner::Runner, scratch::OpPool, service::BATCH_PLACES, store::Store,
+    Clock, Limiter, Local, Shared, clock::Timeline, issuer::Issuer, memory::Memory, queue::Queue,
+    record::Recorder, runner::Runner, scratch::OpPool, service::BATCH_PLACES, store::Store,
 };
 
 /// What decides when the shared store is not reached, or memory has no room for a new key.

@@ -135,7 +135,8 @@ fn rust(shell: &Shell) -> Result<()> {
 }
 
 fn browser(shell: &Shell) -> Result<()> {
-    node_tests(shell, "browser")?.env("TOKENWEIR_SITE", site::build(shell)?).run()
+    let mut tests = node_tests(shell, "browser")?;
+    tests.env("FIREFOX", tools::firefox(shell)?).env("TOKENWEIR_SITE", site::build(shell)?).run()
 }
 
 fn package(shell: &Shell) -> Result<()> {

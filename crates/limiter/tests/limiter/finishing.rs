@@ -24,7 +24,10 @@ fn racing_finishes_count_once_each() {
     let decisions: Vec<_> = (0..500).map(|_| limiter.check(&from("a")).unwrap().detach()).collect();
     let finish_all = || {
         let outcome = Request::new().attributes(&[("status", "200"), ("used", "7")]);
-        decisions.iter().filter(|it| limiter.finish(it.lease_id().unwrap(), &outcome).unwrap()).count()
+        decisions
+            .iter()
+            .filter(|it| limiter.finish(it.lease_id().unwrap(), &outcome).unwrap())
+            .count()
     };
     let counts = thread::scope(|all| [(); 4].map(|()| all.spawn(finish_all)).map(|it| it.join()));
     assert_eq!(counts.into_iter().flatten().sum::<usize>(), 500);

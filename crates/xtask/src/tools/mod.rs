@@ -10,7 +10,7 @@ use std::fs::{self, File};
 
 use anyhow::{Context, Result, bail};
 
-pub(crate) use self::node::{chromium, node_program, node_project};
+pub(crate) use self::node::{chromium, firefox, node_program, node_project};
 pub(crate) use self::rust::{WASM_TARGET, component, wasm_builder, wasm_toolchain};
 use self::source::Source;
 use self::version::Version;

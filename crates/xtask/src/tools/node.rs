@@ -69,3 +69,20 @@ pub(crate) fn chromium(shell: &Shell) -> Result<PathBuf> {
         )?;
     Ok(playwrights)
 }
+
+/// Returns the path of a Firefox: the one in `FIREFOX`, one that is installed, or a new one.
+pub(crate) fn firefox(shell: &Shell) -> Result<PathBuf> {
+    let installed = || ["firefox-esr", "firefox"].into_iter().find_map(|it| shell.find(it));
+    if let Some(browser) = env::var_os("FIREFOX").map(PathBuf::from).or_else(installed) {
+        return Ok(browser);
+    }
+    let packaged = Tool {
+        programs: &["firefox-esr"],
+        version: Version::Any,
+        sources: &[Source::Apt("firefox-esr")],
+    };
+    packaged
+        .require(shell)
+        .context("cannot install Firefox. Put it on the PATH, or its path in FIREFOX")?;
+    installed().context("Firefox has gone")
+}
