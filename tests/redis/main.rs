@@ -8,6 +8,7 @@ mod connecting;
 mod decisions;
 mod faults;
 mod finishing;
+mod hosted;
 mod keys;
 mod killed_node;
 mod load;
@@ -17,6 +18,7 @@ mod proxy;
 mod racing;
 mod random_cases;
 mod sentinel;
+mod shared_keys;
 mod steps;
 
 use std::time::{Duration, Instant};

@@ -9,6 +9,8 @@ pub fn make_certificates(folder: &Path) {
         "-subj /CN=ca -keyout ca.key -out ca.pem",
         "-subj /CN=leaf -keyout leaf.key -out leaf.pem -CA ca.pem -CAkey ca.key \
          -addext subjectAltName=IP:127.0.0.1 -addext basicConstraints=critical,CA:FALSE",
+        "-subj /CN=named -keyout named.key -out named.pem -CA ca.pem -CAkey ca.key \
+         -addext subjectAltName=DNS:localhost -addext basicConstraints=critical,CA:FALSE",
     ] {
         let arguments = common.split_whitespace().chain(rest.split_whitespace());
         let output = tool("openssl").current_dir(folder).args(arguments).output();

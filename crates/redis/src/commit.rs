@@ -13,6 +13,8 @@ pub(crate) struct Commit {
     pub(crate) ticket: Option<u64>,
     /// Whether it goes to a Cluster node that is still importing the slot.
     pub(crate) asking: bool,
+    /// Whether it only asks what its keys hold.
+    pub(crate) only_reads: bool,
 }
 
 pub(crate) struct Entry {
@@ -33,6 +35,8 @@ pub(crate) enum Outcome {
     Committed,
     /// Nothing is written. This is what each key held, at this time in microseconds.
     Conflict { found: Vec<Found>, at_us: u64 },
+    /// What each key held, if that was a plain value. Only the script can tell what else it was.
+    Read(SmallVec<[Option<Stored>; 1]>),
     /// Nothing is written, and it can be decided and sent again.
     Retry,
     /// As `Retry`, but the slot is half migrated, so there is no hurry.

@@ -32,6 +32,7 @@ mod driver;
 mod error;
 mod key_name;
 mod link;
+mod reading;
 mod script;
 mod settings;
 mod stats;

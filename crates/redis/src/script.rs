@@ -65,6 +65,14 @@ pub(crate) fn invocation(commits: &[Commit], terms: &Terms) -> Cmd {
     command
 }
 
+/// A run at no time that is in bounds, which touches none of its `keys`.
+pub(crate) fn idle_run(keys: &[String]) -> Cmd {
+    let mut packed = Packed(Vec::new());
+    [0, 0].into_iter().for_each(|bound| packed.number(bound));
+    packed.digits(None);
+    redis::cmd("EVAL").arg(SOURCE).arg(keys.len()).arg(keys).arg(packed.0).take()
+}
+
 /// The script's one argument, in the formats of Lua's `struct`.
 struct Packed(Vec<u8>);
 

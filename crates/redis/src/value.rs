@@ -64,6 +64,8 @@ pub(crate) struct Stored {
     /// Whether this node made it. Of any other it knows only the expiry, which stands in for
     /// `fresh_at` and is a little later.
     pub(crate) is_own: bool,
+    /// How many more times this node reads the key first, since others have been writing it.
+    pub(crate) reads_left: u8,
 }
 
 impl Stored {
@@ -86,13 +88,18 @@ impl Stored {
 
     /// `bytes` are those of [`Self::begin`], and then the engine's.
     pub(crate) fn new(bytes: &[u8], fresh_at: u64) -> Self {
-        Self { bytes: bytes.into(), fresh_at, is_own: true }
+        Self { bytes: bytes.into(), fresh_at, is_own: true, reads_left: 0 }
     }
 
     /// `None` if the bytes are not a value of a format that is known.
     pub(crate) fn read(bytes: &[u8], expires_at: u64) -> Option<Self> {
         let is_known = split(bytes).is_some_and(|(_, state)| !state.is_empty());
-        is_known.then(|| Self { bytes: bytes.into(), fresh_at: expires_at, is_own: false })
+        is_known.then(|| Self {
+            bytes: bytes.into(),
+            fresh_at: expires_at,
+            is_own: false,
+            reads_left: 0,
+        })
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

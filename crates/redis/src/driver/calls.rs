@@ -71,8 +71,10 @@ impl Calls {
         let backlog = self.0.iter_mut().find(is_ready)?;
         backlog.calls += 1;
         let (server, count) = (backlog.server.clone(), backlog.fitting_in_a_call());
-        let origins = backlog.origins.drain(..count).collect();
-        let commits: Vec<_> = backlog.commits.drain(..count).collect();
+        let taken = backlog.origins.drain(..count).zip(backlog.commits.drain(..count));
+        // Those of one sort share a command. Reads go last, to be as fresh as they can.
+        let (reads, writes): (Vec<_>, Vec<_>) = taken.partition(|(_, commit)| commit.only_reads);
+        let (origins, commits): (Vec<_>, Vec<_>) = writes.into_iter().chain(reads).unzip();
         Some(async move {
             let outcomes = server.call(&commits).await;
             Reply { server, origins, commits, outcomes }

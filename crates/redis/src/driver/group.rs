@@ -67,6 +67,11 @@ impl Group {
         let is_local = members.first().is_some_and(|work| work.is_local);
         // With two commits in doubt on a key, either might have landed.
         let reads_first = parts.len() > 1 || keys.iter().any(Key::is_in_doubt);
+        // Several requests on a key share the cost of a lost commit, and cannot spare a round trip.
+        let is_worth_reading = |key: &Key| key.reads_left > 0 && key.uses == 1;
+        for part in &mut parts {
+            part.is_to_be_read = part.keys.iter().any(|&key| is_worth_reading(&keys[key]));
+        }
         Self { members, keys, parts, is_local, reads_first, ticket: None }
     }
 
@@ -86,8 +91,11 @@ impl Group {
                 break;
             }
 
-            let is_unread = |&part: &usize| self.parts[part].progress == Progress::Guessed;
-            if self.reads_first && parts.iter().any(is_unread) {
+            let is_unread = |&part: &usize| {
+                let SlotCommit { progress, is_to_be_read, .. } = self.parts[part];
+                progress == Progress::Guessed && (self.reads_first || is_to_be_read)
+            };
+            if parts.iter().any(is_unread) {
                 return parts.into_iter().filter(is_unread).collect();
             }
             let now = parts.iter().filter_map(|&part| self.parts[part].now_ms()).min();
@@ -147,6 +155,7 @@ impl Group {
             decided_at: part.now_ms().unwrap_or(0),
             ticket: self.ticket,
             asking: part.redirection.as_ref().is_some_and(|(_, asking)| *asking),
+            only_reads: part.is_to_be_read,
         };
         Some((&part.route.as_ref()?.server, commit))
     }
@@ -178,10 +187,23 @@ impl Group {
                     let key = &mut self.keys[key];
                     key.is_confirmed |= key.uses > 0;
                     match (key.uses > 0).then(|| found.next()).flatten() {
-                        Some(Found::Value(value)) => key.seen = Some(value),
+                        Some(Found::Value(value)) => key.take_conflicting(value),
                         Some(Found::Nothing) => key.seen = None,
                         Some(Found::Unreadable) => key.report_unreadable(monitor),
                         None => {}
+                    }
+                }
+            }
+            Outcome::Read(values) => {
+                let is_whole = values.iter().all(Option::is_some);
+                part.is_to_be_read = false;
+                part.progress = if is_whole { Progress::Confirmed } else { Progress::Guessed };
+                let mut values = values.into_iter();
+                for &key in &part.keys {
+                    let key = &mut self.keys[key];
+                    if let Some(value) = (key.uses > 0).then(|| values.next()).flatten().flatten() {
+                        key.is_confirmed |= is_whole;
+                        key.see(value);
                     }
                 }
             }

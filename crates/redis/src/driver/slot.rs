@@ -10,6 +10,9 @@ use super::{
 };
 use crate::{key_name::KeyName, link::Server, stats::Monitor, value::Stored};
 
+/// A key is read first until this many guesses in a row were right. Among three nodes that is rare.
+const READS_AFTER_A_MISS: u8 = 3;
+
 pub(super) struct Key {
     pub(super) name: KeyName,
     pub(super) part: usize,
@@ -24,6 +27,8 @@ pub(super) struct Key {
     pub(super) is_unreadable: bool,
     /// How many charges of the remaining members fall on it.
     pub(super) uses: usize,
+    /// As in [`Stored`].
+    pub(super) reads_left: u8,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -47,6 +52,8 @@ pub(super) struct SlotCommit {
     pub(super) redirection: Option<(Arc<Server>, bool)>,
     /// Whether Redis may hold a claim for it, which only a commit lifts early.
     pub(super) has_claim: bool,
+    /// Whether its next call is a plain read.
+    pub(super) is_to_be_read: bool,
 }
 
 impl SlotCommit {
@@ -58,6 +65,7 @@ impl SlotCommit {
             route: None,
             redirection: None,
             has_claim: false,
+            is_to_be_read: false,
         }
     }
 
@@ -90,6 +98,7 @@ impl Key {
         Self {
             name,
             part,
+            reads_left: cached.as_ref().map_or(0, |it| it.reads_left),
             seen: cached.or_else(|| arrears.as_ref()?.base().cloned()),
             new: None,
             arrears,
@@ -104,8 +113,29 @@ impl Key {
         self.arrears.as_ref().is_some_and(|arrears| arrears.is_in_doubt())
     }
 
+    /// Takes the value that a lost commit was told.
+    pub(super) fn take_conflicting(&mut self, value: Stored) {
+        if self.seen.as_ref().is_none_or(|guess| guess.header() != value.header()) {
+            self.reads_left = READS_AFTER_A_MISS;
+        }
+        self.seen = Some(value);
+    }
+
+    /// Takes the value that a plain read has found.
+    pub(super) fn see(&mut self, value: Stored) {
+        if self.seen.as_ref().is_some_and(|guess| guess.header() == value.header()) {
+            // The guess knows its own expiry.
+            self.reads_left = self.reads_left.saturating_sub(1);
+        } else {
+            (self.seen, self.reads_left) = (Some(value), READS_AFTER_A_MISS);
+        }
+    }
+
     /// Its name, the best guess at its value now, and what is left of its arrears.
-    pub(super) fn into_parts(self) -> (KeyName, Option<Stored>, Option<Box<Arrears>>) {
+    pub(super) fn into_parts(mut self) -> (KeyName, Option<Stored>, Option<Box<Arrears>>) {
+        for value in [&mut self.new, &mut self.seen].into_iter().flatten() {
+            value.reads_left = self.reads_left;
+        }
         if self.is_written {
             return (self.name, self.new, None);
         }

@@ -7,6 +7,7 @@ use redis::{Pipeline, ServerError, Value, aio::MultiplexedConnection};
 use super::Server;
 use crate::{
     commit::{Commit, Outcome},
+    reading,
     script::{Terms, invocation, read_reply},
     stats::lock,
     url::{Address, Topology},
@@ -62,16 +63,19 @@ impl Server {
         commits: &[Commit],
     ) -> redis::RedisResult<Vec<Outcome>> {
         // A run's keys must share a slot, and each slot is redirected by itself.
-        let is_cluster = self.context.url.topology == Topology::Cluster;
-        let runs = || commits.chunks(if is_cluster { 1 } else { COMMITS_IN_A_RUN });
+        let most = if self.context.has_slots() { 1 } else { COMMITS_IN_A_RUN };
+        let runs =
+            || commits.chunk_by(|a, b| a.only_reads == b.only_reads).flat_map(|it| it.chunks(most));
         let mut pipeline = Pipeline::new();
         for run in runs() {
             if run[0].asking {
                 pipeline.cmd("ASKING");
             }
-            pipeline.add_command(invocation(run, &self.terms(run)));
+            pipeline.add_command(match run[0].only_reads {
+                true => reading::command(run),
+                false => invocation(run, &self.terms(run)),
+            });
         }
-
         self.context.monitor.stats().calls += 1;
         let sent = Instant::now();
         let replies = connection.clone().send_packed_commands(&pipeline, 0, pipeline.len()).await?;
@@ -81,11 +85,16 @@ impl Server {
         let (mut replies, mut outcomes) = (replies.iter(), Vec::with_capacity(commits.len()));
         for run in runs() {
             let reply = replies.nth(run[0].asking.into()).unwrap_or(&Value::Nil);
-            if let Some((us, of_run)) = read_reply(reply, run) {
-                lock(&self.learned).clock.observe(us, sent, received);
-                outcomes.extend(of_run);
-            } else {
-                outcomes.extend(run.iter().map(|_| self.outcome_of_refusal(reply)));
+            let of_run = match run[0].only_reads {
+                true => reading::outcomes(reply, run),
+                false => read_reply(reply, run).map(|(us, of_run)| {
+                    lock(&self.learned).clock.observe(us, sent, received);
+                    of_run
+                }),
+            };
+            match of_run {
+                Some(of_run) => outcomes.extend(of_run),
+                None => outcomes.extend(run.iter().map(|it| self.outcome_of_refusal(reply, it))),
             }
         }
         Ok(outcomes)
@@ -106,7 +115,14 @@ impl Server {
         Terms { span_ms, claim_ms, extra_ttl_ms, with_source }
     }
 
-    fn outcome_of_refusal(&self, reply: &Value) -> Outcome {
+    fn outcome_of_refusal(&self, reply: &Value, commit: &Commit) -> Outcome {
+        match self.meaning_of_refusal(reply) {
+            Outcome::InDoubt if commit.only_reads => Outcome::NotSent,
+            outcome => outcome,
+        }
+    }
+
+    fn meaning_of_refusal(&self, reply: &Value) -> Outcome {
         let Value::ServerError(error) = reply else { return self.fail("its reply makes no sense") };
         match (error.code(), self.redirection(error)) {
             ("NOSCRIPT", _) => {

@@ -1,10 +1,15 @@
 //! Opens connections, with a login and perhaps TLS.
 
-use std::time::Duration;
+use std::{
+    net::{IpAddr, SocketAddr},
+    time::Duration,
+};
 
 use redis::{
     AsyncConnectionConfig, Client, ConnectionAddr, IntoConnectionInfo, RedisConnectionInfo,
-    RedisResult, aio::MultiplexedConnection, io::tcp::TcpSettings,
+    RedisFuture, RedisResult,
+    aio::MultiplexedConnection,
+    io::{AsyncDNSResolver, tcp::TcpSettings},
 };
 
 use crate::{
@@ -15,20 +20,48 @@ use crate::{
 pub(crate) struct Connector {
     /// With TLS, an address that has the certificates in it, and lacks only a host and a port.
     secure: Option<ConnectionAddr>,
+    /// The URL's hosts that are no addresses.
+    names: Vec<String>,
     timeout: Duration,
 }
 
 impl Connector {
     pub(crate) fn new(url: &StoreUrl, timeout: Duration) -> Result<Self, Error> {
-        Ok(Self { secure: url.tls.as_ref().map(secure_address).transpose()?, timeout })
+        let hosts = url.hosts.iter().map(|it| it.host.clone());
+        let names = hosts.filter(|host| host.parse::<IpAddr>().is_err()).collect();
+        Ok(Self { secure: url.tls.as_ref().map(secure_address).transpose()?, names, timeout })
     }
 
+    /// A hosted Cluster may announce addresses, while its certificate has only the name in the URL.
     pub(super) async fn open(
         &self,
         address: &Address,
         login: &Login,
     ) -> RedisResult<MultiplexedConnection> {
-        let Address { host, port } = address.clone();
+        let config = AsyncConnectionConfig::new()
+            .set_connection_timeout(Some(self.timeout))
+            .set_response_timeout(None);
+        let opened = self.open_with(address.clone(), login, &config).await;
+        if let (Err(error), Ok(ip)) = (&opened, address.host.parse())
+            && error.to_string().contains("certificate")
+        {
+            let config = config.set_dns_resolver(Resolved(ip));
+            for name in &self.names {
+                let address = Address { host: name.clone(), port: address.port };
+                if let Ok(connection) = self.open_with(address, login, &config).await {
+                    return Ok(connection);
+                }
+            }
+        }
+        opened
+    }
+
+    async fn open_with(
+        &self,
+        Address { host, port }: Address,
+        login: &Login,
+        config: &AsyncConnectionConfig,
+    ) -> RedisResult<MultiplexedConnection> {
         let address = match self.secure.clone() {
             Some(ConnectionAddr::TcpTls { insecure, tls_params, .. }) => {
                 ConnectionAddr::TcpTls { host, port, insecure, tls_params }
@@ -48,10 +81,20 @@ impl Connector {
             .into_connection_info()?
             .set_redis_settings(session)
             .set_tcp_settings(TcpSettings::default().set_nodelay(true));
-        let config = AsyncConnectionConfig::new()
-            .set_connection_timeout(Some(self.timeout))
-            .set_response_timeout(None);
-        Client::open(info)?.get_multiplexed_async_connection_with_config(&config).await
+        Client::open(info)?.get_multiplexed_async_connection_with_config(config).await
+    }
+}
+
+/// Leads any name to one address.
+struct Resolved(IpAddr);
+
+impl AsyncDNSResolver for Resolved {
+    fn resolve<'a, 'b: 'a>(
+        &'a self,
+        _host: &'b str,
+        port: u16,
+    ) -> RedisFuture<'a, Box<dyn Iterator<Item = SocketAddr> + Send + 'a>> {
+        Box::pin(async move { Ok(Box::new(std::iter::once((self.0, port).into())) as _) })
     }
 }
 

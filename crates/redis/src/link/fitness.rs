@@ -28,17 +28,6 @@ pub(super) fn classify(error: RedisError) -> Error {
     if is_refusal { Error::refusal(error) } else { Error::new(error) }
 }
 
-/// Fails if the user may not touch keys with this prefix. Redis checks that before it redirects.
-pub(super) async fn check_key_rights(
-    connection: &mut MultiplexedConnection,
-    prefix: &str,
-) -> Result<(), Error> {
-    match cmd("EXISTS").arg(format!("{prefix}{{%}}")).exec_async(connection).await {
-        Err(error) if error.code() == Some("NOPERM") => Err(Error::refusal(error)),
-        _ => Ok(()),
-    }
-}
-
 /// The policy by which the server says that it evicts keys. Hosted servers often forbid `CONFIG`,
 /// and some `INFO`.
 pub(super) async fn eviction_policy(connection: &mut MultiplexedConnection) -> Option<String> {

@@ -11,7 +11,10 @@ mod fitness;
 mod routes;
 mod server;
 
-use std::sync::Mutex;
+use std::sync::{
+    Mutex,
+    atomic::{AtomicBool, Ordering::Relaxed},
+};
 
 pub(crate) use connector::Connector;
 pub(crate) use routes::Routes;
@@ -26,8 +29,20 @@ pub(crate) struct Context {
     pub(crate) monitor: Monitor,
     url: StoreUrl,
     connector: Connector,
+    /// Whether a script's keys must share a slot. That holds in a Cluster, also one behind one address.
+    has_slots: AtomicBool,
     /// The clock of the server that was heard from last, for the gap in a failover.
     last_clock: Mutex<ServerClock>,
     /// Asks for an early look at the topology.
     refresh_topology: tokio::sync::Notify,
+}
+
+impl Context {
+    fn has_slots(&self) -> bool {
+        self.has_slots.load(Relaxed)
+    }
+
+    fn learn_of_slots(&self) {
+        self.has_slots.store(true, Relaxed);
+    }
 }

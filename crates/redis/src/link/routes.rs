@@ -42,15 +42,23 @@ pub(crate) struct Routes {
 impl Routes {
     pub(crate) fn new(url: StoreUrl, connector: Connector, settings: Settings) -> Self {
         let (monitor, refresh_topology) = (Monitor::default(), Notify::new());
-        let last_clock = Mutex::default();
-        let context =
-            Arc::new(Context { settings, monitor, url, connector, last_clock, refresh_topology });
+        let (last_clock, has_slots) =
+            (Mutex::default(), (url.topology == Topology::Cluster).into());
+        let context = Arc::new(Context {
+            settings,
+            monitor,
+            url,
+            connector,
+            has_slots,
+            last_clock,
+            refresh_topology,
+        });
         Self { context, shards: watch::Sender::new(None), servers: Mutex::default() }
     }
 
     /// Keys of one slot can be committed together. Outside a Cluster that is all of them.
     pub(crate) fn slot_of(&self, name: &KeyName) -> u16 {
-        if self.context.url.topology == Topology::Cluster { slot_of(name.as_str()) } else { 0 }
+        if self.context.has_slots() { slot_of(name.as_str()) } else { 0 }
     }
 
     pub(crate) fn owner(&self, slot: u16) -> Option<Arc<Server>> {

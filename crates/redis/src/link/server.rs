@@ -14,11 +14,11 @@ use tokio::{
 use super::{
     Context,
     clock::ServerClock,
-    fitness::{check_key_rights, classify, eviction_policy},
+    fitness::{classify, eviction_policy},
 };
 use crate::{
     Error,
-    script::{Terms, invocation, read_reply},
+    script::{idle_run, read_reply},
     stats::lock,
     url::{Address, Topology},
 };
@@ -30,6 +30,9 @@ const RECONNECT_PAUSE: Duration = Duration::from_millis(100);
 /// A timeout is waited out in this many parts. A stall of this thread, by its own backlog or by a
 /// busy machine, uses up only one of them however long it lasts.
 const TIMEOUT_PARTS: u32 = 10;
+
+/// They lie in different slots, and no state has such a key.
+const PROBE_TAGS: [&str; 2] = ["{%}", "{%%}"];
 
 pub(super) type Connection = Arc<MultiplexedConnection>;
 
@@ -169,11 +172,10 @@ impl Server {
     }
 
     async fn connect(&self) -> Result<Connection, Error> {
-        let Context { connector, url, settings, .. } = &*self.context;
+        let Context { connector, url, .. } = &*self.context;
         let mut plain = connector.open(&self.address, &url.login).await.map_err(classify)?;
         let connection = Arc::new(plain.clone());
         self.within_timeout(self.probe(&connection)).await?.map_err(classify)?;
-        self.within_timeout(check_key_rights(&mut plain, &settings.prefix)).await??;
         if !url.accepts_eviction {
             let policy = self.within_timeout(eviction_policy(&mut plain)).await?;
             lock(&self.learned).evicts = policy.map(|policy| self.complain_of_eviction(&policy));
@@ -193,7 +195,7 @@ impl Server {
         error
     }
 
-    /// Runs the script on no keys, which loads it, proves the right to, and tells the time.
+    /// Has the script do nothing, which loads it, proves the right to, and tells the time.
     async fn probe(&self, connection: &Connection) -> Result<(), RedisError> {
         let mut connection = MultiplexedConnection::clone(connection);
         let odd = |what| RedisError::from((redis::ErrorKind::UnexpectedReturnType, what));
@@ -202,10 +204,29 @@ impl Server {
         if self.context.url.topology != Topology::Cluster && is_replica(&mut connection).await? {
             return Err(odd("it is a replica"));
         }
-        let terms = Terms { span_ms: 0..=0, claim_ms: 0, extra_ttl_ms: 0, with_source: true };
         let sent = Instant::now();
-        let reply = invocation(&[], &terms).query_async(&mut connection).await?;
-        let (us, _) = read_reply(&reply, &[]).ok_or_else(|| odd("it does not tell the time"))?;
+        let us = loop {
+            // Some hosted servers refuse a script with no key. Two show whether there are slots.
+            let tags = if self.context.has_slots() { &PROBE_TAGS[..1] } else { &PROBE_TAGS };
+            let keys = tags.iter().map(|tag| format!("{}{tag}", self.context.settings.prefix));
+            match idle_run(&Vec::from_iter(keys)).query_async(&mut connection).await {
+                Ok(reply) => {
+                    break read_reply(&reply, &[])
+                        .ok_or_else(|| odd("it does not tell the time"))?
+                        .0;
+                }
+                Err(error) => match error.code() {
+                    Some("CROSSSLOT") if tags.len() > 1 => self.context.learn_of_slots(),
+                    // The key's slot is another shard's.
+                    Some("MOVED" | "ASK" | "CLUSTERDOWN") => {
+                        let (s, us): (u64, u64) =
+                            redis::cmd("TIME").query_async(&mut connection).await?;
+                        break s * 1_000_000 + us;
+                    }
+                    _ => return Err(error),
+                },
+            }
+        };
         let mut learned = lock(&self.learned);
         learned.clock.observe(us, sent, Instant::now());
         *lock(&self.context.last_clock) = learned.clock;
