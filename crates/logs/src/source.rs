@@ -63,6 +63,8 @@ impl<F: FnMut(&Row<'_>) -> Result<(), Halt>> ChunkVisitor for EachRow<F> {
 }
 
 /// Shows a whole chunk to `visitor`, and skips the rows that it refuses if `options` allow that.
+// Wasm is optimised only between calls, so this must not become part of a loop over a whole log.
+#[inline(never)]
 pub(crate) fn visit_all<'n, V: ChunkVisitor>(
     visitor: &mut V,
     (chunk, notes): (&Chunk<'_>, &mut V::Notes),

@@ -63,12 +63,16 @@ impl<'a> TableBuilder<'a> {
             let record = Record {
                 timestamp_ms: row.timestamp_ms,
                 line: row.line.try_into().unwrap_or(u32::MAX),
-                client: if is_event { 0 } else { table.clients.number(row.client) },
-                method: table.values.number(row.method),
-                path: table.values.number(if keeps_paths { row.path } else { "" }),
+                client: if is_event { 0 } else { table.clients.number(0, row.client) },
+                method: table.values.number(0, row.method),
+                path: table.values.number(1, if keeps_paths { row.path } else { "" }),
             };
             table.page_for_next_row().records.push(record);
-            let others = row.others.values().map(|value| table.values.span(value));
+            let others = row
+                .others
+                .values()
+                .zip(2..)
+                .map(|(value, column)| table.values.span(column, value));
             table.pages[table.len / PAGE_ROWS].others.extend(others);
             table.recorded.extend(row.recorded.map(|recorded| (table.len, recorded.clone())));
             table.len += 1;

@@ -152,7 +152,8 @@ fn so_do_paths_methods_clients_and_durations_that_no_row_has() {
 
 #[test]
 fn an_optional_method_does_only_if_it_stands_under_an_unknown_name() {
-    let setup = || Setup { needs: Needs::new().optional("method"), ..Setup::default() };
+    let setup =
+        || Setup { needs: tokenweir_logs::Needs::new().optional("method"), ..Setup::default() };
     for log in
         ["timestampMs,client,Action\n1,a,POST", r#"{"timestampMs":1,"client":"a","act":"PUT"}"#]
     {
