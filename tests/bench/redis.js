@@ -1,5 +1,5 @@
 // Runs one lap of rate-limiter-flexible's `RateLimiterRedis`, and prints it as JSON.
-// usage: node redis.js URL DECISIONS KEYS CALLERS plain|pipelined
+// usage: node redis.js URL DECISIONS KEYS CALLERS plain|pipelined|random
 
 import { Redis } from "ioredis";
 import { RateLimiterRedis } from "rate-limiter-flexible";
@@ -23,7 +23,9 @@ async function decide(keyPrefix, count) {
   let allowed = 0;
   const caller = async () => {
     while (next < count) {
-      await limiter.consume(/** @type {string} */ (clients[next++ % keys]));
+      const index = rest[3] === "random" ? Math.floor(Math.random() * keys) : next % keys;
+      next++;
+      await limiter.consume(/** @type {string} */ (clients[index]));
       allowed++;
     }
   };
@@ -31,7 +33,8 @@ async function decide(keyPrefix, count) {
   return allowed;
 }
 
-await decide("warm", Math.min(WARM_UP, decisions));
+// A lap of random keys is measured by Redis's time, to which a warm-up would add.
+if (rest[3] !== "random") await decide("warm", Math.min(WARM_UP, decisions));
 const start = performance.now();
 const work = await decide("lap", decisions);
 console.log(JSON.stringify({ seconds: (performance.now() - start) / 1000, operations: decisions, work }));

@@ -45,7 +45,7 @@ test("import and require give the very same things", () => {
      });`,
   );
   // This list is the package's public surface: a name may join it, and none may leave.
-  const names = "Gateway ParseError check diff expressMiddleware fetchHandler inspect replay setOutcome test tune";
+  const names = "Gateway ParseError RemoteGateway check diff expressMiddleware fetchHandler inspect replay setOutcome test tune";
   assert.equal(run(process.execPath, "both.cjs").trim(), names);
   assert.equal(Object.keys(tokenweir).toSorted().join(" "), names);
 });

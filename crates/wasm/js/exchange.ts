@@ -2,7 +2,7 @@
 // That is several times cheaper than passing strings and objects. `src/exchange.rs` is the other side.
 
 import { attributeText, expectObject, outOfRange, unknownField, wholeNumber, wrongType } from "./arguments.js";
-import type { Clock } from "./clock.js";
+import { Clock } from "./clock.js";
 import { type Decision, type Layout, Outcome, type Reason, initSync, layout } from "./generated/engine.js";
 import type { GatewayRequest } from "./input.js";
 
@@ -22,6 +22,7 @@ const SHORT_TEXT = 24;
 const LONGEST_LEFT_OUT = 512;
 
 const encoder = new TextEncoder();
+const spareClock = new Clock();
 let memory: WebAssembly.Memory;
 let limits: Layout;
 let pieceBytes: Uint8Array;
@@ -83,6 +84,11 @@ export function writeRequest(request: GatewayRequest, unread: number, clock: Clo
   numbers[TIME] = nowMs;
   numbers[WALL_TIME] = isLive ? clock.wallMs(nowMs) : nowMs;
   return isLive;
+}
+
+/** Throws what `writeRequest` would. */
+export function checkRequest(request: GatewayRequest): void {
+  writeRequest(request, 0, spareClock);
 }
 
 /** A `switch` compares addresses, where a look-up in `FIELDS` would cost a tenth of a decision. */

@@ -33,6 +33,13 @@ export interface GatewayReplayOptions extends ReadOptions {
   decisions?: Decision[];
 }
 
+/** @internal */
+export interface Needs {
+  userAgent: boolean;
+  /** The attributes that pick a state or a block. */
+  keys: readonly string[];
+}
+
 /**
  * Decides requests under a config, and keeps their usage.
  *
@@ -48,8 +55,7 @@ export class Gateway {
   #ruleNames: readonly string[] = [];
   #resourceNames: readonly string[] = [];
   #unread = 0;
-  #readsUserAgent = false;
-  #keyAttributes: readonly string[] = [];
+  #needs: Needs = { userAgent: false, keys: [] };
 
   /**
    * @param config A plan file, a JSON policy or an nginx config.
@@ -79,10 +85,7 @@ export class Gateway {
   }
 
   #handleInDetail(request: GatewayRequest, options: HandleOptions): Decision {
-    expectFields("options", options, ["explain", "headers"]);
-    const { explain = false, headers = false } = options;
-    expectType("options.explain", explain, "boolean");
-    expectType("options.headers", headers, "boolean");
+    const { explain, headers } = handleOptions(options);
     return this.#engine.handleInDetail(writeRequest(request, this.#unread, this.#clock), explain, headers);
   }
 
@@ -173,32 +176,31 @@ export class Gateway {
     this.#ruleNames = this.#engine.ruleNames();
     this.#resourceNames = this.#engine.resourceNames();
     this.#unread = this.#engine.unreadFields();
-    this.#readsUserAgent = this.#engine.reads("userAgent");
-    this.#keyAttributes = this.#engine.keyAttributes();
+    this.#needs = { userAgent: this.#engine.reads("userAgent"), keys: this.#engine.keyAttributes() };
     this.#clock.readsWallClock = this.#engine.readsWallClock();
   }
 
   /**
-   * Whether the caller's address would pick a state or a block of `gateway`, for a request of which only `known` is known.
+   * What the config of `gateway` needs of a request.
    * @internal
    */
-  static needsAddress(gateway: Gateway, known: GatewayRequest): boolean {
-    const keys = gateway.#keyAttributes;
-    return !known.ip && (keys.includes("ip") || (keys.includes("client") && known.client === undefined));
-  }
-
-  /**
-   * Whether the config of `gateway` reads `userAgent`.
-   * @internal
-   */
-  static readsUserAgent(gateway: Gateway): boolean {
-    return gateway.#readsUserAgent;
+  static needs(gateway: Gateway): Needs {
+    return gateway.#needs;
   }
 
   /** How many states are kept: one for each rule and key. */
   get keyCount(): number {
     return this.#engine.keyCount();
   }
+}
+
+/** @internal */
+export function handleOptions(options: HandleOptions): { explain: boolean; headers: boolean } {
+  expectFields("options", options, ["explain", "headers"]);
+  const { explain = false, headers = false } = options;
+  expectType("options.explain", explain, "boolean");
+  expectType("options.headers", headers, "boolean");
+  return { explain, headers };
 }
 
 function clientText(client: unknown): string {

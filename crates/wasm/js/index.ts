@@ -33,3 +33,4 @@ export { expressMiddleware, type ExpressRequest, type ExpressResponse } from "./
 export { fetchHandler } from "./middleware/fetch.js";
 export type { MiddlewareOptions } from "./middleware/options.js";
 export { setOutcome } from "./middleware/outcome.js";
+export { RemoteGateway, type RemoteGatewayOptions, type RemoteRequest } from "./remote/gateway.js";

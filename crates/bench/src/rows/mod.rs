@@ -39,6 +39,8 @@ pub(crate) const ROWS: &[Row] = &[
     service::BATCH,
     state_file::ROW,
     redis::ROW,
+    redis::NODES,
+    redis::REMOTE,
     service::ON_REDIS,
     finish::ROW,
     npm::ROW,

@@ -24,6 +24,20 @@ pub(super) const ROW: Row = Row {
     run,
 };
 
+pub(super) const NODES: Row = Row {
+    name: "redis-nodes",
+    about: "Redis's CPU time under three nodes that share keys, beside three processes of the peer",
+    needs: &[Need::Node, Need::Redis],
+    run: run_nodes,
+};
+
+pub(super) const REMOTE: Row = Row {
+    name: "remote",
+    about: "`RemoteGateway` on one service in memory, beside `RateLimiterRedis`",
+    needs: &[Need::Binary, Need::Package, Need::Redis],
+    run: run_remote,
+};
+
 /// How many decisions each node, and the peer, has under way.
 pub(super) const CALLERS: u64 = 128;
 
@@ -39,6 +53,8 @@ struct Load {
     rule: &'static str,
     decisions: u64,
     keys: u64,
+    /// Whether keys are drawn at random, or else in turn.
+    is_random: bool,
 }
 
 struct Redis {
@@ -77,7 +93,8 @@ impl Redis {
 
 fn run(settings: &Settings) -> Result<()> {
     let redis = Redis::single();
-    let window = Load { rule: WINDOW, decisions: settings.size(300_000), keys: 10_000 };
+    let window =
+        Load { rule: WINDOW, decisions: settings.size(300_000), keys: 10_000, is_random: false };
     let (bucket, hot) = (Load { rule: BUCKET, ..window }, Load { keys: 1, ..window });
     let plain = ("RateLimiterRedis", "plain", Target::AtLeast(2.0));
     let pipelined = ("the same, auto-pipelined", "pipelined", Target::None);
@@ -95,15 +112,62 @@ fn run(settings: &Settings) -> Result<()> {
             || peer_lap(&redis, load, mode),
         )?;
     }
-    report_nodes("10,000 keys, three nodes", &redis, window, 3)?;
     report_nodes("one hot key, three nodes", &redis, hot, 3)?;
 
     // What a deployment is sized from. A shard runs the script once for each slot, which costs more.
     let shard = Redis::shard();
     report_nodes("10,000 token buckets on a Cluster's shard, one node", &shard, bucket, 1)?;
-    report_nodes("10,000 token buckets on a Cluster's shard, three nodes", &shard, bucket, 3)?;
     report_memory("Redis's memory", &redis, settings.size(1_000_000))?;
     report_memory("a shard's memory", &shard, settings.size(1_000_000))
+}
+
+fn run_nodes(settings: &Settings) -> Result<()> {
+    let each = settings.size(100_000);
+    let load = Load { rule: BUCKET, decisions: 3 * each, keys: 10_000, is_random: true };
+    for (title, redis, least) in
+        [("one server", Redis::single(), 1.25), ("a shard", Redis::shard(), 1.0)]
+    {
+        let by_cpu = |lap: &dyn Fn() -> Result<u64>| {
+            redis.empty();
+            let (before, work) = (redis.busy_seconds()?, lap()?);
+            Ok(Lap { seconds: redis.busy_seconds()? - before, operations: load.decisions, work })
+        };
+        let one_peer = || run_peer(&redis, Load { decisions: each, ..load }, "random");
+        let peers = || {
+            std::thread::scope(|scope| {
+                let laps = [(); 3].map(|()| scope.spawn(one_peer));
+                laps.into_iter().map(|lap| Ok(lap.join().expect("it does not panic")?.work)).sum()
+            })
+        };
+        let title = &format!("{title}, by Redis's own CPU time");
+        let (ours, peer) = ("three nodes", "three of RateLimiterRedis");
+        Comparison { title, ours, peer, target: Target::AtLeast(least) }.run(
+            settings,
+            || by_cpu(&|| Ok(our_lap(&redis, load, 3)?.0.work)),
+            || by_cpu(&peers),
+        )?;
+    }
+    Ok(())
+}
+
+fn run_remote(settings: &Settings) -> Result<()> {
+    let redis = Redis::single();
+    let load =
+        Load { rule: WINDOW, decisions: settings.size(300_000), keys: 10_000, is_random: false };
+    let sizes = [load.decisions, load.keys, CALLERS].map(|size| size.to_string());
+    let title = &format!("10,000 keys, {CALLERS} callers");
+    Comparison {
+        title,
+        ours: "RemoteGateway",
+        peer: "RateLimiterRedis",
+        target: Target::AtLeast(1.0),
+    }
+    .run(
+        settings,
+        || Ok(serde_json::from_slice(&output(node_script("remote.js").args(&sizes))?)?),
+        || peer_lap(&redis, load, "plain"),
+    )?;
+    Ok(())
 }
 
 fn report_nodes(title: &str, redis: &Redis, load: Load, nodes: usize) -> Result<()> {
@@ -120,7 +184,7 @@ fn report_nodes(title: &str, redis: &Redis, load: Load, nodes: usize) -> Result<
 fn report_memory(title: &str, redis: &Redis, keys: u64) -> Result<()> {
     redis.empty();
     let empty = redis.info("used_memory")?;
-    our_lap(redis, Load { rule: WINDOW, decisions: keys, keys }, 1)?;
+    our_lap(redis, Load { rule: WINDOW, decisions: keys, keys, is_random: false }, 1)?;
     ensure!(redis.server.cli(&["DBSIZE"]) == keys.to_string(), "each client should have one key");
     let each = (redis.info("used_memory")? - empty) / keys as f64;
     figure(&format!("{title} at {keys} keys"), each, "bytes a key", Target::None);
@@ -163,7 +227,8 @@ async fn call(
 ) -> Result<u64> {
     let mut allowed = 0;
     while let Some(turn) = Some(next.fetch_add(1, Relaxed)).filter(|&turn| turn < load.decisions) {
-        let request = Request::new().client(&clients[(turn % load.keys) as usize]);
+        let key = if load.is_random { fastrand::u64(..load.keys) } else { turn % load.keys };
+        let request = Request::new().client(&clients[key as usize]);
         let lease = limiter.check(&request).await?;
         ensure!(!lease.degraded(), "a decision was made without Redis");
         allowed += u64::from(lease.allowed());
@@ -173,7 +238,11 @@ async fn call(
 
 fn peer_lap(redis: &Redis, load: Load, mode: &str) -> Result<Lap<u64>> {
     redis.empty();
+    run_peer(redis, load, mode)
+}
+
+fn run_peer(redis: &Redis, load: Load, mode: &str) -> Result<Lap<u64>> {
     let sizes = [load.decisions, load.keys, CALLERS].map(|size| size.to_string());
-    let printed = output(node_script("redis.js").arg(&redis.url).args(sizes).arg(mode))?;
+    let printed = output(node_script("redis.js").arg(redis.server.url()).args(sizes).arg(mode))?;
     Ok(serde_json::from_slice(&printed)?)
 }

@@ -9,15 +9,13 @@ use axum::{
     response::Response,
 };
 use tokenweir::{Error, Request};
-use tokenweir_core::{
-    Quoted,
-    driver::{DecideOptions, Detail, Query},
-};
+use tokenweir_core::driver::{DecideOptions, Detail, Query};
 
 use super::{
     Problem,
+    answer::Asked,
     body::{self, json},
-    check_body, parameter, schemas,
+    check_body, schemas,
 };
 use crate::{
     app::AppState,
@@ -30,7 +28,10 @@ use crate::{
 #[utoipa::path(
     post, path = "/v1/check", operation_id = "check",
     summary = "Decide a request",
-    params(("explain" = Option<bool>, Query, description = "Adds the resources and each rule's part")),
+    params(
+        ("explain" = Option<bool>, Query, description = "Adds the resources and each rule's part"),
+        ("headers" = Option<bool>, Query, description = "Adds `headers`, for the caller's response"),
+    ),
     request_body = schemas::CheckRequest,
     responses(
         (status = 200, description = "The decision, allowed or not", body = schemas::Decision),
@@ -42,20 +43,23 @@ pub(super) async fn one(
     body: Body,
 ) -> Result<Response, Problem> {
     let (body, mut held) = body::read_single(body, MAX_BODY_BYTES, &app.in_flight).await?;
-    let (start, question, detail) = (Instant::now(), check_body::one(&body)?, detail(&uri)?);
-    if detail == Detail::Explanation {
+    let (start, question, asked) = (Instant::now(), check_body::one(&body)?, Asked::by(&uri)?);
+    if asked.detail == Detail::Explanation {
         // It repeats the key for each rule, so it can be far larger than the request.
-        held.try_grow_to(CALL_BYTES + body.capacity() + scale(&app, detail).weigh(&question))?;
+        held.try_grow_to(CALL_BYTES + body.capacity() + scale(&app, asked).weigh(&question))?;
     }
-    let decision = app.limiter.decide(query(&question.request()), detail).await?;
+    let decision = app.limiter.decide(query(&question.request()), asked.detail).await?;
     app.metrics.decided(Interface::Check, start, [&decision]);
-    Ok(hold_until_sent(json(&decision), held))
+    Ok(hold_until_sent(json(&asked.answer(&decision)), held))
 }
 
 #[utoipa::path(
     post, path = "/v1/check/batch", operation_id = "checkBatch",
     summary = "Decide requests in order",
-    params(("explain" = Option<bool>, Query, description = "Adds the resources and each rule's part")),
+    params(
+        ("explain" = Option<bool>, Query, description = "Adds the resources and each rule's part"),
+        ("headers" = Option<bool>, Query, description = "Adds `headers`, for the caller's response"),
+    ),
     request_body = [schemas::CheckRequest],
     responses(
         (status = 200, description = "A decision for each request", body = [schemas::Decision]),
@@ -67,14 +71,15 @@ pub(super) async fn batch(
     body: Body,
 ) -> Result<Response, Problem> {
     let (body, _for_body) = body::read_batch(body, &app.in_flight).await?;
-    let detail = detail(&uri)?;
-    let (start, (questions, held)) = (Instant::now(), parse_batch(&app, &body, detail).await?);
+    let asked = Asked::by(&uri)?;
+    let (start, (questions, held)) = (Instant::now(), parse_batch(&app, &body, asked).await?);
     let requests: Vec<_> = questions.iter().map(Question::request).collect();
     let queries: Vec<_> = requests.iter().map(query).collect();
-    let decisions = app.limiter.decide_batch(&queries, detail).await;
+    let decisions = app.limiter.decide_batch(&queries, asked.detail).await;
     let decisions = decisions.map_err(|(index, error)| check_body::in_batch(index, error))?;
     app.metrics.decided(Interface::Batch, start, &decisions);
-    Ok(hold_until_sent(json(&decisions), held))
+    let answers = Vec::from_iter(decisions.iter().map(|decision| asked.answer(decision)));
+    Ok(hold_until_sent(json(&answers), held))
 }
 
 /// Parses a batch, with room for deciding and answering it. If that room is not free, it only
@@ -82,9 +87,9 @@ pub(super) async fn batch(
 async fn parse_batch<'a>(
     app: &AppState,
     body: &'a [u8],
-    detail: Detail,
+    asked: Asked,
 ) -> Result<(Vec<Question<'a>>, Held), Problem> {
-    let (share, mut scale) = (&app.in_flight.batch_work, scale(app, detail));
+    let (share, mut scale) = (&app.in_flight.batch_work, scale(app, asked));
     let (mut kept, mut weight) = (Some((Vec::new(), share.nothing())), CALL_BYTES);
     check_body::batch(body, |question| {
         weight += scale.weigh(&question);
@@ -109,8 +114,8 @@ async fn parse_batch<'a>(
     Ok((questions, held))
 }
 
-fn scale(app: &AppState, detail: Detail) -> Scale {
-    Scale::new(app.limiter.policy(), detail, app.has_shared_store)
+fn scale(app: &AppState, asked: Asked) -> Scale {
+    Scale::new(app.limiter.policy(), asked.detail, app.has_shared_store).with_headers(asked.headers)
 }
 
 #[utoipa::path(
@@ -130,17 +135,6 @@ pub(super) async fn give_back(
 
 fn query<'a>(request: &'a Request<'a>) -> Query<'a> {
     Query { request, options: DecideOptions::default() }
-}
-
-fn detail(uri: &Uri) -> Result<Detail, Problem> {
-    match parameter(uri, "explain").map(|value| value.to_ascii_lowercase()).as_deref() {
-        None | Some("false" | "0") => Ok(Detail::Levels),
-        Some("true" | "1" | "") => Ok(Detail::Explanation),
-        Some(other) => Err(Problem::bad_request(format!(
-            "`explain` must be `true` or `false`, and is {}",
-            Quoted(other)
-        ))),
-    }
 }
 
 impl From<Error> for Problem {

@@ -1,5 +1,6 @@
 //! The routes, and who may call them.
 
+mod answer;
 mod body;
 mod check;
 mod check_body;

@@ -34,12 +34,17 @@ pub(crate) struct Scale {
     has_shared_store: bool,
     /// Whether a decision may name resources without an explanation.
     has_blocks: bool,
+    has_headers: bool,
 }
 
 impl Scale {
     pub(crate) fn new(policy: Policy, detail: Detail, has_shared_store: bool) -> Self {
         let has_blocks = policy.blocks().next().is_some();
-        Self { op: Op::new(policy), detail, has_shared_store, has_blocks }
+        Self { op: Op::new(policy), detail, has_shared_store, has_blocks, has_headers: false }
+    }
+
+    pub(crate) fn with_headers(self, has_headers: bool) -> Self {
+        Self { has_headers, ..self }
     }
 
     pub(crate) fn weigh(&mut self, question: &Question<'_>) -> usize {
@@ -90,6 +95,10 @@ impl Scale {
                 )
             };
             bytes += self.op.resource_names().map(weigh).sum::<usize>();
+        }
+        if self.has_headers {
+            // Two of them have the rule's name, and escapes may make it four times as long.
+            bytes += SLACK * (JSON_BYTES + 8 * longest_name);
         }
         bytes + SLACK * longest_name
     }

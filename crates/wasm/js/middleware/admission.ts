@@ -1,15 +1,27 @@
 // What the two kinds of middleware have in common.
 
 import { expectFields, expectObject, expectType, wrongType } from "../arguments.js";
-import { Gateway } from "../gateway.js";
+import { Gateway, type Needs } from "../gateway.js";
 import { httpStatus } from "../generated/engine.js";
 import type { GatewayRequest, RequestOutcome } from "../input.js";
+import { RemoteGateway } from "../remote/gateway.js";
+import { ServiceFailure } from "../remote/service.js";
 import type { MiddlewareOptions } from "./options.js";
 
 /** The longest wait that `setTimeout` takes. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-const TITLES: Record<number, string> = { 403: "Forbidden", 429: "Too Many Requests" };
+const TITLES: Record<number, string> = { 403: "Forbidden", 429: "Too Many Requests", 503: "Service Unavailable" };
+
+/** The service's config is not known here, so it may need anything. */
+const NEEDS_OF_SERVICE: Needs = { userAgent: true, keys: ["client", "ip"] };
+
+/** The service refuses an attribute of over 16 KiB, and no end user must be able to bring that about. */
+const LONGEST_USER_AGENT = 4096;
+
+const WITH_HEADERS = { headers: true } as const;
+
+type AnyGateway = Gateway | RemoteGateway;
 
 export interface Admission {
   /** For the response, whichever it is. */
@@ -27,9 +39,19 @@ export interface Seen extends Pick<GatewayRequest, "method" | "path" | "ip"> {
 }
 
 export function expectSetUp(gateway: unknown, options: MiddlewareOptions<never>): void {
-  if (!(gateway instanceof Gateway)) throw wrongType("gateway", "a Gateway", gateway);
+  if (!(gateway instanceof Gateway || gateway instanceof RemoteGateway)) throw wrongType("gateway", "a Gateway or a RemoteGateway", gateway);
   expectFields("options", options, ["identify"]);
   if (options.identify !== undefined) expectType("options.identify", options.identify, "function");
+}
+
+function needsOf(gateway: AnyGateway): Needs {
+  return gateway instanceof Gateway ? Gateway.needs(gateway) : NEEDS_OF_SERVICE;
+}
+
+/** Whether the caller's address would pick a state or a block, for a request of which only `known` is known. */
+export function needsAddress(gateway: AnyGateway, known: GatewayRequest): boolean {
+  const { keys } = needsOf(gateway);
+  return !known.ip && (keys.includes("ip") || (keys.includes("client") && known.client === undefined));
 }
 
 /** The fields to which a result of `identify` gives a value. */
@@ -40,22 +62,33 @@ export function givenFields(identified: GatewayRequest | null | undefined): Gate
 }
 
 /** Decides a request from what the framework has `seen` of it, and what `identify` has `said`. */
-export function admit(gateway: Gateway, { userAgent, ...seen }: Seen, said: GatewayRequest): Admission {
+export async function admit(gateway: AnyGateway, { userAgent, ...seen }: Seen, said: GatewayRequest): Promise<Admission> {
   const request: GatewayRequest = { ...seen, ...said };
-  if (Gateway.readsUserAgent(gateway) && !isGiven(said.attributes?.userAgent)) {
+  if (needsOf(gateway).userAgent && !isGiven(said.attributes?.userAgent)) {
     expectObject("attributes", said.attributes ?? {});
-    request.attributes = { ...said.attributes, userAgent };
+    request.attributes = { ...said.attributes, userAgent: userAgent?.slice(0, LONGEST_USER_AGENT) };
   }
   // A dual-stack socket shows an IPv4 caller as `::ffff:192.0.2.1`, and logs and configs do not.
   if (typeof request.ip === "string") request.ip = request.ip.replace(/^::ffff:(?=[\d.]+$)/i, "");
 
-  const { allowed, reason, retryAfterMs, delayMs, leaseId, headers } = gateway.handle(request, { headers: true });
+  // TypeScript cannot call the overloads of a union.
+  const decided = gateway instanceof Gateway ? gateway.handle(request, WITH_HEADERS) : gateway.handle(request, WITH_HEADERS);
+  const { allowed, reason, retryAfterMs, delayMs, leaseId, headers } = await decided;
   if (allowed) {
-    return { headers, delayMs, finish: leaseId === undefined ? undefined : (outcome) => gateway.finish(leaseId, outcome) };
+    return { headers, delayMs, finish: leaseId === undefined ? undefined : (outcome) => void finish(gateway, leaseId, outcome) };
   }
   const status = httpStatus(reason);
   const body = JSON.stringify({ status, title: TITLES[status], reason, retryAfterMs });
   return { headers: { ...headers, "content-type": "application/problem+json" }, refusal: { status, body }, delayMs };
+}
+
+/** There is no caller to tell of a failure. The first charge then stands, and a lease lasts until its `leaseTtl`. */
+async function finish(gateway: AnyGateway, leaseId: string, outcome: RequestOutcome): Promise<void> {
+  try {
+    await gateway.finish(leaseId, outcome);
+  } catch (error) {
+    if (!(error instanceof ServiceFailure)) console.warn(`tokenweir: a request could not be finished: ${error}`);
+  }
 }
 
 function isGiven(value: unknown): boolean {

@@ -1,5 +1,6 @@
-import { Gateway } from "../gateway.js";
-import { admit, after, expectSetUp, givenFields } from "./admission.js";
+import type { Gateway } from "../gateway.js";
+import type { RemoteGateway } from "../remote/gateway.js";
+import { admit, after, expectSetUp, givenFields, needsAddress } from "./admission.js";
 import { type Connection, onEnd } from "./connection.js";
 import type { MiddlewareOptions } from "./options.js";
 import { outcomeOf } from "./outcome.js";
@@ -44,7 +45,7 @@ export interface ExpressResponse {
  * the `RateLimit` headers, waits out `delayMs`, and finishes the request when the response ends or the client goes away.
  */
 export function expressMiddleware<Request extends ExpressRequest = ExpressRequest>(
-  gateway: Gateway,
+  gateway: Gateway | RemoteGateway,
   options: MiddlewareOptions<[request: Request]> = {},
 ): (request: Request, response: ExpressResponse, next: (error?: unknown) => void) => void {
   expectSetUp(gateway, options);
@@ -55,10 +56,12 @@ export function expressMiddleware<Request extends ExpressRequest = ExpressReques
     const seen = { method, path: request.baseUrl + request.path, ip, userAgent: request.get("user-agent") };
     const said = givenFields(await options.identify?.(request));
     // There would be no `close` event to finish a lease, and there is nobody to answer.
-    if (response.closed || socket.destroyed) return;
-    if (Gateway.needsAddress(gateway, said)) proxyWatch.see(ip, socket.remoteAddress, request.get("x-forwarded-for"));
+    const isGone = () => response.closed || socket.destroyed;
+    if (isGone()) return;
+    if (needsAddress(gateway, said)) proxyWatch.see(ip, socket.remoteAddress, request.get("x-forwarded-for"));
 
-    const { headers, refusal, delayMs, finish } = admit(gateway, seen, said);
+    const { headers, refusal, delayMs, finish } = await admit(gateway, seen, said);
+    if (isGone()) return finish?.(outcomeOf(request, undefined));
     if (finish !== undefined) {
       onEnd(response, socket, () => finish(outcomeOf(request, response.headersSent ? response.statusCode : undefined)));
     }

@@ -1,6 +1,7 @@
 import { expectType } from "../arguments.js";
-import { Gateway } from "../gateway.js";
-import { admit, after, expectSetUp, givenFields } from "./admission.js";
+import type { Gateway } from "../gateway.js";
+import type { RemoteGateway } from "../remote/gateway.js";
+import { admit, after, expectSetUp, givenFields, needsAddress } from "./admission.js";
 import type { MiddlewareOptions } from "./options.js";
 import { outcomeOf } from "./outcome.js";
 
@@ -13,10 +14,10 @@ import { outcomeOf } from "./outcome.js";
  * A `Request` does not carry the caller's address. `identify` gets all of the handler's arguments, so it can
  * take `ip` from where the runtime puts it.
  *
- * @throws {TypeError} If there is no `identify`, and the config limits or blocks by client or by address.
+ * @throws {TypeError} If there is no `identify`, and the config limits or blocks by client or by address, as a service's may.
  */
 export function fetchHandler<Rest extends unknown[] = []>(
-  gateway: Gateway,
+  gateway: Gateway | RemoteGateway,
   handler: (request: Request, ...rest: Rest) => Response | Promise<Response>,
   options: MiddlewareOptions<[request: Request, ...rest: Rest]> = {},
 ): (request: Request, ...rest: Rest) => Promise<Response> {
@@ -32,12 +33,13 @@ export function fetchHandler<Rest extends unknown[] = []>(
     signal.throwIfAborted();
 
     const seen = { method, path: new URL(url).pathname, userAgent: request.headers.get("user-agent") };
-    const { headers, refusal, delayMs, finish } = admit(gateway, seen, said);
+    const { headers, refusal, delayMs, finish } = await admit(gateway, seen, said);
     if (refusal !== undefined) return new Response(refusal.body, { status: refusal.status, headers });
     let status: number | undefined;
     const end = () => finish?.(outcomeOf(request, status));
     if (finish !== undefined) signal.addEventListener("abort", end, { once: true });
     try {
+      signal.throwIfAborted();
       if (delayMs > 0) await sleep(delayMs, signal);
       const response = await handler(request, ...rest);
       // A network error has a status of 0.
@@ -53,8 +55,8 @@ export function fetchHandler<Rest extends unknown[] = []>(
   };
 }
 
-function expectCallersApart(gateway: Gateway, { identify }: MiddlewareOptions<never>): void {
-  if (identify !== undefined || !Gateway.needsAddress(gateway, {})) return;
+function expectCallersApart(gateway: Gateway | RemoteGateway, { identify }: MiddlewareOptions<never>): void {
+  if (identify !== undefined || !needsAddress(gateway, {})) return;
   throw new TypeError(
     "fetchHandler needs options.identify: the config limits or blocks by client or address, and a Request carries " +
       "neither, so all callers would count as one. Return { client } or { ip } from it",

@@ -1,6 +1,5 @@
 import { expectObject, wrongType } from "../arguments.js";
-import { Clock } from "../clock.js";
-import { writeRequest } from "../exchange.js";
+import { checkRequest } from "../exchange.js";
 import type { Attribute } from "../input.js";
 
 type Attributes = Readonly<Record<string, Attribute>>;
@@ -22,7 +21,7 @@ export function setOutcome(request: object, attributes: Attributes): void {
   expectObject("attributes", attributes);
   const { timestampMs: _, ...all } = { ...outcomes.get(request), ...attributes };
   // A bad value is thrown here, since the finish has no caller to throw at.
-  writeRequest({ attributes: { status: 200, ...all } }, 0, new Clock());
+  checkRequest({ attributes: { status: 200, ...all } });
   outcomes.set(request, all);
 }
 

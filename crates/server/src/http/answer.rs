@@ -1,0 +1,55 @@
+//! What a caller asks to have added to its decisions.
+
+use axum::http::Uri;
+use serde::{Serialize, Serializer};
+use tokenweir::Decision;
+use tokenweir_core::{Quoted, driver::Detail};
+
+use super::{Problem, parameter};
+
+#[derive(Clone, Copy)]
+pub(super) struct Asked {
+    pub(super) detail: Detail,
+    pub(super) headers: bool,
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+pub(super) enum Answer<'a> {
+    Plain(&'a Decision),
+    WithHeaders {
+        #[serde(flatten)]
+        decision: &'a Decision,
+        #[serde(serialize_with = "headers_of")]
+        headers: &'a Decision,
+    },
+}
+
+impl Asked {
+    pub(super) fn by(uri: &Uri) -> Result<Self, Problem> {
+        let detail = if switch(uri, "explain")? { Detail::Explanation } else { Detail::Levels };
+        Ok(Self { detail, headers: switch(uri, "headers")? })
+    }
+
+    pub(super) fn answer(self, decision: &Decision) -> Answer<'_> {
+        match self.headers {
+            true => Answer::WithHeaders { decision, headers: decision },
+            false => Answer::Plain(decision),
+        }
+    }
+}
+
+fn headers_of<S: Serializer>(decision: &Decision, json: S) -> Result<S::Ok, S::Error> {
+    json.collect_map(decision.headers())
+}
+
+fn switch(uri: &Uri, name: &str) -> Result<bool, Problem> {
+    match parameter(uri, name).map(|value| value.to_ascii_lowercase()).as_deref() {
+        None | Some("false" | "0") => Ok(false),
+        Some("true" | "1" | "") => Ok(true),
+        Some(other) => Err(Problem::bad_request(format!(
+            "`{name}` must be `true` or `false`, and is {}",
+            Quoted(other)
+        ))),
+    }
+}
