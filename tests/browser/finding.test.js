@@ -37,7 +37,9 @@ pageTest("a log with no config is inspected, and one click takes the command lin
   const { allowed, rateLimited } = report("replay", draft, log);
   await app.hasTotals(allowed, rateLimited, 0);
   await app.shows("1 of 61 clients throttled");
+  await app.config.fill(`// mine\n${await app.config.inputValue()}`);
   await app.button("Undo").click();
+  await app.shows("Your later edits to that text are under Earlier work");
   await inspection.waitFor();
 });
 
@@ -64,6 +66,10 @@ pageTest("conditions and retries give the command line's totals, and are named b
   await app.setOption("Replay options", "Leave out rows where", "userAgent=scrapy");
   await app.hasTotals(600, 0, 0);
   await becomes(() => app.subject.textContent(), /userAgent=scrapy.*5,400 rows left out/);
+  assert.match(String(await app.exported("Report as Markdown")), /Options: .*userAgent=scrapy/);
+  await app.setOption("Replay options", "Only rows where", "path=/nowhere");
+  await app.hasTotals(0, 0, 0);
+  await becomes(() => app.page.locator(".track").count(), 0);
   await app.setOption("Replay options", "Only rows where", "path");
   await app.shows("Stale");
   await app.button("Reset").click();

@@ -44,6 +44,31 @@ pageTest("a late row is shown where it was decided", async (app) => {
   await eventually(async () => assert.ok((await app.paintedAt("Token level of pace", "rate-limited"))[0] > 0.95));
 });
 
+pageTest("a denial's ring is at its own level, and only in the chart of its own key", async (app) => {
+  const week = lines(7, (day) => `${MONDAY + day * 24 * HOUR},acme,GET,/a\n${MONDAY + day * 24 * HOUR + 9},acme,GET,/b`);
+  await app.enter(policy({ hourly: window(1, "1h", { key: ["path"] }) }), `${MONDAY - 5},acme,GET,/a\n${MONDAY - 4},acme,GET,/a\n${week}`, 15, 1, 0);
+  await explainsFirstDenial(app, /0 of 1/);
+  /** How far down each chart its widest stretch in the ring's colour is, if that is wider than the cursor's line. */
+  const rings = () => app.page.locator(".track canvas").evaluateAll((charts) => charts.map((canvas) => {
+    const red = parseInt(getComputedStyle(canvas).getPropertyValue("--text").slice(1, 3), 16);
+    const rows = Array.from({ length: canvas.height }, (_, y) => canvas.getContext("2d").getImageData(0, y, 30, 1).data);
+    const widths = rows.map((row) => row.filter((value, at) => at % 4 === 0 && Math.abs(value - red) < 4 && row[at + 2] < 70 && row[at + 3] > 200).length);
+    return Math.max(...widths) > 3 ? widths.indexOf(Math.max(...widths)) / canvas.height : null;
+  }));
+  await eventually(async () => {
+    const [own, other] = await rings();
+    assert.ok(own > 0.7 && other === null, `${own}, ${other}`);
+  });
+});
+
+pageTest("the count under the pointer follows a zoom by the wheel", async (app) => {
+  await app.enter(PLANS, lines(10, (n) => `${n * 10},acme,GET,/`) + requestsAt(600_000), 4, 7, 0);
+  await app.lanes.hover({ position: { x: (await app.lanes.boundingBox()).width * 0.0146 + 2, y: 12 } });
+  await becomes(() => app.page.locator(".cursor").textContent(), /7 rate-limited/);
+  for (let turn = 0; turn < 8; turn += 1) await app.page.mouse.wheel(0, -300);
+  await eventually(async () => assert.doesNotMatch(await app.page.locator(".cursor").textContent(), /rate-limited/));
+});
+
 pageTest("waits and levels are exact, and the longest of two waits is named", async (app) => {
   await app.enter(policy({ second: bucket(1), slow: window(1, "2m") }), requestsAt(0, 100, 960), 1, 2, 0);
   await explainsFirstDenial(app, /The longest wait counts, which is that of slow: 1 min 59\.9 s/);

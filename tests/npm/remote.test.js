@@ -50,7 +50,8 @@ test("concurrent calls share a batch, and a bad request fails alone", async (t) 
   const faults = { 2: { resource: "apj" }, 5: { cost: -1 }, 6: { timestampMs: 5 }, 7: { path: "/".repeat(20_000) } };
   const results = await times(9, (index) => gateway.handle({ client: "new", ...faults[index] }).then((it) => it.remaining, String));
   assert.match(results[2], /^RangeError: the resource `apj` is not defined/);
-  assert.match(results.slice(5, 8).join(), /^RangeError: cost.*,TypeError: .*timestampMs.*,RangeError: .*path/);
+  assert.match(results.slice(5, 8).join(), /^RangeError: cost.*,TypeError: .*timestampMs.*,RangeError: request is too long/);
+  assert.equal(calls.mock.callCount(), 4);
   assert.deepEqual(results.filter(Number.isInteger).toSorted(), [5, 6, 7, 8, 9]);
 });
 
@@ -75,6 +76,18 @@ test("it explains, releases, finishes and gives back", async (t) => {
   assert.equal(await (await handler(new Request("http://app.example/write"))).text(), "hi");
   await eventually(async () => (await left()) === 45);
   assert.throws(() => fetchHandler(gateway, () => new Response()), /needs options.identify/);
+});
+
+test("a request that is too long gets 431, and one that a later step denies holds no lease", async (t) => {
+  const rules = { open: { kind: "concurrency", limit: 9, leaseTtl: "1h", key: [] }, once: { kind: "slidingWindow", limit: 1, window: "1d" } };
+  const config = policyOf(rules, { resources: { api: { rules: ["open"], then: { rules: ["once"] } } } });
+  for (const gateway of [new Gateway(config), new RemoteGateway((await service(t, config)).url, PATIENT)]) {
+    const identify = (request) => ({ target: "é".repeat(Number(request.get("length") ?? 0)) });
+    const url = await app(t, expressMiddleware(gateway, { identify }));
+    assert.equal((await fetch(url, { headers: { length: "900000" } })).status, 431);
+    assert.deepEqual([(await fetch(url)).status, (await fetch(url)).status], [200, 429]);
+    await eventually(async () => (await gateway.handle({ cost: 0 }, { explain: true })).explanation[0].remaining === 9);
+  }
 });
 
 test("a lease is released if its client leaves while the service decides", async (t) => {

@@ -58,6 +58,7 @@ pub use nginx::{Agreement, Disagreement, UnfollowedDirective, UnfollowedReport};
 pub use replay::{
     BlockReport, ClientReport, DenialRun, GroupReport, Replay, ReplayOptions, ReplayReport,
     ResourceReport, RuleReport, WorstMinute, replay, replay_into, replay_into_with, replay_with,
+    write_decisions,
 };
 pub use retries::RetryReport;
 pub use secrets::Secrets;

@@ -16,6 +16,15 @@ pub struct Document {
     pub(crate) notices: Vec<String>,
 }
 
+impl Document {
+    /// Puts a paragraph before all others.
+    #[must_use]
+    pub fn introduced_by(mut self, text: String) -> Self {
+        self.blocks.insert(0, Block::Text(text));
+        self
+    }
+}
+
 pub(crate) enum Block {
     /// Each line is a sentence.
     Text(String),

@@ -15,6 +15,9 @@ function className(value: unknown): string {
   return Object.prototype.toString.call(value).slice("[object ".length, -1);
 }
 
+/** An end user can bring this about, so middleware answers it and does not throw it. */
+export class TooLong extends RangeError {}
+
 export function wrongType(field: string, wanted: string, value: unknown): TypeError {
   return new TypeError(`${field} must be ${wanted}, but it is ${describe(value)}`);
 }

@@ -1,7 +1,7 @@
 // A request goes to the engine, and a decision comes back, through buffers in the engine's memory.
 // That is several times cheaper than passing strings and objects. `src/exchange.rs` is the other side.
 
-import { attributeText, expectObject, outOfRange, unknownField, wholeNumber, wrongType } from "./arguments.js";
+import { TooLong, attributeText, expectObject, outOfRange, unknownField, wholeNumber, wrongType } from "./arguments.js";
 import { Clock } from "./clock.js";
 import { type Decision, type Layout, Outcome, type Reason, initSync, layout } from "./generated/engine.js";
 import type { GatewayRequest } from "./input.js";
@@ -171,7 +171,7 @@ function encode(field: string, string: string, at: number): number {
 }
 
 function tooLong(field: string): RangeError {
-  return new RangeError(`${field} is too long: a request holds at most ${limits.maxTextBytes} bytes of text`);
+  return new TooLong(`${field} is too long: a request holds at most ${limits.maxTextBytes} bytes of text`);
 }
 
 /** Reads the decision that the engine's last call left. */

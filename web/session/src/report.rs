@@ -2,10 +2,8 @@
 
 use std::io::Write;
 
-use tokenweir_analysis::{
-    DecisionFormat, DecisionWriter, diff_with, replay_into_with, replay_with,
-};
-use tokenweir_logs::LogError;
+use tokenweir_analysis::{DecisionFormat, DecisionWriter, diff_with, replay_with, write_decisions};
+use tokenweir_logs::{LogError, Needs};
 use tokenweir_report::{DEFAULT_TOP, Document};
 use tokenweir_web_model::protocol::ExportFormat;
 
@@ -27,7 +25,9 @@ pub(crate) fn decisions(
         if format == ExportFormat::Csv { DecisionFormat::Csv } else { DecisionFormat::JsonLines };
     let write = || {
         let mut writer = DecisionWriter::new(out, format).map_err(LogError::Write)?;
-        replay_into_with(&config.policy, options, &mut &source.table, &mut writer)?;
+        let (policy, rows) = (&config.policy, &mut &source.table);
+        let setup = options.setup(&[policy], Needs::new().optional("path"), rows)?;
+        write_decisions(policy, &setup, rows, &mut writer)?;
         writer.finish().map(drop).map_err(LogError::Write)
     };
     write().map_err(|error| error.to_string())
@@ -36,7 +36,11 @@ pub(crate) fn decisions(
 impl Session {
     pub(crate) fn report(&mut self, format: ExportFormat) -> Result<String, String> {
         let document = self.document().ok_or(NOTHING)?;
-        let document = document.map_err(|error| in_page_terms(&error.to_string()))?;
+        let mut document = document.map_err(|error| in_page_terms(&error.to_string()))?;
+        let scenario = self.setting.scenario.changed();
+        if !scenario.is_empty() {
+            document = document.introduced_by(format!("Options: {}", scenario.join("; ")));
+        }
         Ok(if format == ExportFormat::Html { document.to_html() } else { document.to_markdown() })
     }
 

@@ -46,7 +46,13 @@ pub(crate) fn all_tries(
     table: &Table,
 ) -> Result<(Log, Replayed), LogError> {
     let mut tries = Tries::default();
-    let replayed = replay_with_retries(policy, options, table, &mut tries)?;
+    let mut replayed = replay_with_retries(policy, options, table, &mut tries)?;
+    if options.rows != Default::default() {
+        // Every row's tries are needed above, and only those of the chosen rows are reported.
+        let setup = options.setup(&[policy], Needs::new().optional("path"), &mut { table })?;
+        replayed.retries =
+            replay_under([policy], &mut { table }, &setup, &mut Tries::default())?.retries;
+    }
     if tries.list.len() > MAX_ROWS {
         let most = grouped(MAX_ROWS as u64);
         let cause = format!(

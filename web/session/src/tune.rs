@@ -46,7 +46,7 @@ impl Session {
         let (config, option) =
             (self.config.as_ref()?, self.run.as_ref()?.tuned.as_ref()?.shown.get(point)?);
         let is_json = !config.policy.is_plan_file() && NginxConfig::of(&config.policy).is_none();
-        let applied = match apply(&config.text, &config.policy, option).filter(|_| is_json) {
+        let applied = match is_json.then(|| apply(&config.text, &config.policy, option)).flatten() {
             Some(text) => Ok(text),
             None if option.resource.is_none() => write_over(config, option),
             None if is_json => Err(

@@ -76,7 +76,7 @@ fn EarlierMenu() -> impl IntoView {
         let (id, cause) = untrack(|| app.last_act())?;
         let title = format!("Take back {}", cause.words());
         Some(
-            view! { <MenuItem title detail="What you did since stays." action=move || app.undo(id) /> },
+            view! { <MenuItem title detail="Only what it changed goes back." action=move || app.undo(id) /> },
         )
     };
     view! {

@@ -21,6 +21,12 @@ pub(super) fn Tune() -> impl IntoView {
     let notices = move || {
         tuning.get().and_then(Result::ok).map(|it| it.notices.join("; ")).unwrap_or_default()
     };
+    let left_out = move || {
+        let has_any = app.results.of_summary(|summary| summary.left_out_rows > 0);
+        has_any.then_some(
+            "So may the rows that are left out, which use up tokens and are not tuned for. ",
+        )
+    };
     let cause = move || match tuning.get() {
         None if app.results.is_stale() => "The curves come once the errors are mended.".into(),
         None => "Finding the least limits…".into(),
@@ -37,7 +43,7 @@ pub(super) fn Tune() -> impl IntoView {
             </div>
             <section class="side" aria-label="Points of the curve" tabindex="0">
                 {move || curve.get().map(|curve| view! { <Points curve /> })}
-                <p class="quiet">"Each is tuned alone, so other rules and overrides may still deny. " {move || prose(&notices())}</p>
+                <p class="quiet">"Each is tuned alone, so other rules and overrides may still deny. " {left_out} {move || prose(&notices())}</p>
             </section>
         }
         .into_any(),

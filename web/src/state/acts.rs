@@ -99,7 +99,14 @@ impl App {
         if cause != Cause::Tune || !now.has_same_inputs(&after) {
             self.remember(now.clone(), Cause::Undo);
         }
-        self.set_work(now.undone(&before, &after));
+        let undone = now.clone().undone(&before, &after);
+        let loses_edits = now.config != after.config && undone.config != now.config
+            || now.log != after.log && undone.log != now.log;
+        self.set_work(undone);
+        self.toaster.tell(match loses_edits {
+            true => "Undone. Your later edits to that text are under Earlier work.".into(),
+            false => "Undone.".into(),
+        });
     }
 
     /// Takes back the opening of the present log, if that was the last act to bring one.

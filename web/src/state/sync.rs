@@ -204,6 +204,7 @@ impl App {
             (Response::Replayed(Err(problem)), ..) => results.replay_error.set(Some(problem)),
             (Response::Timeline(timeline), ..) => results.timeline.set(Some(timeline)),
             (Response::Levels(levels), ..) => results.levels.set(Some(levels)),
+            (Response::Nothing, Request::Levels(_), _) => results.levels.set(None),
             (Response::Rows(rows), ..) => results.rows.set(rows),
             (Response::Explained(explanation), Request::Explain(pick), _) => {
                 if matches!(pick, Pick::Near { .. } | Pick::FirstDenial(_)) {

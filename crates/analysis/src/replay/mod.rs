@@ -19,7 +19,7 @@ pub use self::{
         RuleReport, WorstMinute,
     },
     tally::all_unknown_notice,
-    written::{replay_into, replay_into_with},
+    written::{replay_into, replay_into_with, write_decisions},
 };
 use crate::{
     Observer, Origin, Replayed, Replayer, Setup,

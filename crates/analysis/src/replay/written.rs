@@ -6,7 +6,7 @@ use tokenweir_core::{Gateway, Policy, driver::Detail};
 use tokenweir_logs::{LogError, Needs, RowSource};
 
 use super::{ReplayOptions, ReplayReport, report_on};
-use crate::{DecisionWriter, Replayer, retries::Retries, selection::Marks};
+use crate::{DecisionWriter, Replayer, pass::Setup, retries::Retries, selection::Marks};
 
 /// Like [`replay`](super::replay), and writes each decision to `decisions`. It goes through the rows
 /// twice, so that nothing is written of logs that turn out to be at fault.
@@ -27,6 +27,17 @@ pub fn replay_into_with(
 ) -> Result<ReplayReport, LogError> {
     let setup = options.setup(&[policy], Needs::new().optional("path"), rows)?;
     let report = report_on(policy, &setup, rows)?;
+    write_decisions(policy, &setup, rows, decisions).map(|()| report)
+}
+
+/// The second pass of [`replay_into_with`], for rows that are known to replay.
+#[doc(hidden)]
+pub fn write_decisions(
+    policy: &Policy,
+    setup: &Setup,
+    rows: &mut impl RowSource,
+    decisions: &mut DecisionWriter<impl Write>,
+) -> Result<(), LogError> {
     let mut replayer = Replayer::new(Gateway::new(policy.clone()));
     let (mut retries, mut marks) = (Retries::new(&setup.waits), Marks::default());
     rows.scan(&setup.needs, |row| {
@@ -43,8 +54,7 @@ pub fn replay_into_with(
         }
         Ok(())
     })?;
-    write_retries(u64::MAX, &mut retries, &mut replayer, decisions).map_err(LogError::Write)?;
-    Ok(report)
+    write_retries(u64::MAX, &mut retries, &mut replayer, decisions).map_err(LogError::Write)
 }
 
 fn write_retries(

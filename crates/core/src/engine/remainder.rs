@@ -31,8 +31,9 @@ impl Op {
 
     /// Has the charge at `index` take nothing in later runs, if no undo takes back its first.
     pub fn count_only_once(&mut self, index: usize) {
+        let stands = !self.passed && self.answers().get(index).is_some_and(|it| it.is_taken);
         let charge = &mut self.preparer.ledger.charges[index];
-        if self.policy.rule(charge.rule).penalties.counts_denied {
+        if stands || self.policy.rule(charge.rule).penalties.counts_denied {
             charge.spend = 0;
         }
     }

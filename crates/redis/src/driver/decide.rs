@@ -148,6 +148,10 @@ impl Decider {
         for charge in charges.iter_mut() {
             let usage = &mut self.uses[charge.key];
             usage.has_changed |= op.answers()[charge.index].has_changed;
+            if op.is_refused() && op.answers()[charge.index].is_taken {
+                // A later step has refused it after all, and what an earlier one committed stands.
+                charge.taken = None;
+            }
             if !usage.is_open || op.action() != Action::Decide {
                 continue;
             }

@@ -11,12 +11,17 @@ use super::{Problem, parameter};
 pub(super) struct Asked {
     pub(super) detail: Detail,
     pub(super) headers: bool,
+    /// Whether a batch goes on without the requests that the config refuses.
+    pub(super) skips_bad: bool,
 }
 
 #[derive(Serialize)]
 #[serde(untagged)]
 pub(super) enum Answer<'a> {
     Plain(&'a Decision),
+    Bad {
+        error: String,
+    },
     WithHeaders {
         #[serde(flatten)]
         decision: &'a Decision,
@@ -28,7 +33,7 @@ pub(super) enum Answer<'a> {
 impl Asked {
     pub(super) fn by(uri: &Uri) -> Result<Self, Problem> {
         let detail = if switch(uri, "explain")? { Detail::Explanation } else { Detail::Levels };
-        Ok(Self { detail, headers: switch(uri, "headers")? })
+        Ok(Self { detail, headers: switch(uri, "headers")?, skips_bad: switch(uri, "skipBad")? })
     }
 
     pub(super) fn answer(self, decision: &Decision) -> Answer<'_> {

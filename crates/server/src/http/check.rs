@@ -1,6 +1,6 @@
 //! The routes for programs that ask for themselves.
 
-use std::{sync::Arc, time::Instant};
+use std::{slice, sync::Arc, time::Instant};
 
 use axum::{
     body::Body,
@@ -9,11 +9,11 @@ use axum::{
     response::Response,
 };
 use tokenweir::{Error, Request};
-use tokenweir_core::driver::{DecideOptions, Detail, Query};
+use tokenweir_core::driver::{DecideOptions, Detail, Op, Query, Task};
 
 use super::{
     Problem,
-    answer::Asked,
+    answer::{Answer, Asked},
     body::{self, json},
     check_body, schemas,
 };
@@ -59,6 +59,7 @@ pub(super) async fn one(
     params(
         ("explain" = Option<bool>, Query, description = "Adds the resources and each rule's part"),
         ("headers" = Option<bool>, Query, description = "Adds `headers`, for the caller's response"),
+        ("skipBad" = Option<bool>, Query, description = "Answers a request that the config refuses with `{\"error\"}`, and decides the rest"),
     ),
     request_body = [schemas::CheckRequest],
     responses(
@@ -74,12 +75,31 @@ pub(super) async fn batch(
     let asked = Asked::by(&uri)?;
     let (start, (questions, held)) = (Instant::now(), parse_batch(&app, &body, asked).await?);
     let requests: Vec<_> = questions.iter().map(Question::request).collect();
-    let queries: Vec<_> = requests.iter().map(query).collect();
-    let decisions = app.limiter.decide_batch(&queries, asked.detail).await;
+    let mut queries: Vec<_> = requests.iter().map(query).collect();
+    let (mut decisions, mut faults) =
+        (app.limiter.decide_batch(&queries, asked.detail).await, vec![]);
+    if decisions.is_err() && asked.skips_bad {
+        faults = take_out_bad(&mut queries, Op::new(app.limiter.policy()));
+        decisions = app.limiter.decide_batch(&queries, asked.detail).await;
+    }
     let decisions = decisions.map_err(|(index, error)| check_body::in_batch(index, error))?;
     app.metrics.decided(Interface::Batch, start, &decisions);
-    let answers = Vec::from_iter(decisions.iter().map(|decision| asked.answer(decision)));
+    let mut answers = Vec::from_iter(decisions.iter().map(|decision| asked.answer(decision)));
+    for (index, error) in faults {
+        answers.insert(index, Answer::Bad { error });
+    }
     Ok(hold_until_sent(json(&answers), held))
+}
+
+/// Returns the index and the fault of each query that was taken out.
+fn take_out_bad(queries: &mut Vec<Query<'_>>, mut op: Op) -> Vec<(usize, String)> {
+    let (mut faults, mut indices) = (Vec::new(), 0..);
+    queries.retain(|query| {
+        let fault = op.prepare(Task::Decide(slice::from_ref(query), Detail::Levels), 0).err();
+        faults.extend(indices.next().zip(fault.as_ref().map(ToString::to_string)));
+        fault.is_none()
+    });
+    faults
 }
 
 /// Parses a batch, with room for deciding and answering it. If that room is not free, it only

@@ -55,7 +55,8 @@ fn is_cross_origin(uri: &Uri, headers: &HeaderMap) -> bool {
 /// A test holds these to the OpenAPI document.
 fn parameters(path: &str) -> &'static [&'static str] {
     match path {
-        "/v1/check" | "/v1/check/batch" => &["explain", "headers"],
+        "/v1/check" => &["explain", "headers"],
+        "/v1/check/batch" => &["explain", "headers", "skipBad"],
         "/v1/config/versions" => &["before"],
         _ => &[],
     }

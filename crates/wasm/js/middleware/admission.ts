@@ -1,6 +1,6 @@
 // What the two kinds of middleware have in common.
 
-import { expectFields, expectObject, expectType, wrongType } from "../arguments.js";
+import { TooLong, expectFields, expectObject, expectType, wrongType } from "../arguments.js";
 import { Gateway, type Needs } from "../gateway.js";
 import { httpStatus } from "../generated/engine.js";
 import type { GatewayRequest, RequestOutcome } from "../input.js";
@@ -11,12 +11,12 @@ import type { MiddlewareOptions } from "./options.js";
 /** The longest wait that `setTimeout` takes. */
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-const TITLES: Record<number, string> = { 403: "Forbidden", 429: "Too Many Requests", 503: "Service Unavailable" };
+const TITLES: Record<number, string> = { 403: "Forbidden", 429: "Too Many Requests", 431: "Request Header Fields Too Large", 503: "Service Unavailable" };
 
 /** The service's config is not known here, so it may need anything. */
 const NEEDS_OF_SERVICE: Needs = { userAgent: true, keys: ["client", "ip"] };
 
-/** The service refuses an attribute of over 16 KiB, and no end user must be able to bring that about. */
+/** A longer one would only use up the room that a request has for its text. */
 const LONGEST_USER_AGENT = 4096;
 
 const WITH_HEADERS = { headers: true } as const;
@@ -71,21 +71,32 @@ export async function admit(gateway: AnyGateway, { userAgent, ...seen }: Seen, s
   // A dual-stack socket shows an IPv4 caller as `::ffff:192.0.2.1`, and logs and configs do not.
   if (typeof request.ip === "string") request.ip = request.ip.replace(/^::ffff:(?=[\d.]+$)/i, "");
 
-  // TypeScript cannot call the overloads of a union.
-  const decided = gateway instanceof Gateway ? gateway.handle(request, WITH_HEADERS) : gateway.handle(request, WITH_HEADERS);
-  const { allowed, reason, retryAfterMs, delayMs, leaseId, headers } = await decided;
-  if (allowed) {
-    return { headers, delayMs, finish: leaseId === undefined ? undefined : (outcome) => void finish(gateway, leaseId, outcome) };
+  let decision;
+  try {
+    // TypeScript cannot call the overloads of a union.
+    decision = await (gateway instanceof Gateway ? gateway.handle(request, WITH_HEADERS) : gateway.handle(request, WITH_HEADERS));
+  } catch (error) {
+    if (error instanceof TooLong) return refusal(431, {}, {});
+    throw error;
   }
-  const status = httpStatus(reason);
-  const body = JSON.stringify({ status, title: TITLES[status], reason, retryAfterMs });
-  return { headers: { ...headers, "content-type": "application/problem+json" }, refusal: { status, body }, delayMs };
+  const { allowed, reason, retryAfterMs, delayMs, leaseId, headers } = decision;
+  if (allowed) {
+    return { headers, delayMs, finish: leaseId === undefined ? undefined : (outcome) => void endLease(() => gateway.finish(leaseId, outcome)) };
+  }
+  // The rules before a `then` that denies have been charged.
+  if (leaseId !== undefined) void endLease(() => gateway.release(leaseId));
+  return refusal(httpStatus(reason), headers, { reason, retryAfterMs });
+}
+
+function refusal(status: number, headers: Record<string, string>, details: object): Admission {
+  const body = JSON.stringify({ status, title: TITLES[status], ...details });
+  return { headers: { ...headers, "content-type": "application/problem+json" }, refusal: { status, body }, delayMs: 0 };
 }
 
 /** There is no caller to tell of a failure. The first charge then stands, and a lease lasts until its `leaseTtl`. */
-async function finish(gateway: AnyGateway, leaseId: string, outcome: RequestOutcome): Promise<void> {
+async function endLease(end: () => unknown): Promise<void> {
   try {
-    await gateway.finish(leaseId, outcome);
+    await end();
   } catch (error) {
     if (!(error instanceof ServiceFailure)) console.warn(`tokenweir: a request could not be finished: ${error}`);
   }

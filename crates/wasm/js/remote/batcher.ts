@@ -48,7 +48,10 @@ export class Batcher {
     try {
       const decisions = await this.#service.call("POST", this.#route, `[${batch.map(({ json }) => json).join()}]`);
       if (!Array.isArray(decisions) || decisions.length !== batch.length) throw new Error("the service's address leads to something else");
-      batch.forEach(({ resolve }, index) => resolve(decisions[index]));
+      for (const [index, { resolve, reject }] of batch.entries()) {
+        if ("error" in decisions[index]) reject(new RangeError(decisions[index].error));
+        else resolve(decisions[index]);
+      }
     } catch (error) {
       if (error instanceof RangeError) return this.#isolate(batch, error);
       // Those behind it would each wait out a timeout of their own.
@@ -57,10 +60,11 @@ export class Batcher {
     }
   }
 
-  /** A refused batch is charged nothing, so its halves can be sent again, down to the requests at fault. */
+  /** For the rare fault that has a whole batch refused. That is charged nothing, so its halves can be sent again, down to the requests at fault. */
   async #isolate(batch: Waiting[], refusal: RangeError): Promise<void> {
     if (batch.length === 1) return batch[0]?.reject(new RangeError(refusal.message.replace("the request at index 0: ", "")));
     const middle = batch.length >> 1;
-    await Promise.all([this.#send(batch.slice(0, middle)), this.#send(batch.slice(middle))]);
+    await this.#send(batch.slice(0, middle));
+    await this.#send(batch.slice(middle));
   }
 }

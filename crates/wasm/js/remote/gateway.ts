@@ -1,4 +1,4 @@
-import { expectFields, expectObject, expectType, outOfRange, wholeNumber } from "../arguments.js";
+import { TooLong, expectFields, expectObject, expectType, outOfRange, wholeNumber } from "../arguments.js";
 import { checkRequest } from "../exchange.js";
 import { type DecisionWith, type HandleOptions, handleOptions } from "../gateway.js";
 import type { Decision } from "../generated/engine.js";
@@ -7,6 +7,8 @@ import { Batcher } from "./batcher.js";
 import { Service, ServiceFailure } from "./service.js";
 
 const LONGEST_TIMEOUT_MS = 600_000;
+/** The service's limit on all of a request's attributes. */
+const MOST_BYTES = 16 << 10;
 
 /** How to reach the service, and what to do without it. */
 export interface RemoteGatewayOptions {
@@ -63,7 +65,7 @@ export class RemoteGateway {
   async handle(request: RemoteRequest, options?: HandleOptions): Promise<Decision> {
     const { explain, headers } = options === undefined ? { explain: false, headers: false } : handleOptions(options);
     try {
-      return await this.#batcher(`${explain ? "explain&" : ""}${headers ? "headers" : ""}`).decide(toJson(request));
+      return await this.#batcher(`skipBad&explain=${explain}&headers=${headers}`).decide(toJson(request));
     } catch (error) {
       if (!(error instanceof ServiceFailure)) throw error;
       const degraded = error.kind !== "overload";
@@ -122,5 +124,9 @@ function toJson(request: GatewayRequest): string {
   if ((timestampMs ?? durationMs ?? null) !== null) {
     throw new TypeError("a request to the service has no timestampMs or durationMs, since that goes by its own clock");
   }
-  return JSON.stringify(fields);
+  const json = JSON.stringify(fields);
+  if (json.length * 3 > MOST_BYTES && new TextEncoder().encode(json).length > MOST_BYTES) {
+    throw new TooLong(`request is too long: the service takes at most ${MOST_BYTES} bytes of text`);
+  }
+  return json;
 }

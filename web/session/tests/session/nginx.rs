@@ -31,3 +31,13 @@ fn the_light_session_asks_for_the_full_one() {
     assert_eq!(session.configure(setting(DUMP)), Response::NeedsFullWorker);
     assert_eq!(session.query(Request::Tune(TuneQuery::default())), Response::NeedsFullWorker);
 }
+
+#[test]
+fn a_zone_that_two_locations_share_is_tuned_in_both() {
+    let config = "limit_req_zone $remote_addr zone=z:1m rate=30r/m;
+        server { location / { limit_req zone=z; } location /a { limit_req zone=z burst=1 nodelay; } }";
+    let log = format!("timestampMs,ip,path\n{}", "1,192.0.2.1,/\n1,192.0.2.1,/a\n".repeat(2));
+    let mut session = replayed(config, &log);
+    curve(&mut session, TuneQuery::default());
+    assert_eq!(applied(&mut session, 0).unwrap().matches("burst=3 nodelay").count(), 2);
+}

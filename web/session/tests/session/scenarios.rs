@@ -42,6 +42,7 @@ proptest! {
         let (totals, own, theirs) = (summary.totals, summary.retries.unwrap(), report.retries.unwrap());
         prop_assert_eq!([totals.passed(), totals[Outcome::RateLimited]].map(u64::from), [report.allowed, report.rate_limited]);
         prop_assert_eq!((own.sent, own.rescued, Some(summary.left_out_rows)), (theirs.sent, theirs.rescued, report.left_out_rows));
+        prop_assert_eq!(own.busiest_second[1], theirs.busiest_second.requests);
         for row in rows(&mut session) {
             prop_assert_eq!(explanation(&mut session, row.index).steps[0].verdict.passed(), row.outcome.passed());
         }
