@@ -46,7 +46,7 @@ pageTest("a late row is shown where it was decided", async (app) => {
 
 pageTest("a denial's ring is at its own level, and only in the chart of its own key", async (app) => {
   const week = lines(7, (day) => `${MONDAY + day * 24 * HOUR},acme,GET,/a\n${MONDAY + day * 24 * HOUR + 9},acme,GET,/b`);
-  await app.enter(policy({ hourly: window(1, "1h", { key: ["path"] }) }), `${MONDAY - 5},acme,GET,/a\n${MONDAY - 4},acme,GET,/a\n${week}`, 15, 1, 0);
+  await app.enter(policy({ hourly: window(1, "1h", { key: ["path"] }) }), `${MONDAY - 5},acme,GET,/a\n${MONDAY - 4},acme,GET,/a\n${week}`, 14, 2, 0);
   await explainsFirstDenial(app, /0 of 1/);
   /** How far down each chart its widest stretch in the ring's colour is, if that is wider than the cursor's line. */
   const rings = () => app.page.locator(".track canvas").evaluateAll((charts) => charts.map((canvas) => {

@@ -16,15 +16,6 @@ pub struct Document {
     pub(crate) notices: Vec<String>,
 }
 
-impl Document {
-    /// Puts a paragraph before all others.
-    #[must_use]
-    pub fn introduced_by(mut self, text: String) -> Self {
-        self.blocks.insert(0, Block::Text(text));
-        self
-    }
-}
-
 pub(crate) enum Block {
     /// Each line is a sentence.
     Text(String),
@@ -67,6 +58,13 @@ pub(crate) enum Tone {
 }
 
 impl Document {
+    /// Puts a paragraph before all others.
+    #[must_use]
+    pub fn introduced_by(mut self, text: String) -> Self {
+        self.blocks.insert(0, Block::Text(text));
+        self
+    }
+
     pub(crate) fn blocks(&self) -> impl Iterator<Item = &Block> {
         self.blocks.iter().filter(|block| match block {
             Block::Text(text) | Block::Code(text) => !text.is_empty(),
