@@ -80,7 +80,7 @@ test("it explains, releases, finishes and gives back", async (t) => {
 
 test("a request that is too long gets 431, and one that a later step denies holds no lease", async (t) => {
   const rules = { open: { kind: "concurrency", limit: 9, leaseTtl: "1h", key: [] }, once: { kind: "slidingWindow", limit: 1, window: "1d" } };
-  const config = policyOf(rules, { resources: { api: { rules: ["open"], then: { rules: ["once"] } } } });
+  const config = policyOf(rules, JSON.parse('{ "resources": { "api": { "rules": ["open"], "then": { "rules": ["once"] } } } }'));
   for (const gateway of [new Gateway(config), new RemoteGateway((await service(t, config)).url, PATIENT)]) {
     const identify = (request) => ({ target: "é".repeat(Number(request.get("length") ?? 0)) });
     const url = await app(t, expressMiddleware(gateway, { identify }));

@@ -26,7 +26,7 @@ const STEPS: &[Step] = &[
     Step { name: "no-std", about: "the proof that the core links no std", run: no_std::prove },
     Step { name: "lint-js", about: "oxlint and tsc", run: lint_js },
     Step { name: "rust", about: "the Rust tests, with real servers and proxies", run: rust },
-    Step { name: "browser", about: "the playground in Chromium", run: browser },
+    Step { name: "browser", about: "the playground in Chromium and Firefox", run: browser },
     Step { name: "npm", about: "the npm package, as a user installs it", run: package },
 ];
 

@@ -5,6 +5,7 @@ use std::{
     io::{Read, Write},
     net::{Ipv4Addr, Shutdown, TcpStream},
     process::Command,
+    time::{Duration, Instant},
 };
 
 use serde_json::Value;
@@ -80,6 +81,15 @@ impl Oracle {
         stream
     }
 
+    /// A client may see the end of an answer before nginx has let go of the request.
+    fn wait_until_logged(&self, requests: usize) {
+        let deadline = Instant::now() + Duration::from_secs(60);
+        while self.folder.read("access.log").lines().count() < requests {
+            assert!(Instant::now() < deadline, "nginx has not logged {requests} requests");
+            std::thread::yield_now();
+        }
+    }
+
     fn stop(self) -> Folder {
         drop(self.server);
         assert!(self.folder.read("access.log").starts_with("17724456"), "the clock was not set");
@@ -125,7 +135,7 @@ fn requests_are_held_for_as_long_as_a_real_nginx_holds_them() {
         // nginx reads its clock only when something happens. By the second answer it has done all else.
         (0..2).for_each(|_| read_to_end(oracle.send("GET /tick HTTP/1.0\r\n\r\n")));
     }
-    waiting.into_iter().for_each(read_to_end);
+    oracle.wait_until_logged(waiting.len());
 
     let waits = logged_and_decided(&oracle.stop(), 1, "delayMs");
     assert!(waits.iter().filter(|(_, delay_ms)| *delay_ms != 0).count() > 20, "{waits:?}");
@@ -148,8 +158,9 @@ fn limit_conn_gives_the_verdicts_of_a_real_nginx() {
     });
     // A request that nginx lets in stays open until its body is sent.
     let end = |mut stream: TcpStream| stream.write_all(b"x").map(|()| read_to_end(stream)).unwrap();
-    let (mut dice, mut open, mut now) = (Dice(7), Vec::new(), 0);
+    let (mut dice, mut open, mut now, mut sent) = (Dice(7), Vec::new(), 0, 0);
     for step in 0..400 {
+        oracle.wait_until_logged(sent - open.len());
         now += 1 + dice.below(60);
         set_clock(&oracle.folder, now);
         if !open.is_empty() && dice.below(4) == 0 {
@@ -161,6 +172,7 @@ fn limit_conn_gives_the_verdicts_of_a_real_nginx() {
              Content-Length: 1\r\nExpect: 100-continue\r\n\r\n",
             dice.below(3)
         ));
+        sent += 1;
         let mut status = [0; 12];
         stream.read_exact(&mut status).unwrap();
         if status.ends_with(b"100") {
@@ -169,15 +181,20 @@ fn limit_conn_gives_the_verdicts_of_a_real_nginx() {
             stream.shutdown(Shutdown::Write).map(|()| read_to_end(stream)).unwrap();
         }
     }
+    oracle.wait_until_logged(sent - open.len());
     set_clock(&oracle.folder, now + 1);
     open.into_iter().for_each(end);
+    oracle.wait_until_logged(sent);
 
     let verdicts = logged_and_decided(&oracle.stop(), 7, "rule");
     for (status, zones) in [("502", &[][..]), ("429", &["pace"]), ("409", &["each", "all"])] {
         let rules = Vec::from_iter(verdicts.iter().filter(|it| it.0 == status).map(|it| &it.1));
         assert!(rules.len() > 10, "{status} is rare");
         for rule in rules {
-            assert!(rule.as_str().map_or(zones.is_empty(), |it| zones.contains(&it)), "{status}");
+            assert!(
+                rule.as_str().map_or(zones.is_empty(), |it| zones.contains(&it)),
+                "{status}: {rule}"
+            );
         }
     }
 }
