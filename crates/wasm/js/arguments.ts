@@ -15,8 +15,16 @@ function className(value: unknown): string {
   return Object.prototype.toString.call(value).slice("[object ".length, -1);
 }
 
+const TOO_LONG = "TOKENWEIR_TOO_LONG";
+
+export function tooLong(field: string, mostBytes: number): RangeError {
+  return Object.assign(new RangeError(`${field} is too long: a request holds at most ${mostBytes} bytes of text`), { code: TOO_LONG });
+}
+
 /** An end user can bring this about, so middleware answers it and does not throw it. */
-export class TooLong extends RangeError {}
+export function isTooLong(error: unknown): boolean {
+  return error instanceof RangeError && "code" in error && error.code === TOO_LONG;
+}
 
 export function wrongType(field: string, wanted: string, value: unknown): TypeError {
   return new TypeError(`${field} must be ${wanted}, but it is ${describe(value)}`);

@@ -1,7 +1,7 @@
 // A request goes to the engine, and a decision comes back, through buffers in the engine's memory.
 // That is several times cheaper than passing strings and objects. `src/exchange.rs` is the other side.
 
-import { TooLong, attributeText, expectObject, outOfRange, unknownField, wholeNumber, wrongType } from "./arguments.js";
+import { attributeText, expectObject, outOfRange, tooLong, unknownField, wholeNumber, wrongType } from "./arguments.js";
 import { Clock } from "./clock.js";
 import { type Decision, type Layout, Outcome, type Reason, initSync, layout } from "./generated/engine.js";
 import type { GatewayRequest } from "./input.js";
@@ -78,7 +78,7 @@ export function writeRequest(request: GatewayRequest, unread: number, clock: Clo
   if (durationMs !== undefined) at = writeAmount(words, at, DURATION, "durationMs", durationMs, limits.maxTimestampMs);
   if (others !== undefined) at = writeAttributes(words, at, others);
   // A store beyond the buffer does nothing, so one check will do.
-  if (4 * at >= limits.pieceBytes) throw tooLong("request");
+  if (4 * at >= limits.pieceBytes) throw tooLong("request", limits.maxTextBytes);
   words[at] = END;
   const nowMs = isLive ? clock.steadyMs() : wholeNumber("timestampMs", timestampMs, limits.maxTimestampMs);
   numbers[TIME] = nowMs;
@@ -164,14 +164,10 @@ function copyAscii(string: string, words: Int32Array, at: number): boolean {
 
 function encode(field: string, string: string, at: number): number {
   const { read, written } = encoder.encodeInto(string, pieceBytes.subarray(4 * at, 4 * at + limits.maxTextBytes));
-  if (read < string.length) throw tooLong(field);
+  if (read < string.length) throw tooLong(field, limits.maxTextBytes);
   // The encoder replaces half a surrogate pair, which would give two clients one key.
   if (!string.isWellFormed()) throw outOfRange(field, "well-formed Unicode", string);
   return written;
-}
-
-function tooLong(field: string): RangeError {
-  return new TooLong(`${field} is too long: a request holds at most ${limits.maxTextBytes} bytes of text`);
 }
 
 /** Reads the decision that the engine's last call left. */

@@ -1,6 +1,6 @@
 // What the two kinds of middleware have in common.
 
-import { TooLong, expectFields, expectObject, expectType, wrongType } from "../arguments.js";
+import { expectFields, expectObject, expectType, isTooLong, wrongType } from "../arguments.js";
 import { Gateway, type Needs } from "../gateway.js";
 import { httpStatus } from "../generated/engine.js";
 import type { GatewayRequest, RequestOutcome } from "../input.js";
@@ -76,7 +76,7 @@ export async function admit(gateway: AnyGateway, { userAgent, ...seen }: Seen, s
     // TypeScript cannot call the overloads of a union.
     decision = await (gateway instanceof Gateway ? gateway.handle(request, WITH_HEADERS) : gateway.handle(request, WITH_HEADERS));
   } catch (error) {
-    if (error instanceof TooLong) return refusal(431, {}, {});
+    if (isTooLong(error)) return refusal(431, {}, {});
     throw error;
   }
   const { allowed, reason, retryAfterMs, delayMs, leaseId, headers } = decision;

@@ -1,4 +1,4 @@
-import { TooLong, expectFields, expectObject, expectType, outOfRange, wholeNumber } from "../arguments.js";
+import { expectFields, expectObject, expectType, outOfRange, tooLong, wholeNumber } from "../arguments.js";
 import { checkRequest } from "../exchange.js";
 import { type DecisionWith, type HandleOptions, handleOptions } from "../gateway.js";
 import type { Decision } from "../generated/engine.js";
@@ -125,8 +125,6 @@ function toJson(request: GatewayRequest): string {
     throw new TypeError("a request to the service has no timestampMs or durationMs, since that goes by its own clock");
   }
   const json = JSON.stringify(fields);
-  if (json.length * 3 > MOST_BYTES && new TextEncoder().encode(json).length > MOST_BYTES) {
-    throw new TooLong(`request is too long: the service takes at most ${MOST_BYTES} bytes of text`);
-  }
+  if (json.length * 3 > MOST_BYTES && new TextEncoder().encode(json).length > MOST_BYTES) throw tooLong("request", MOST_BYTES);
   return json;
 }
