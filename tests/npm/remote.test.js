@@ -79,14 +79,16 @@ test("it explains, releases, finishes and gives back", async (t) => {
 });
 
 test("a request that is too long gets 431, and one that a later step denies holds no lease", async (t) => {
-  const rules = { open: { kind: "concurrency", limit: 9, leaseTtl: "1h", key: [] }, once: { kind: "slidingWindow", limit: 1, window: "1d" } };
+  const rules = { open: { kind: "concurrency", limit: 1, leaseTtl: "1h", key: [] }, once: { kind: "slidingWindow", limit: 1, window: "1d" } };
   const config = policyOf(rules, JSON.parse('{ "resources": { "api": { "rules": ["open"], "then": { "rules": ["once"] } } } }'));
   for (const gateway of [new Gateway(config), new RemoteGateway((await service(t, config)).url, PATIENT)]) {
     const identify = (request) => ({ target: "é".repeat(Number(request.get("length") ?? 0)) });
     const url = await app(t, expressMiddleware(gateway, { identify }));
     assert.equal((await fetch(url, { headers: { length: "900000" } })).status, 431);
-    assert.deepEqual([(await fetch(url)).status, (await fetch(url)).status], [200, 429]);
-    await eventually(async () => (await gateway.handle({ cost: 0 }, { explain: true })).explanation[0].remaining === 9);
+    assert.equal((await fetch(url)).status, 200);
+    const getsPastTheLease = async () => (await fetch(url)).headers.get("ratelimit").startsWith('"once"');
+    await eventually(getsPastTheLease);
+    await eventually(getsPastTheLease);
   }
 });
 
