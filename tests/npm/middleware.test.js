@@ -32,6 +32,12 @@ describe("Express", () => {
     assert.equal((await second.json()).reason, "RATE_LIMITED");
   });
 
+  test("matches on the whole of a long user agent", async (t) => {
+    const resources = { bots: { match: { userAgent: { contains: "bot" } }, action: "block" }, api: { rules: ["daily"] } };
+    const url = await start(t, expressMiddleware(gatewayOf(oneADay, { resources })));
+    assert.equal((await fetch(url, { headers: { "user-agent": `${"x".repeat(5000)}bot` } })).status, 403);
+  });
+
   test("holds a rule for each spelling that reaches the route", async (t) => {
     for (const [method, route, pattern, spelling] of [
       ["POST", "/login", { path: "/login" }, "/LOGIN"],

@@ -16,7 +16,7 @@ const TITLES: Record<number, string> = { 403: "Forbidden", 429: "Too Many Reques
 /** The service's config is not known here, so it may need anything. */
 const NEEDS_OF_SERVICE: Needs = { userAgent: true, keys: ["client", "ip"] };
 
-/** A longer one would only use up the room that a request has for its text. */
+/** A longer one would use up the room that the service gives a request's text. */
 const LONGEST_USER_AGENT = 4096;
 
 const WITH_HEADERS = { headers: true } as const;
@@ -66,7 +66,7 @@ export async function admit(gateway: AnyGateway, { userAgent, ...seen }: Seen, s
   const request: GatewayRequest = { ...seen, ...said };
   if (needsOf(gateway).userAgent && !isGiven(said.attributes?.userAgent)) {
     expectObject("attributes", said.attributes ?? {});
-    request.attributes = { ...said.attributes, userAgent: userAgent?.slice(0, LONGEST_USER_AGENT) };
+    request.attributes = { ...said.attributes, userAgent: gateway instanceof Gateway ? userAgent : userAgent?.slice(0, LONGEST_USER_AGENT) };
   }
   // A dual-stack socket shows an IPv4 caller as `::ffff:192.0.2.1`, and logs and configs do not.
   if (typeof request.ip === "string") request.ip = request.ip.replace(/^::ffff:(?=[\d.]+$)/i, "");
