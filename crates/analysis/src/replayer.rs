@@ -151,6 +151,13 @@ impl<G: BorrowMut<Gateway>> Replayer<G> {
                     _ = self.gateway.borrow_mut().perform(task, *time, InPlace);
                 }
             }
+            Event::Adjust { time, rule, key, adjustment } => {
+                // The config on trial may have no such state.
+                let gateway = self.gateway.borrow_mut();
+                if let Ok(state) = gateway.policy().state_key(rule, key, *adjustment) {
+                    _ = gateway.perform(Task::Adjust(&[state], *adjustment), *time, InPlace);
+                }
+            }
             Event::GiveBack(time, request) => {
                 // A config that cannot decide such a request has charged nothing for it.
                 _ = self.gateway.borrow_mut().perform(

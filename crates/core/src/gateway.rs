@@ -173,7 +173,8 @@ impl Gateway {
     /// What a client has left at a time, in each rule that is keyed only by the client or its
     /// profile. Rules keyed by `ip`, for example, are left out. No usage changes.
     pub fn client_levels(&mut self, client: &str, timestamp_ms: u64) -> Vec<RuleLevel> {
-        self.read(Task::ReadClient(client), timestamp_ms).unwrap_or_default()
+        self.read(Task::ReadClient(&Request::new().client(client)), timestamp_ms)
+            .unwrap_or_default()
     }
 
     /// Forgets a few keys that equal fresh ones, and the stats of idle unlisted clients.

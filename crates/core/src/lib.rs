@@ -95,12 +95,15 @@ pub mod driver {
             CalendarWindow, Concurrency, FixedWindow, NginxBucket, SlidingWindow, TokenBucketRule,
         },
         policy::{
-            Amount, Client, ConfigEdit, ConfigPart, CostBasis, Difference, Input, Rule, Sign,
-            Standing, address::without_port, path::path_end,
+            Amount, Client, ConfigEdit, ConfigPart, CostBasis, Difference, Input, KeyFilter,
+            KeyState, Rule, Sign, Standing, StateKey, address::without_port, path::path_end,
         },
         record::{CallPlace, Record},
         request::MethodClass,
-        state::{Ban, Cursor, DamagedState, Key, KeyMap, RuleId, States, restore_page},
+        state::{
+            Adjustment, Ban, Cursor, DamagedState, Key, KeyMap, Reserve, RuleId, States,
+            restore_page,
+        },
         stats::StatsTable,
     };
 }

@@ -4,7 +4,7 @@ use alloc::{borrow::Cow, collections::BTreeMap, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use crate::{Decision, Reason, Request, engine::Time};
+use crate::{Decision, Reason, Request, engine::Time, state::Adjustment};
 
 /// A decision or another event. `docs/decision-log.md` describes the fields.
 #[derive(Debug, Default, Serialize, Deserialize)]
@@ -44,6 +44,15 @@ pub struct Record<'a> {
     pub lease_id: Option<Cow<'a, str>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub lost_rows: Option<u64>,
+    /// The state that an operator has changed. A decision's own `rule` is also read into this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rule: Option<Cow<'a, str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub key: Option<BTreeMap<Cow<'a, str>, Cow<'a, str>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub amount: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub for_ms: Option<u64>,
 }
 
 /// A row's place among those of one Envoy call, which stand together.
@@ -62,6 +71,9 @@ impl<'a> Record<'a> {
     pub const RELEASE: &'static str = "release";
     pub const FINISH: &'static str = "finish";
     pub const GIVE_BACK: &'static str = "giveBack";
+    pub const RESET: &'static str = "reset";
+    pub const CREDIT: &'static str = "credit";
+    pub const BAN: &'static str = "ban";
     pub const GAP: &'static str = "gap";
     pub const RELOAD: &'static str = "reload";
     pub const RESTART: &'static str = "restart";
@@ -90,6 +102,26 @@ impl<'a> Record<'a> {
             });
         }
         Self { attributes: Some(attributes), ..self }
+    }
+
+    /// Makes it the event of an adjustment.
+    pub fn with_adjustment(self, adjustment: Adjustment) -> Self {
+        let (event, amount, for_ms) = match adjustment {
+            Adjustment::Reset => (Self::RESET, None, None),
+            Adjustment::Credit(amount) => (Self::CREDIT, Some(amount), None),
+            Adjustment::Ban(length_ms) => (Self::BAN, None, Some(length_ms)),
+        };
+        Self { event: Some(event.into()), amount, for_ms, ..self }
+    }
+
+    /// The adjustment that it tells of, if it has all that this takes.
+    pub fn adjustment(&self) -> Option<Adjustment> {
+        match self.event.as_deref()? {
+            Self::RESET => Some(Adjustment::Reset),
+            Self::CREDIT => self.amount.map(Adjustment::Credit),
+            Self::BAN => self.for_ms.map(Adjustment::Ban),
+            _ => None,
+        }
     }
 
     /// Its time on both clocks.

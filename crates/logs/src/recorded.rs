@@ -2,7 +2,11 @@
 
 use std::{mem, sync::Arc};
 
-use tokenweir_core::{LeaseId, OwnedRequest, Reason, driver::Time, kind::LeaseToken};
+use tokenweir_core::{
+    LeaseId, OwnedRequest, Reason,
+    driver::{Adjustment, Time},
+    kind::LeaseToken,
+};
 
 use crate::Row;
 
@@ -34,6 +38,17 @@ pub enum Event {
     Finish(Time, LeaseId, OwnedRequest),
     /// A request's cost was given back.
     GiveBack(Time, OwnedRequest),
+    /// An operator has changed a state.
+    Adjust {
+        /// When.
+        time: Time,
+        /// The name of its rule.
+        rule: String,
+        /// The attributes of its key.
+        key: OwnedRequest,
+        /// What was done to it.
+        adjustment: Adjustment,
+    },
 }
 
 /// The parts of a decision that its caller did without.

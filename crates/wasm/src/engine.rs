@@ -173,6 +173,7 @@ impl Engine {
     /// What a client has left at the request's time.
     #[wasm_bindgen(js_name = clientLevels, unchecked_return_type = "RuleLevel[]")]
     pub fn client_levels(&mut self, client: &str) -> Result<JsValue, JsValue> {
+        let client = &Request::new().client(client);
         with_request(|_, time| self.gateway.perform(Task::ReadClient(client), time, InPlace))
             .map_err(request_error)?;
         parsed(&self.gateway.last_op().levels())

@@ -111,6 +111,11 @@ impl Rule {
         self.with("skipBehindProxy", yes())
     }
 
+    /// Lets a node on Redis take up to this many tokens ahead, for a key that is hot.
+    pub fn reserve(self, tokens: u64) -> Self {
+        self.amount("reserve", tokens)
+    }
+
     /// Adds an override, after any others.
     pub fn with_override(mut self, new: Override) -> Self {
         let Override { mut entries, time, mut fields } = new;

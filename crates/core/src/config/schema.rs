@@ -48,6 +48,9 @@ fn rule_of(kind: &KindEntry) -> Value {
     if !kind.can_count_denied {
         properties["countDenied"]["const"] = json!(false);
     }
+    if !kind.can_reserve {
+        properties["reserve"]["const"] = json!(0);
+    }
     schema
 }
 

@@ -129,6 +129,11 @@ pub(super) const RULE: &[Property] = &[
         Type::Flag,
         "For a fixed or calendar window: charge denied requests too.",
     ),
+    optional(
+        "reserve",
+        Type::UpTo(MAX_AMOUNT),
+        "For a hot key on Redis: how many tokens a node may take ahead, and spend within 100 ms.",
+    ),
     optional("overrides", Type::Overrides, "Other amounts. The first whose `when` holds is used."),
 ];
 

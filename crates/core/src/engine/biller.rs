@@ -38,7 +38,8 @@ impl Biller<'_> {
         self.charge(resource, &resource.context_when_named(facts, readings), false)
     }
 
-    /// Charges the rules that follow from the client, of each resource that it can get.
+    /// Charges the rules whose keys follow from what the request has, of each resource that its
+    /// client can get.
     #[cold]
     pub(super) fn charge_reachable(&mut self, facts: &Facts<'_>) -> Result<(), RequestError> {
         let (policy, no_path) = (self.policy, Path::default());
@@ -56,6 +57,7 @@ impl Biller<'_> {
         let follows_from_client = |&KeyPart { attribute, .. }: &KeyPart| {
             matches!(attribute, Attribute::CLIENT | Attribute::RESOURCE)
                 || policy.attributes().is_set_by_profiles(attribute)
+                || facts.request.has(policy.attributes().name(attribute))
         };
         let needs_more = |charge: &mut Charge| {
             !policy.rules()[charge.rule as usize].key.iter().all(follows_from_client)

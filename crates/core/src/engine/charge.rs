@@ -30,7 +30,7 @@ pub struct Charge {
 
 impl Charge {
     /// One that only names a state.
-    pub(super) fn of_nothing(rule: u32, key: StoredKey) -> Self {
+    pub(crate) fn of_nothing(rule: u32, key: StoredKey) -> Self {
         Self {
             key,
             cost: 0,

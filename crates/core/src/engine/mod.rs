@@ -5,6 +5,7 @@ mod agenda;
 mod batch;
 mod bill;
 mod biller;
+mod by_key;
 mod charge;
 mod figures;
 mod leasing;

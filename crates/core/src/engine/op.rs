@@ -5,12 +5,12 @@ use alloc::vec::Vec;
 use super::{
     Action, Answer, Bill, Charge, Detail, Driver, Ending, Moment, Operation, Query, Readout,
     Receipt, Task, Time,
-    bill::{Entry, Ledger, Span},
+    bill::{Entry, Span},
     prepare::{Preparer, Purpose},
     settle::Answers,
     sole::{Sole, SoleBill},
 };
-use crate::{Policy, Reason, Request, RequestError};
+use crate::{Policy, Reason, Request, RequestError, kind::LeaseToken, state::Adjustment};
 
 /// A [`Task`] that is ready to run on some states, and then holds what came of it.
 ///
@@ -30,6 +30,8 @@ pub struct Op {
     pub(super) ending: Ending,
     /// That changes how its ticket is named and forgotten.
     pub(super) is_in_shared_store: bool,
+    /// What [`Action::Adjust`] does.
+    pub(super) adjustment: Adjustment,
 
     pub(super) answers: Answers,
     pub(super) passed: bool,
@@ -50,21 +52,12 @@ impl Op {
             moment: Moment::default(),
             ending: Ending::Told,
             is_in_shared_store: false,
+            adjustment: Adjustment::Reset,
             answers: Answers::default(),
             passed: false,
             undecided: None,
             is_degraded: false,
         }
-    }
-
-    /// A reading of one state, for a store that has to visit it and has no request for it.
-    pub fn reading(policy: Policy, rule: u32, key: &[u8]) -> Self {
-        let mut op = Self::new(policy);
-        let Ledger { charges, keys, .. } = &mut op.preparer.ledger;
-        let key = op.policy.hasher().key(key).store_in(keys);
-        charges.push(Charge::of_nothing(rule, key));
-        op.entries.push(Entry { charges: Span::since(0, charges), ..Entry::EMPTY });
-        op
     }
 
     /// Prepares `task`, has `driver` run it, and reads what came of it. Afterwards this holds the
@@ -107,6 +100,9 @@ impl Op {
                 _ => Purpose::Decide(self.ending),
             };
             self.add_bill(purpose, query.request, wall_ms)?;
+            if query.options.is_dry_run {
+                self.action = Action::Preview;
+            }
             if query.options.checks_only || self.policy.has_leases() {
                 self.follow_options(query)?;
             }
@@ -133,13 +129,13 @@ impl Op {
     }
 
     fn prepare_other(&mut self, task: Task<'_>, wall_ms: u64) -> Result<(), RequestError> {
-        let client;
         let (action, purpose, request) = match task {
             Task::GiveBack(request) => (Action::GiveBack, Purpose::GiveBack, request),
             Task::Read(request) => (Action::Read, Purpose::Levels, request),
-            Task::ReadClient(id) => {
-                client = Request::new().client(id);
-                (Action::Read, Purpose::ClientLevels, &client)
+            Task::ReadClient(request) => (Action::Read, Purpose::ClientLevels, request),
+            Task::Adjust(states, adjustment) => {
+                self.prepare_adjustment(states, adjustment, wall_ms);
+                return Ok(());
             }
             Task::Release(lease) => {
                 self.prepare_lease(lease, None);
@@ -255,6 +251,11 @@ impl Op {
         &self.answers.list
     }
 
+    /// The token of the lease that it takes, releases or finishes.
+    pub fn lease(&self) -> LeaseToken {
+        self.moment.lease
+    }
+
     /// Once run: when that was.
     #[inline(always)]
     pub fn time(&self) -> Time {
@@ -265,9 +266,7 @@ impl Op {
     pub fn receipt(&self, index: usize) -> Option<Receipt> {
         let (charge, Answer { is_taken, clock, .. }) =
             (self.charges()[index], self.answers()[index]);
-        // A charge stands if it is taken whatever becomes of its request.
-        let stands = !self.passed || self.policy.rule(charge.rule).penalties.counts_denied;
-        (is_taken && !stands).then(|| Receipt {
+        (is_taken && !self.stands(index)).then(|| Receipt {
             charge,
             grant: self.moment.grant(&charge, clock),
             at: clock,

@@ -4,6 +4,13 @@ use super::{Action, Op, Operation};
 use crate::Reason;
 
 impl Op {
+    /// Once run: whether the charge at `index` counts whatever becomes of its request. That is so
+    /// under `countDenied`, and for what an earlier step took before a later one refused.
+    pub(super) fn stands(&self, index: usize) -> bool {
+        let is_taken = self.answers().get(index).is_some_and(|it| it.is_taken);
+        is_taken && !self.passed || self.policy.rule(self.charges()[index].rule).counts_denied()
+    }
+
     /// Once refused: whether the charge at `index` left a ban or a cost behind even so.
     pub fn is_penalised(&self, index: usize) -> bool {
         let (rule, answer) = (self.policy.rule(self.charges()[index].rule), self.answers()[index]);
@@ -31,10 +38,8 @@ impl Op {
 
     /// Has the charge at `index` take nothing in later runs, if no undo takes back its first.
     pub fn count_only_once(&mut self, index: usize) {
-        let stands = !self.passed && self.answers().get(index).is_some_and(|it| it.is_taken);
-        let charge = &mut self.preparer.ledger.charges[index];
-        if stands || self.policy.rule(charge.rule).penalties.counts_denied {
-            charge.spend = 0;
+        if self.stands(index) {
+            self.preparer.ledger.charges[index].spend = 0;
         }
     }
 

@@ -167,15 +167,9 @@ impl Op {
     /// Once a reading has run: the level of each of its states.
     pub fn levels(&self) -> Vec<RuleLevel> {
         let read = self.charges().iter().zip(self.answers()).zip(self.tokens());
-        let level =
-            |((charge, answer @ Answer { level, .. }), tokens): ((_, &Answer), _)| RuleLevel {
-                state: self.state_name(charge),
-                remaining: reported(level.remaining),
-                limit: reported(level.limit),
-                reset_after_ms: reported(level.reset_after_ms),
-                tokens,
-                banned_for_ms: answer.banned_for_ms(self.time().now_ms),
-            };
+        let level = |((charge, answer), tokens)| {
+            RuleLevel::new(self.state_name(charge), answer, tokens, self.time().now_ms)
+        };
         read.map(level).collect()
     }
 
@@ -185,14 +179,31 @@ impl Op {
     }
 
     fn state_name(&self, charge: &Charge) -> StateName {
-        let rule = self.rule(charge);
-        let names = rule.key_names.iter().map(ToString::to_string);
-        StateName {
+        self.key(charge).with_bytes(|key| StateName::new(self.rule(charge), charge, key))
+    }
+}
+
+impl StateName {
+    pub(crate) fn new(rule: &Rule, charge: &Charge, key: &[u8]) -> Self {
+        Self {
             rule: rule.name.clone(),
             kind: rule.kind(),
-            key: names.zip(self.key(charge).values()).collect(),
+            key: rule.values_of_key(key).map(|(name, value)| (name.to_string(), value)).collect(),
             override_index: (charge.variant as usize).checked_sub(1),
             shadow: charge.is_shadow,
+        }
+    }
+}
+
+impl RuleLevel {
+    pub(crate) fn new(state: StateName, answer: &Answer, tokens: f64, now_ms: u64) -> Self {
+        Self {
+            state,
+            remaining: reported(answer.level.remaining),
+            limit: reported(answer.level.limit),
+            reset_after_ms: reported(answer.level.reset_after_ms),
+            tokens,
+            banned_for_ms: answer.banned_for_ms(now_ms),
         }
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     decision::Quota,
     kind::LeaseToken,
     policy::{Client, Standing},
-    state::Key,
+    state::{Key, States},
 };
 
 impl Operation for Op {
@@ -76,6 +76,8 @@ impl Operation for Op {
             }
             (Action::Decide, _) => self.decide_together(shards),
             (Action::Finish, _) => self.run_finish(shards, time),
+            (Action::Adjust, _) => self.run_adjustment(shards, time),
+            (Action::Preview, _) => self.preview(shards),
             _ => self.visit_states(shards),
         }
     }
@@ -158,6 +160,20 @@ impl Op {
                 .push(Answer { is_taken: answer.is_taken && charge.spend > 0, ..answer });
             self.answers.tokens.extend(answers.tokens.get(place));
         }
+    }
+
+    #[inline(never)]
+    fn preview(&mut self, shards: &mut impl Shards) {
+        let (mut copies, mut bytes) = (States::new(self.policy.clone(), 1), Vec::new());
+        for charge in self.charges() {
+            let key = self.key(charge);
+            bytes.clear();
+            let is_saved = shards.shard(key.hash).save(charge, key, &mut bytes).is_some();
+            // The engine reads what it has just written.
+            _ = copies.load(charge, key, is_saved.then_some(&bytes));
+        }
+        self.decide_together(&mut copies);
+        self.answers.list.iter_mut().for_each(|it| (it.is_taken, it.has_changed) = (false, false));
     }
 
     /// Runs an action that takes each state by itself, and makes none.

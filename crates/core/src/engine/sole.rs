@@ -6,8 +6,8 @@
 use core::slice;
 
 use super::{
-    Action, Answer, Bill, Charge, Detail, Moment, Op, Operation, Outcome, Shards, StandardBills,
-    Task, Time, settle::Settlement,
+    Action, Answer, Bill, Charge, DecideOptions, Detail, Moment, Op, Operation, Outcome, Shards,
+    StandardBills, Task, Time, settle::Settlement,
 };
 use crate::{
     Decision, Policy, Reason,
@@ -36,7 +36,8 @@ impl<'a> SoleBill<'a> {
             return None;
         };
         let (bills, request) = (policy.standard_bills(), query.request);
-        if !bills.have_sole_charges() || query.options.checks_only || query.options.is_waiting {
+        let DecideOptions { checks_only, is_dry_run, is_waiting, .. } = query.options;
+        if !bills.have_sole_charges() || checks_only | is_dry_run | is_waiting {
             return None;
         }
         let asker = request.asker();

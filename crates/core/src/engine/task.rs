@@ -1,7 +1,7 @@
 //! What a caller can ask of the engine.
 
 use super::Detail;
-use crate::{LeaseId, Request};
+use crate::{LeaseId, Request, policy::StateKey, state::Adjustment};
 
 /// What to prepare an [`Op`](super::Op) for. The time of any request in it does not count.
 #[derive(Clone, Copy, Debug)]
@@ -16,9 +16,11 @@ pub enum Task<'a> {
     Finish(&'a LeaseId, &'a Request<'a>),
     /// Read the levels of the rules that a request meets.
     Read(&'a Request<'a>),
-    /// Read the levels of the rules that are keyed only by a client or its profile. Rules keyed by
-    /// `ip`, for example, are left out.
-    ReadClient(&'a str),
+    /// Read the levels of the rules that are keyed only by a request's client, its profile and the
+    /// attributes that it has. Without an `ip`, for example, rules keyed by that are left out.
+    ReadClient(&'a Request<'a>),
+    /// Reset, credit or ban some states.
+    Adjust(&'a [StateKey], Adjustment),
 }
 
 /// A request to decide, and how.
@@ -35,6 +37,8 @@ pub struct Query<'a> {
 pub struct DecideOptions {
     /// Decide it at its cost, and take nothing.
     pub checks_only: bool,
+    /// Give the decision that it would get, and change nothing.
+    pub is_dry_run: bool,
     /// The caller will ask again after a denial, which so begins no ban and is not counted.
     pub is_waiting: bool,
     /// How the engine learns that the request has ended.
@@ -70,6 +74,18 @@ pub enum Action {
     Release,
     /// Frees a lease in some, and corrects the others.
     Finish,
+    /// Resets, credits or bans them.
+    Adjust,
+    /// Decides on copies of them.
+    Preview,
     /// Nothing.
     Read,
+}
+
+impl Action {
+    /// Whether it never changes a state.
+    #[inline(always)]
+    pub fn only_reads(self) -> bool {
+        matches!(self, Self::Preview | Self::Read)
+    }
 }

@@ -62,6 +62,8 @@ pub(super) fn verify_kind<K: RuleKind>(variants: &[Fields]) -> Result<(), Violat
         laws.and(at.verdict_laws(cost))
             .and(at.taking_laws(&grant))
             .and(at.correcting_laws(&grant))
+            .and(at.crediting_laws(&grant))
+            .and(at.reserving_laws(&grant))
             .map_err(|law| Violation(format!("`{}`: {law} (step {step}, cost {cost})", K::NAME)))?;
 
         match dice.below(14) {
@@ -229,6 +231,35 @@ impl<K: RuleKind> Probe<'_, K> {
         law(overdrawn.remaining() == taken.remaining(), "overdrawing what fits equals taking it")?;
         let refunded = taken.changed(|state| kind.refund(state, now, grant.cost, now));
         law(refunded.remaining() <= self.remaining(), "a refund returns no more than was taken")
+    }
+
+    fn crediting_laws(&self, grant: &Grant) -> Laws {
+        if !K::CAN_CREDIT {
+            return Ok(());
+        }
+        let credited = self.changed(|state| self.kind.credit(state, self.now, grant));
+        let [before, after] =
+            [self, &credited].map(|it| self.kind.level(&it.state, self.now).limit);
+        law(after == before + grant.cost, "a credit raises the limit by its amount")?;
+        let ended = credited.later(self.kind.fresh_after_ms(&credited.state, self.now));
+        law(ended.bytes() == self.fresh().bytes(), "after `fresh_after_ms`, a credit has ended")?;
+        credited.byte_laws().and(credited.verdict_laws(after))
+    }
+
+    fn reserving_laws(&self, grant: &Grant) -> Laws {
+        let (kind, all) = (self.kind, Grant { cost: self.remaining(), ..*grant });
+        if !K::CAN_RESERVE || grant.cost >= all.cost {
+            return Ok(());
+        }
+        law(self.verdict(all.cost) == Verdict::Allow, "all that is left can be taken ahead")?;
+        let ahead = self.taking(&all);
+        let rest = Grant { cost: all.cost - grant.cost, ..all };
+        let record = Taken { grant: rest, at: self.now, state: &ahead.state };
+        let handed_back = ahead.changed(|state| kind.undo(state, self.now, &record));
+        law(
+            handed_back.remaining() == self.taking(grant).remaining(),
+            "taking ahead and handing back the rest equals taking what was spent",
+        )
     }
 
     fn taking_laws(&self, grant: &Grant) -> Laws {

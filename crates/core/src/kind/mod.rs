@@ -37,6 +37,13 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
     /// fresh within a bounded time, however often it is overdrawn.
     const CAN_COUNT_DENIED: bool = false;
 
+    /// Whether a rule may have `reserve`. Taking some tokens at once must then be the same as taking
+    /// them one by one, and [`Self::undo`] must be able to take back a part of a grant.
+    const CAN_RESERVE: bool = false;
+
+    /// Whether [`Self::credit`] does anything.
+    const CAN_CREDIT: bool = false;
+
     /// The version of the bytes that [`Self::encode`] writes.
     const STATE_VERSION: u8 = 1;
 
@@ -101,6 +108,31 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
     fn release(&self, state: &mut Self::State, lease: LeaseToken) -> bool {
         let _ = (state, lease);
         false
+    }
+
+    /// Raises the limit by the grant's cost until the state is fresh again, as an operator has asked.
+    fn credit(&self, state: &mut Self::State, now: u64, grant: &Grant) {
+        let _ = (state, now, grant);
+    }
+
+    /// For how long the tokens that have just been taken may be spent, if they were taken ahead.
+    /// By default that is until they no longer count, as at the end of a window.
+    fn reserve_lasts_ms(&self, state: &Self::State, now: u64) -> u64 {
+        self.fresh_after_ms(state, now)
+    }
+
+    /// Takes a lease out of the state, which goes on counting its cost. Returns that cost and the
+    /// lease's expiry. A shared store keeps those elsewhere, so that the state stays small.
+    #[doc(hidden)]
+    fn set_apart(&self, state: &mut Self::State, lease: LeaseToken) -> Option<(u64, u64)> {
+        let _ = (state, lease);
+        None
+    }
+
+    /// Puts back a lease that was set apart, so that it can be released.
+    #[doc(hidden)]
+    fn rejoin(&self, state: &mut Self::State, lease: LeaseToken, cost: u64, expires_at: u64) {
+        let _ = (state, lease, cost, expires_at);
     }
 
     /// Takes back a grant when a shared store refuses another part of the same request.

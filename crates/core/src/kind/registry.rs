@@ -27,6 +27,8 @@ pub(crate) struct KindEntry {
     pub(crate) fields: &'static [Field],
     pub(crate) holds_leases: bool,
     pub(crate) can_count_denied: bool,
+    pub(crate) can_reserve: bool,
+    pub(crate) can_credit: bool,
     pub(crate) parse: Parse,
     /// `None` for a built-in kind, so that only a program which runs the suite links it.
     pub(super) verify: Option<Verify>,
@@ -39,6 +41,8 @@ impl KindEntry {
             fields: K::FIELDS,
             holds_leases: K::HOLDS_LEASES,
             can_count_denied: K::CAN_COUNT_DENIED,
+            can_reserve: K::CAN_RESERVE,
+            can_credit: K::CAN_CREDIT,
             parse: parse_parameters::<K>,
             verify: if WITH_SUITE { Some(verify_kind::<K>) } else { None },
         }

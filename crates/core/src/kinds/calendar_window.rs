@@ -2,7 +2,7 @@ use alloc::{format, string::String, vec::Vec};
 
 use jiff::{ToSpan, civil::Date};
 
-use super::{merged_usage, read_v1, write};
+use super::{Quota, read, write};
 use crate::{
     kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict, supplied_amount},
     text::{Quoted, one_of, whole_number},
@@ -36,7 +36,7 @@ pub struct Window {
     ends_at: u64,
     /// When it was first charged.
     opened_at: u64,
-    used: u64,
+    quota: Quota,
     /// The least that the wall clock has been ahead since it opened.
     wall_ahead_ms: i64,
 }
@@ -94,6 +94,15 @@ impl CalendarWindow {
             Period::Year => date.last_of_year().tomorrow().ok(),
         }
     }
+
+    fn open(&self, window: &mut Window, now: u64, grant: &Grant) {
+        if window.ends_at == 0 {
+            let length_ms = self.zone.until_day(grant.wall_ms(), |date| self.next_start(date));
+            window.ends_at = now.saturating_add(length_ms.unwrap_or(self.period.ms()));
+            window.opened_at = now;
+            window.wall_ahead_ms = grant.wall_ms().wrapping_sub(now).cast_signed();
+        }
+    }
 }
 
 impl RuleKind for CalendarWindow {
@@ -111,6 +120,9 @@ impl RuleKind for CalendarWindow {
     ];
 
     const CAN_COUNT_DENIED: bool = true;
+    const CAN_RESERVE: bool = true;
+    const CAN_CREDIT: bool = true;
+    const STATE_VERSION: u8 = 2;
 
     type State = Window;
 
@@ -170,21 +182,17 @@ impl RuleKind for CalendarWindow {
     }
 
     fn check(&self, window: &Window, now: u64, cost: u64) -> Verdict {
-        match self.limit.checked_sub(cost) {
-            None => Verdict::Never,
-            Some(most) if window.used <= most => Verdict::Allow,
-            Some(_) => Verdict::Wait(self.fresh_after_ms(window, now)),
-        }
+        window.quota.check(self.limit, cost, || self.fresh_after_ms(window, now))
     }
 
     fn take(&self, window: &mut Window, now: u64, grant: &Grant) {
-        if window.ends_at == 0 {
-            let length_ms = self.zone.until_day(grant.wall_ms(), |date| self.next_start(date));
-            window.ends_at = now.saturating_add(length_ms.unwrap_or(self.period.ms()));
-            window.opened_at = now;
-            window.wall_ahead_ms = grant.wall_ms().wrapping_sub(now).cast_signed();
-        }
-        window.used = window.used.saturating_add(grant.cost());
+        self.open(window, now, grant);
+        window.quota.take(grant.cost());
+    }
+
+    fn credit(&self, window: &mut Window, now: u64, grant: &Grant) {
+        self.open(window, now, grant);
+        window.quota.credit(grant.cost());
     }
 
     fn overdraw(&self, window: &mut Window, now: u64, grant: &Grant) {
@@ -198,31 +206,27 @@ impl RuleKind for CalendarWindow {
     }
 
     fn give_back(&self, window: &mut Window, _now: u64, cost: u64) {
-        window.used = window.used.saturating_sub(cost);
+        window.quota.give_back(cost);
     }
 
     fn undo(&self, window: &mut Window, now: u64, taken: &Taken<'_, Window>) {
         if window.ends_at == taken.state().ends_at {
             self.give_back(window, now, taken.grant().cost());
             // A request that is denied in the end opens no window.
-            if window.used == 0 {
+            if window.quota == Quota::UNUSED {
                 *window = Window::default();
             }
         }
     }
 
     fn merge(&self, window: &mut Window, _now: u64, before: &Window, after: &Window) {
-        let used = merged_usage([&*window, before, after].map(|it| (it.ends_at, it.used)));
-        let opens = window.ends_at == 0 && used > 0;
-        if opens || used == 0 && after.ends_at == 0 {
-            *window = *after;
-        }
-        window.used = used;
+        let quota = Quota::merged([&*window, before, after].map(|it| (it.ends_at, it.quota)));
+        let follows_after = if quota == Quota::UNUSED { after } else { &*window }.ends_at == 0;
+        *window = Window { quota, ..if follows_after { *after } else { *window } };
     }
 
     fn level(&self, window: &Window, now: u64) -> Level {
-        let reset_after_ms = if window.used == 0 { 0 } else { self.fresh_after_ms(window, now) };
-        Level::new(self.limit.saturating_sub(window.used), self.limit, reset_after_ms)
+        window.quota.level(self.limit, || self.fresh_after_ms(window, now))
     }
 
     fn fresh_after_ms(&self, window: &Window, now: u64) -> u64 {
@@ -239,11 +243,16 @@ impl RuleKind for CalendarWindow {
     }
 
     fn encode(&self, window: &Window, bytes: &mut Vec<u8>) {
-        write(&(window.ends_at, window.opened_at, window.used, window.wall_ahead_ms), bytes);
+        let Window { ends_at, opened_at, quota: Quota { used, credit }, wall_ahead_ms } = *window;
+        write(&((ends_at, opened_at, used, wall_ahead_ms), credit), bytes);
     }
 
     fn decode(&self, version: u8, bytes: &[u8]) -> Option<Window> {
-        let (ends_at, opened_at, used, wall_ahead_ms) = read_v1(version, bytes)?;
-        Some(Window { ends_at, opened_at, used, wall_ahead_ms })
+        let ((ends_at, opened_at, used, wall_ahead_ms), credit) = match version {
+            1 => (read(bytes)?, 0),
+            2 => read(bytes)?,
+            _ => return None,
+        };
+        Some(Window { ends_at, opened_at, quota: Quota { used, credit }, wall_ahead_ms })
     }
 }

@@ -56,6 +56,14 @@ impl RuleKind for Concurrency {
         leases.free(token).is_some()
     }
 
+    fn set_apart(&self, leases: &mut Leases, token: LeaseToken) -> Option<(u64, u64)> {
+        leases.pool(token)
+    }
+
+    fn rejoin(&self, leases: &mut Leases, token: LeaseToken, cost: u64, expires_at: u64) {
+        leases.unpool(token, cost, expires_at);
+    }
+
     fn merge(&self, leases: &mut Leases, _now: u64, before: &Leases, after: &Leases) {
         leases.merge(before, after);
     }

@@ -1,6 +1,8 @@
 use alloc::vec::Vec;
 
-use super::{merged_usage, read, write};
+use serde::{Deserialize, Serialize};
+
+use super::{Quota, read, write};
 use crate::kind::{Field, FieldError, Fields, Grant, Level, RuleKind, Taken, Verdict};
 
 /// `fixedWindow`: at most `limit` tokens in each window.
@@ -15,14 +17,22 @@ pub struct FixedWindow {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Window {
     opened_at: u64,
-    used: u64,
+    quota: Quota,
     /// For a window on the clock, the least that the wall clock has been ahead since it opened.
     wall_ahead_ms: i64,
 }
 
+/// A window as it is stored. Few have credit, so the others leave it out.
+#[derive(Serialize, Deserialize)]
+enum SavedWindow {
+    Closed,
+    Open { opened_at: u64, used: u64, wall_ahead_ms: i64 },
+    Credited { opened_at: u64, quota: Quota, wall_ahead_ms: i64 },
+}
+
 impl Window {
     /// No window opens at the last millisecond, so that time stands for none, and saves a tag.
-    const CLOSED: Self = Self { opened_at: u64::MAX, used: 0, wall_ahead_ms: 0 };
+    const CLOSED: Self = Self { opened_at: u64::MAX, quota: Quota::UNUSED, wall_ahead_ms: 0 };
 
     fn is_open(&self) -> bool {
         self.opened_at != Self::CLOSED.opened_at
@@ -39,6 +49,14 @@ impl FixedWindow {
     fn closes_after(&self, window: &Window, now: u64) -> u64 {
         window.opened_at.saturating_add(self.window_ms).saturating_sub(now)
     }
+
+    fn open(&self, window: &mut Window, now: u64, grant: &Grant) {
+        if !window.is_open() {
+            let into_window = if self.on_the_clock { grant.wall_ms() % self.window_ms } else { 0 };
+            window.opened_at = now.saturating_sub(into_window);
+            window.wall_ahead_ms = grant.wall_ms().wrapping_sub(now).cast_signed();
+        }
+    }
 }
 
 impl RuleKind for FixedWindow {
@@ -54,6 +72,8 @@ impl RuleKind for FixedWindow {
         .or(r#""firstRequest""#),
     ];
     const CAN_COUNT_DENIED: bool = true;
+    const CAN_RESERVE: bool = true;
+    const CAN_CREDIT: bool = true;
     const STATE_VERSION: u8 = 2;
 
     type State = Window;
@@ -87,22 +107,17 @@ impl RuleKind for FixedWindow {
     }
 
     fn check(&self, window: &Window, now: u64, cost: u64) -> Verdict {
-        if cost > self.limit {
-            Verdict::Never
-        } else if window.used > self.limit - cost {
-            Verdict::Wait(self.closes_after(window, now))
-        } else {
-            Verdict::Allow
-        }
+        window.quota.check(self.limit, cost, || self.closes_after(window, now))
     }
 
     fn take(&self, window: &mut Window, now: u64, grant: &Grant) {
-        if !window.is_open() {
-            let into_window = if self.on_the_clock { grant.wall_ms() % self.window_ms } else { 0 };
-            window.opened_at = now.saturating_sub(into_window);
-            window.wall_ahead_ms = grant.wall_ms().wrapping_sub(now).cast_signed();
-        }
-        window.used = window.used.saturating_add(grant.cost());
+        self.open(window, now, grant);
+        window.quota.take(grant.cost());
+    }
+
+    fn credit(&self, window: &mut Window, now: u64, grant: &Grant) {
+        self.open(window, now, grant);
+        window.quota.credit(grant.cost());
     }
 
     fn overdraw(&self, window: &mut Window, now: u64, grant: &Grant) {
@@ -116,14 +131,14 @@ impl RuleKind for FixedWindow {
     }
 
     fn give_back(&self, window: &mut Window, _now: u64, cost: u64) {
-        window.used = window.used.saturating_sub(cost);
+        window.quota.give_back(cost);
     }
 
     fn undo(&self, window: &mut Window, now: u64, taken: &Taken<'_, Window>) {
         if window.opened_at == taken.state().opened_at {
             self.give_back(window, now, taken.grant().cost());
             // A request that is denied in the end opens no window.
-            if window.used == 0 {
+            if window.quota == Quota::UNUSED {
                 *window = Window::CLOSED;
             }
         }
@@ -131,18 +146,15 @@ impl RuleKind for FixedWindow {
 
     /// What was added goes to the window that is open, or opens the one that it was taken in.
     fn merge(&self, window: &mut Window, _now: u64, before: &Window, after: &Window) {
-        let used = merged_usage([&*window, before, after].map(|it| (it.opened_at, it.used)));
+        let quota = Quota::merged([&*window, before, after].map(|it| (it.opened_at, it.quota)));
         // A request that is denied in the end opens no window.
-        let opens = !window.is_open() && used > 0;
-        if opens || used == 0 && !after.is_open() {
-            *window = *after;
-        }
-        window.used = used;
+        let follows_after =
+            if quota == Quota::UNUSED { !after.is_open() } else { !window.is_open() };
+        *window = Window { quota, ..if follows_after { *after } else { *window } };
     }
 
     fn level(&self, window: &Window, now: u64) -> Level {
-        let reset_after_ms = if window.used == 0 { 0 } else { self.closes_after(window, now) };
-        Level::new(self.limit.saturating_sub(window.used), self.limit, reset_after_ms)
+        window.quota.level(self.limit, || self.closes_after(window, now))
     }
 
     fn fresh_after_ms(&self, window: &Window, now: u64) -> u64 {
@@ -154,17 +166,30 @@ impl RuleKind for FixedWindow {
     }
 
     fn encode(&self, window: &Window, bytes: &mut Vec<u8>) {
-        let Window { opened_at, used, wall_ahead_ms } = *window;
-        write(&window.is_open().then_some((opened_at, used, wall_ahead_ms)), bytes);
+        let Window { opened_at, quota, wall_ahead_ms } = *window;
+        let saved = match quota {
+            _ if !window.is_open() => SavedWindow::Closed,
+            Quota { used, credit: 0 } => SavedWindow::Open { opened_at, used, wall_ahead_ms },
+            _ => SavedWindow::Credited { opened_at, quota, wall_ahead_ms },
+        };
+        write(&saved, bytes);
     }
 
     fn decode(&self, version: u8, bytes: &[u8]) -> Option<Window> {
-        let open = match version {
-            1 => read::<Option<(u64, u64)>>(bytes)?.map(|(opened_at, used)| (opened_at, used, 0)),
+        let of_v1 = |(opened_at, used)| SavedWindow::Open { opened_at, used, wall_ahead_ms: 0 };
+        let saved = match version {
+            1 => read::<Option<(u64, u64)>>(bytes)?.map_or(SavedWindow::Closed, of_v1),
             2 => read(bytes)?,
             _ => return None,
         };
-        let window = |(opened_at, used, wall_ahead_ms)| Window { opened_at, used, wall_ahead_ms };
-        Some(open.map_or(Window::CLOSED, window))
+        Some(match saved {
+            SavedWindow::Closed => Window::CLOSED,
+            SavedWindow::Open { opened_at, used, wall_ahead_ms } => {
+                Window { opened_at, quota: Quota { used, credit: 0 }, wall_ahead_ms }
+            }
+            SavedWindow::Credited { opened_at, quota, wall_ahead_ms } => {
+                Window { opened_at, quota, wall_ahead_ms }
+            }
+        })
     }
 }

@@ -8,7 +8,7 @@ use core::cmp::Reverse;
 
 use hashbrown::HashMap;
 
-use super::read;
+use super::{lease_pools::is_pool, read};
 use crate::kind::LeaseToken;
 
 #[derive(Clone, Debug, Default)]
@@ -24,6 +24,15 @@ pub struct Leases {
 impl Leases {
     pub(super) fn used(&self) -> u64 {
         self.used
+    }
+
+    /// Each lease's expiry, token and cost, in the order in which they expire.
+    pub(super) fn iter(&self) -> impl Iterator<Item = (u64, LeaseToken, u64)> {
+        self.costs.iter().map(|(&(expires_at, token), &cost)| (expires_at, token, cost))
+    }
+
+    pub(super) fn expiry_of(&self, token: LeaseToken) -> Option<u64> {
+        self.expiries.get(&token).copied()
     }
 
     /// Adds a lease. If the token holds something already, the two become one.
@@ -45,13 +54,17 @@ impl Leases {
         Some(cost)
     }
 
-    /// Frees the leases that only `before` has, and holds those that only `after` has.
+    /// Frees the leases that only `before` has, and holds those that only `after` has. Pools stay
+    /// as they are, since they change only together with the records of their leases.
     pub(super) fn merge(&mut self, before: &Self, after: &Self) {
-        for &token in before.expiries.keys().filter(|&it| !after.expiries.contains_key(it)) {
+        let only_in = |one: &Self, other: &Self, token| {
+            !is_pool(token) && one.expiry_of(token).is_some() && other.expiry_of(token).is_none()
+        };
+        for (_, token, _) in before.iter().filter(|it| only_in(before, after, it.1)) {
             self.free(token);
         }
-        for (&(expires_at, token), &cost) in &after.costs {
-            if !before.expiries.contains_key(&token) && !self.expiries.contains_key(&token) {
+        for (expires_at, token, cost) in after.iter() {
+            if only_in(after, before, token) && self.expiry_of(token).is_none() {
                 self.hold(token, cost, expires_at);
             }
         }

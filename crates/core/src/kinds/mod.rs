@@ -5,8 +5,10 @@ mod concurrency;
 mod fixed_window;
 mod history;
 mod leaky_bucket;
+mod lease_pools;
 mod leases;
 mod nginx_bucket;
+mod quota;
 mod sliding_window;
 mod ticket;
 mod token_bucket;
@@ -18,6 +20,7 @@ pub use concurrency::Concurrency;
 pub use fixed_window::FixedWindow;
 pub(crate) use leaky_bucket::LeakyBucket;
 pub use nginx_bucket::NginxBucket;
+use quota::Quota;
 use serde::{Serialize, de::DeserializeOwned};
 pub use sliding_window::SlidingWindow;
 pub(crate) use ticket::Ticket;
@@ -51,14 +54,4 @@ fn rescale(units: u128, from: u64, to: u64) -> Option<u128> {
 
 fn saturate(wide: u128) -> u64 {
     u64::try_from(wide).unwrap_or(u64::MAX)
-}
-
-/// A window's usage after a [merge](crate::kind::RuleKind::merge). Each of the three is a time that
-/// tells one window from another, and its usage. Only the window that was charged is lowered.
-fn merged_usage([own, before, after]: [(u64, u64); 3]) -> u64 {
-    if own.0 == before.0 {
-        return own.1.saturating_add(after.1).saturating_sub(before.1);
-    }
-    let known = if after.0 == before.0 { before.1 } else { 0 };
-    own.1.saturating_add(after.1.saturating_sub(known))
 }

@@ -71,6 +71,7 @@ impl RuleKind for TokenBucketRule {
         Field::duration("per", "The time in which it gains `refill` tokens.").or(r#""1s""#),
     ];
 
+    const CAN_RESERVE: bool = true;
     const STATE_VERSION: u8 = 2;
 
     type State = Spent;
@@ -121,6 +122,11 @@ impl RuleKind for TokenBucketRule {
 
     fn overdraw(&self, spent: &mut Spent, _now: u64, grant: &Grant) {
         self.raise(spent, grant.cost().saturating_mul(self.per_ms));
+    }
+
+    /// A token counts from when it is taken, and belongs to no window.
+    fn reserve_lasts_ms(&self, _spent: &Spent, _now: u64) -> u64 {
+        u64::MAX
     }
 
     fn undo(&self, spent: &mut Spent, now: u64, taken: &Taken<'_, Spent>) {

@@ -15,6 +15,7 @@ mod identity;
 mod index;
 mod inputs;
 mod key;
+mod key_filter;
 pub(crate) mod path;
 mod predicate;
 mod resource;
@@ -57,6 +58,7 @@ pub use self::{
     finishing::CostBasis,
     identity::{Client, Standing},
     inputs::Input,
+    key_filter::{KeyFilter, KeyState, StateKey},
     rule::{Amount, Rule},
 };
 use crate::{ConfigError, ConfigReader, engine::StandardBills, state::KeyHasher};

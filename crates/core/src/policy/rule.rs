@@ -31,6 +31,8 @@ pub struct Rule {
     /// Whether it only reports.
     pub is_shadow: bool,
     pub(crate) skips_behind_proxy: bool,
+    /// How many tokens a node may take ahead from a shared store. It changes no replay.
+    pub reserve: u64,
     /// Its own fields, and then those under each override. A charge names one of these variants.
     pub variants: Vec<Fields>,
     pub(crate) kind: KindEntry,
@@ -77,6 +79,7 @@ impl Rule {
             key_names: vec!["beside".into(), "lease".into()],
             is_shadow: false,
             skips_behind_proxy: true,
+            reserve: 0,
             variants,
             kind,
             fingerprint: 0,

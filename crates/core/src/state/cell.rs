@@ -87,7 +87,7 @@ impl<K: RuleKind> Cell<K> {
 
     #[cold]
     #[inline(never)]
-    fn take_from_kept(&mut self, grant: Grant) {
+    pub(super) fn take_from_kept(&mut self, grant: Grant) {
         let time = Time { now_ms: self.clock, wall_ms: grant.wall_ms };
         for other in self.kept_mut() {
             other.advance(time);
@@ -119,7 +119,12 @@ impl<K: RuleKind> Cell<K> {
     }
 
     /// Changes an open state, and those that are kept for other configs.
-    fn change_all(&mut self, kind: &K, time: Time, change: impl Fn(&K, &mut K::State, u64)) {
+    pub(super) fn change_all(
+        &mut self,
+        kind: &K,
+        time: Time,
+        change: impl Fn(&K, &mut K::State, u64),
+    ) {
         change(kind, &mut self.state, self.clock);
         for other in self.kept_mut() {
             other.advance(time);

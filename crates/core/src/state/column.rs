@@ -1,10 +1,10 @@
 //! The two interfaces behind which a kind's type is erased, once for each rule.
 
 use alloc::{string::String, vec::Vec};
-use core::any::Any;
+use core::{any::Any, ops::Range};
 
 use super::{
-    AnyColumn, Cursor, Key, RuleId,
+    Adjustment, AnyColumn, Cursor, Key, Reserve, RuleId,
     page::{AnyEnvelope, SavedState},
 };
 use crate::{
@@ -77,6 +77,29 @@ pub(crate) trait Column: Any + Send {
     /// Advances a state and corrects it. Says whether there was anything to correct.
     fn correct(&mut self, slot: usize, charge: &Charge, correction: Correction, time: Time)
     -> bool;
+
+    /// Says whether the state has changed.
+    fn adjust(&mut self, slot: usize, charge: &Charge, adjustment: Adjustment, time: Time) -> bool;
+
+    /// The variant that a state was last charged under, or `likely` if that was another config's.
+    fn variant_of(&self, slot: usize, likely: u32) -> u32;
+
+    /// Whether a state differs from a fresh one at `time`.
+    fn is_live(&self, slot: usize, time: Time) -> bool;
+
+    /// Shows `visit` the key of each live state in these slots.
+    fn scan(&self, slots: Range<usize>, time: Time, visit: &mut dyn FnMut(&[u8]));
+
+    /// Takes up to `most` tokens ahead from a state that has just been checked for `charge`.
+    fn reserve(&mut self, slot: usize, charge: &Charge, most: u64, until: u64) -> Option<Reserve>;
+
+    /// Says whether the state has changed.
+    fn hand_back(&mut self, slot: usize, reserve: &Reserve, now: u64) -> bool;
+
+    /// Returns the lease's cost and expiry.
+    fn set_apart(&mut self, slot: usize, lease: LeaseToken) -> Option<(u64, u64)>;
+
+    fn rejoin(&mut self, slot: usize, lease: LeaseToken, cost: u64, expires_at: u64);
 
     /// Undoes a charge that left the state as `written`. `None` if that is damaged.
     fn undo(&mut self, slot: usize, receipt: &Receipt, written: &[u8], now: u64) -> Option<()>;

@@ -52,9 +52,21 @@ impl Penalties {
         if self.bans_ms.len() > 1 { self.forget_after_ms } else { 0 }
     }
 
-    pub(crate) fn next_ban(&self, last: Option<Ban>, now: u64) -> Option<Ban> {
+    /// How many bans in a row still count at `now`.
+    fn count_of(&self, last: Option<Ban>, now: u64) -> u32 {
         let counts = |it: &Ban| now < it.ends_at.saturating_add(self.forget_after_ms);
-        let earlier = last.filter(counts).map_or(0, |it| it.count);
+        last.filter(counts).map_or(0, |it| it.count)
+    }
+
+    /// An operator's ban, which makes the next one no longer.
+    pub(super) fn ban_by_hand(&self, last: Option<Ban>, now: u64, length_ms: u64) -> Ban {
+        let (ends_at, count) = (now.saturating_add(length_ms), self.count_of(last, now));
+        let remembered_ms = if count > 0 { self.remembered_ms() } else { 0 };
+        Ban { ends_at, count, forget_at: ends_at.saturating_add(remembered_ms) }
+    }
+
+    pub(crate) fn next_ban(&self, last: Option<Ban>, now: u64) -> Option<Ban> {
+        let earlier = self.count_of(last, now);
         let ends_at =
             now.saturating_add(*self.bans_ms.get(earlier as usize).or(self.bans_ms.last())?);
         let forget_at = ends_at.saturating_add(self.remembered_ms());

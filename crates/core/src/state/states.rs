@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Policy,
-    engine::{Charge, Correction, Receipt, Time},
+    engine::{Charge, Correction, Time},
 };
 
 /// While a store is this small, an idle key stays for a while, since it is likely to come back.
@@ -36,7 +36,7 @@ pub struct States {
     retired: Vec<Retired>,
     /// How many such states make up the whole store.
     shards: usize,
-    len: usize,
+    pub(super) len: usize,
     new_keys: usize,
     /// The column in which the next sweep goes on.
     sweeping: usize,
@@ -72,6 +72,10 @@ impl States {
     pub(crate) fn column(&mut self, rule: u32) -> &mut AnyColumn {
         let policy = &self.policy;
         self.columns[rule as usize].get_or_insert_with(|| new_column(policy, rule))
+    }
+
+    pub(super) fn column_in_use(&self, rule: u32) -> Option<&AnyColumn> {
+        self.columns[rule as usize].as_ref()
     }
 
     /// The slot of a charge's state, if it has one.
@@ -225,56 +229,6 @@ fn drop_newest<'a>(columns: impl Iterator<Item = &'a mut AnyColumn>, most: usize
 #[cold]
 fn new_column(policy: &Policy, rule: u32) -> AnyColumn {
     policy.rule(rule).parameters.new_column()
-}
-
-/// For a driver that keeps its states elsewhere, as bytes.
-impl States {
-    /// Replaces a charge's state by a saved one, or with `None` by none.
-    pub fn load(
-        &mut self,
-        charge: &Charge,
-        key: Key<'_>,
-        saved: Option<&[u8]>,
-    ) -> Result<(), DamagedState> {
-        if let Some(slot) = self.find(charge, key) {
-            self.column(charge.rule).remove(slot);
-            self.len -= 1;
-        }
-        if let Some(bytes) = saved {
-            self.column(charge.rule).load(key, charge.variant, bytes).ok_or(DamagedState)?;
-            self.len += 1;
-        }
-        Ok(())
-    }
-
-    /// Appends a charge's state, which begins with its format version. Returns the time from
-    /// which it equals a fresh state, or `None` if the key has no state.
-    pub fn save(&mut self, charge: &Charge, key: Key<'_>, bytes: &mut Vec<u8>) -> Option<u64> {
-        let slot = self.find(charge, key)?;
-        Some(self.column(charge.rule).save(slot, bytes))
-    }
-
-    /// Adds to a charge's state the change that turned one saved state into another, where `None`
-    /// is a fresh one. Nothing is refused, so usage may pass the limit.
-    pub fn merge(
-        &mut self,
-        charge: &Charge,
-        key: Key<'_>,
-        change: [Option<&[u8]>; 2],
-        now: u64,
-    ) -> Result<(), DamagedState> {
-        let slot = self.find(charge, key).unwrap_or_else(|| {
-            self.len += 1;
-            self.column(charge.rule).add(key, charge.variant, now)
-        });
-        self.column(charge.rule).merge(slot, change, now).ok_or(DamagedState)
-    }
-
-    /// Takes back a charge, after which its state was saved as `written`. Says whether it did.
-    pub fn undo(&mut self, receipt: &Receipt, key: Key<'_>, written: &[u8], now: u64) -> bool {
-        let Some(slot) = self.find(&receipt.charge, key) else { return false };
-        self.column(receipt.charge.rule).undo(slot, receipt, written, now).is_some()
-    }
 }
 
 /// For a driver that goes through all of its states, which no operation names.

@@ -1,10 +1,10 @@
 //! The one implementation of a column, generic over the kind.
 
 use alloc::{sync::Arc, vec::Vec};
-use core::hint::black_box;
+use core::{hint::black_box, ops::Range};
 
 use super::{
-    AnyColumn, Column, Cursor, Key, KeyMap, RuleId,
+    Adjustment, AnyColumn, Column, Cursor, Key, KeyMap, Reserve, RuleId,
     cell::Cell,
     page::{self, SavedState},
     terms::{Variant, Variants},
@@ -47,6 +47,11 @@ impl<K: RuleKind> Table<K> {
             });
         }
         answer
+    }
+
+    fn is_in_use(&self, cell: &Cell<K>, time: Time) -> bool {
+        // Where the wall clock was stepped back, a state may outlast what it says of itself.
+        cell.fresh_at(&self.variants) > time.now_ms.min(time.wall_ms)
     }
 
     fn is_fresh(&mut self, slot: usize, by: Time) -> bool {
@@ -195,6 +200,54 @@ impl<K: RuleKind> Column for Table<K> {
             | has_changed
     }
 
+    fn adjust(&mut self, slot: usize, charge: &Charge, adjustment: Adjustment, time: Time) -> bool {
+        let variant = &self.variants.list[self.variant_of(slot, charge.variant) as usize];
+        self.cells[slot].adjust(adjustment, (&self.variants, variant), time)
+    }
+
+    fn variant_of(&self, slot: usize, likely: u32) -> u32 {
+        let (own, of_likely) = (&self.cells[slot].envelope.terms, &self.variant(likely).terms);
+        if own.config != of_likely.config || own.bytes == of_likely.bytes {
+            return likely;
+        }
+        let found = self.variants.list.iter().position(|it| it.terms.bytes == own.bytes);
+        found.map_or(likely, |index| index as u32)
+    }
+
+    fn is_live(&self, slot: usize, time: Time) -> bool {
+        let cell = &self.cells[slot];
+        self.is_in_use(cell, time) && cell.fresh_at(&self.variants) > cell.clock
+    }
+
+    fn scan(&self, slots: Range<usize>, time: Time, visit: &mut dyn FnMut(&[u8])) {
+        for slot in slots.start..slots.end.min(self.len()) {
+            if self.is_live(slot, time) {
+                self.cells.with_key(slot, &mut *visit);
+            }
+        }
+    }
+
+    fn reserve(&mut self, slot: usize, charge: &Charge, most: u64, until: u64) -> Option<Reserve> {
+        let (cell, Variant { terms, .. }) = self.cell_mut(slot, charge.variant);
+        K::CAN_RESERVE
+            .then(|| terms.for_request(&charge.supplied, |kind| cell.reserve(kind, most, until)))
+    }
+
+    fn hand_back(&mut self, slot: usize, reserve: &Reserve, now: u64) -> bool {
+        let (cell, variant) = self.cell_mut(slot, 0);
+        K::CAN_RESERVE && cell.hand_back(reserve, variant, now)
+    }
+
+    fn set_apart(&mut self, slot: usize, lease: LeaseToken) -> Option<(u64, u64)> {
+        let Cell { state, envelope, .. } = &mut self.cells[slot];
+        envelope.terms.kind.set_apart(state, lease)
+    }
+
+    fn rejoin(&mut self, slot: usize, lease: LeaseToken, cost: u64, expires_at: u64) {
+        let Cell { state, envelope, .. } = &mut self.cells[slot];
+        envelope.terms.kind.rejoin(state, lease, cost, expires_at);
+    }
+
     fn undo(&mut self, slot: usize, receipt: &Receipt, written: &[u8], now: u64) -> Option<()> {
         let (cell, variant) = self.cell_mut(slot, receipt.charge.variant);
         let written = Cell::load(written, variant)?;
@@ -225,10 +278,7 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     fn save_page(&self, rule: &RuleId, cursor: &mut Cursor, time: Time, page: &mut Vec<u8>) {
-        // Where the wall clock was stepped back, a state may outlast what it says of itself.
-        let fresh_by = time.now_ms.min(time.wall_ms);
-        let in_use = |cell: &Cell<K>| cell.fresh_at(&self.variants) > fresh_by;
-        page::save(rule, &self.cells, cursor, in_use, page);
+        page::save(rule, &self.cells, cursor, |cell| self.is_in_use(cell, time), page);
     }
 
     fn restore(&mut self, key: Key<'_>, saved: SavedState<'_>, time: Time) -> Option<()> {

@@ -1,4 +1,4 @@
-//! What `check` says of `countIf`, `finalCost`, `countDenied` and `ban`.
+//! What `check` says of `countIf`, `finalCost`, `countDenied`, `ban` and `reserve`.
 
 use crate::messages::{findings, with_overrides, with_resource, with_rule};
 
@@ -80,5 +80,16 @@ fn fields_in_the_wrong_place() {
         with_overrides(r#"{ "when": { "status": 401 }, "limit": 2 }"#),
         with_window(r#""key": ["client", "status"]"#),
         with_resource(r#""match": { "a": 1 }, "action": "block", "countIf": { "status": 401 }"#),
+    ]));
+}
+
+#[test]
+fn reserves() {
+    insta::assert_snapshot!(findings([
+        with_window(r#""reserve": -1"#),
+        with_window(r#""reserve": true"#),
+        with_window(r#""reserve": 2, "ban": { "for": "1m" }"#),
+        with_rule(r#""kind": "concurrency", "limit": 5, "reserve": 2"#),
+        with_finishing(r#""reserve": 2"#),
     ]));
 }

@@ -34,7 +34,10 @@ impl DecisionLog {
 
     /// By its names alone, so that a damaged value is an error and not another format.
     pub(super) fn recognises(line: Line<'_>) -> bool {
-        const EVENTS: [&str; 6] = [
+        const EVENTS: [&str; 9] = [
+            Record::RESET,
+            Record::CREDIT,
+            Record::BAN,
             Record::RELEASE,
             Record::FINISH,
             Record::GIVE_BACK,
@@ -81,6 +84,7 @@ impl Format for DecisionLog {
             Some(Record::GIVE_BACK) => {
                 Some(Event::GiveBack(record.time(), request(&record, &context.mapper.options)))
             }
+            Some(Record::RESET | Record::CREDIT | Record::BAN) => Some(adjustment(&record, line)?),
             Some(notice) => {
                 // A later release may tell of more, and raises the version if that changes a decision.
                 let lost_rows =
@@ -139,6 +143,16 @@ fn attributes<'r>(
     let attributes = record.attributes.iter().flatten().map(|(name, value)| (&**name, &**value));
     let set = options.set.iter().map(|(name, value)| (&**name, &**value));
     attributes.chain(basics).chain(set).collect()
+}
+
+fn adjustment(record: &Record<'_>, line: Line<'_>) -> Result<Event, ParseError> {
+    let (Some(adjustment), Some(rule), Some(key)) =
+        (record.adjustment(), &record.rule, &record.key)
+    else {
+        return Err(line.error(line.text, "the event lacks its `rule`, `key`, `amount` or `forMs`"));
+    };
+    let key = key.iter().map(|(name, value)| (&**name, &**value)).collect();
+    Ok(Event::Adjust { time: record.time(), rule: rule.to_string(), key, adjustment })
 }
 
 fn omissions(record: &Record<'_>) -> Omissions {

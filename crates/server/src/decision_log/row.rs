@@ -23,6 +23,20 @@ pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
             let attributes = Some(attributes_of(outcome));
             write_line(out, &Record { attributes, ..end_of(lease, Record::FINISH, time) });
         }
+        Event::Ran(Task::Adjust(_, adjustment), op) => {
+            for charge in op.changed() {
+                let rule = op.policy().rule(charge.rule);
+                let values = |key: &[u8]| {
+                    rule.values_of_key(key).map(|it| (it.0.into(), it.1.into())).collect()
+                };
+                let (rule, key) =
+                    (Some(rule.name.as_str().into()), Some(op.key(charge).with_bytes(values)));
+                write_line(
+                    out,
+                    &Record { rule, key, ..Record::new(time, None).with_adjustment(adjustment) },
+                );
+            }
+        }
         Event::Ran(Task::Read(_) | Task::ReadClient(_), _) => {}
         Event::Reconfigured => write_line(out, &notice(Record::RELOAD, time)),
     }

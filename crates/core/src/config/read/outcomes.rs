@@ -135,7 +135,7 @@ impl Reader<'_> {
 pub(super) fn place_of(field: &str) -> Option<String> {
     let place = match field {
         "countIf" | "finalCost" | "finishWithin" => "a resource",
-        "ban" => "a rule that is not `linked`, beside its `kind`",
+        "ban" | "reserve" => "a rule that is not `linked`, beside its `kind`",
         "countDenied" => "a `fixedWindow` or `calendarWindow` rule, beside its `kind`",
         "forgetAfter" => "a rule's `ban`",
         _ => return None,

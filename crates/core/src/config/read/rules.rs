@@ -87,6 +87,7 @@ impl Reader<'_> {
         let penalties = self.penalties(node, &kind, &key);
         let shadow = self.flag(node, "shadow");
         let skips_behind_proxy = self.skips_behind_proxy(node, &kind);
+        let reserve = self.reserve(node, &kind);
         let listed = node.get("overrides").and_then(|list| self.list(list, "overrides"));
         let listed = listed.unwrap_or_default();
         let overrides: Vec<_> = listed.iter().map(|each| self.an_override(each, &kind)).collect();
@@ -125,6 +126,7 @@ impl Reader<'_> {
             key_names,
             is_shadow: shadow,
             skips_behind_proxy,
+            reserve,
             overrides,
             overrides_index: Index::default(),
             variants,
@@ -139,6 +141,22 @@ impl Reader<'_> {
             self.findings.error(node.span.clone(), cause).hint("remove `skipBehindProxy`");
         }
         skips
+    }
+
+    fn reserve(&mut self, rule: &Node<'_>, kind: &KindEntry) -> u64 {
+        let Some(Member { name_span, node, .. }) = rule.member("reserve") else { return 0 };
+        let tokens = self.whole_number(node, "reserve").unwrap_or(0);
+        if tokens > 0 && !kind.can_reserve {
+            let cause = format!("a `{}` rule cannot take tokens ahead", kind.name);
+            self.findings
+                .error(name_span.clone(), cause)
+                .hint("use a `tokenBucket`, a `fixedWindow` or a `calendarWindow`");
+        } else if tokens > 0 && rule.get("ban").is_some() {
+            let cause =
+                "tokens that one node holds can get a key banned on another, within its limit";
+            self.findings.warn(name_span.clone(), cause).hint("remove `reserve` or the `ban`");
+        }
+        tokens
     }
 
     fn an_override(

@@ -116,7 +116,7 @@ impl Op {
     /// Once run: whether any state differs by more than the passing of time. For a finish, that is
     /// whether there was anything to do.
     pub fn has_changed_a_state(&self) -> bool {
-        self.answers().iter().any(|answer| answer.has_changed)
+        self.changed().next().is_some()
     }
 }
 

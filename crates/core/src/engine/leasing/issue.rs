@@ -6,7 +6,7 @@ use base64::{Engine, engine::general_purpose::URL_SAFE_NO_PAD};
 
 use crate::{
     LeaseId,
-    engine::{Charge, Ending, Op, Operation, Outcome, bill::Ledger},
+    engine::{Action, Charge, Ending, Op, Operation, Outcome, bill::Ledger},
     kind::LeaseToken,
     lease::{Holding, Part, Share, UnfinishedResource},
     state::{Key, OwnedKey, StoredKey},
@@ -75,7 +75,8 @@ impl Op {
         index: usize,
         outcome: &Outcome<'_>,
     ) -> Option<LeaseId> {
-        let is_unfinished = self.is_unfinished() && self.passed && self.undecided.is_none();
+        let is_charged = self.action == Action::Decide && self.passed && self.undecided.is_none();
+        let is_unfinished = is_charged && self.is_unfinished();
         // The ticket follows the charges of the bill.
         let own = self.entries[index].charges.range();
         let places = own.start..if is_unfinished { self.charges().len() } else { own.end };
