@@ -11,10 +11,14 @@ use std::{
     time::Duration,
 };
 
+use tokenweir_tests::wait_until;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Replies {
     Passed,
     Delayed(Duration),
+    /// They wait until they are told to pass.
+    Held,
     /// The next that tells of a commit is lost with its connection, and then they pass.
     CutOnce,
     /// They are all lost, and connections stay open.
@@ -97,6 +101,9 @@ fn relay(
                 continue;
             }
             Replies::Delayed(delay) => thread::sleep(delay),
+            Replies::Held => {
+                wait_until("they pass", || *replies.lock().expect("no panic") != Replies::Held);
+            }
             Replies::Passed | Replies::CutOnce | Replies::CutForGood => {}
         }
         to.write_all(bytes)?;

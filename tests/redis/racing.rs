@@ -7,7 +7,7 @@ use tokenweir::Request;
 use tokenweir_tests::RedisServer;
 
 use crate::{
-    PATIENCE, check, daily, eventually,
+    PATIENCE, caught_up, check, daily, eventually,
     load::{Load, counting, race},
     node, node_on, patient, policy,
     proxy::{Proxy, Replies},
@@ -75,7 +75,8 @@ async fn a_distant_node_does_not_starve() {
 async fn waiters_keep_their_order_and_wake_at_a_release_on_another_node() {
     let redis = RedisServer::start();
     let policy = policy(json!({ "one": { "kind": "concurrency", "limit": 1, "leaseTtl": "1d" } }));
-    let [holder, waiter] = [(); 2].map(|()| node(&redis.url(), &policy));
+    let store = patient(&redis.url()).build().unwrap();
+    let (holder, waiter) = (node(&redis.url(), &policy), node_on(store.clone(), &policy));
     let request = Request::new().client("a");
     let held = check(&holder, "a").await;
 
@@ -85,7 +86,7 @@ async fn waiters_keep_their_order_and_wake_at_a_release_on_another_node() {
         order.lock().unwrap().push((place, lease.allowed()));
     };
     let release = async {
-        tokio::time::sleep(Duration::from_millis(200)).await;
+        eventually("the waiters have been refused", async || store.stats().calls >= 4).await;
         assert!(order.lock().unwrap().is_empty());
         holder.release(held.lease_id().unwrap()).await.unwrap();
     };
@@ -102,18 +103,24 @@ async fn a_cancelled_request_ends_up_taking_nothing() {
         "held": { "kind": "concurrency", "limit": 9, "leaseTtl": "1d" },
     }));
     let proxy = Proxy::to(redis.port());
-    let [caller, watcher] = [proxy.url(), redis.url()].map(|url| node(&url, &policy));
+    let store = patient(&proxy.url()).build().unwrap();
+    let (caller, watcher) = (node_on(store.clone(), &policy), node(&redis.url(), &policy));
     assert!(check(&caller, "a").await.allowed());
-    proxy.set(Replies::Delayed(Duration::from_millis(200)));
 
     // Dropped while the reply is on its way, and dropped with the answer there but unread.
-    for unread_for in [0, 600] {
+    for is_answered in [false, true] {
+        caught_up(&store).await;
+        proxy.set(Replies::Held);
         {
             let mut asking = pin!(check(&caller, "a"));
             tokio::select! { biased; _ = &mut asking => panic!("too early"), () = async {} => {} }
             eventually("it is charged", async || used(&watcher, "a").await == [2; 3]).await;
-            tokio::time::sleep(Duration::from_millis(unread_for)).await;
+            if is_answered {
+                proxy.set(Replies::Passed);
+                caught_up(&store).await;
+            }
         }
+        proxy.set(Replies::Passed);
         eventually("it is undone", async || used(&watcher, "a").await == [1; 3]).await;
     }
 }

@@ -4,6 +4,7 @@
 //! in the same run.
 
 mod comparison;
+mod delay;
 mod figure;
 mod http_load;
 mod program;
@@ -12,6 +13,7 @@ mod workload;
 
 pub use allocation_counter::measure as count_allocations;
 pub use comparison::{Comparison, Lap};
+pub use delay::delayed;
 pub use figure::{Target, figure};
 pub use http_load::{HttpLoad, on_core};
 pub use program::{node_script, output, peak_memory, sibling_program};

@@ -27,6 +27,16 @@ pub enum Error {
     /// The shared store was not reached, or too many requests wait for it.
     #[error("the shared store is unavailable")]
     StoreUnavailable,
+
+    /// The shared store could not list its keys, for this reason.
+    #[doc(hidden)]
+    #[error("{0}")]
+    Unlistable(String),
+
+    /// A listing was to go on from a place that no listing of these states has named.
+    #[doc(hidden)]
+    #[error("the `cursor` is not one that a listing of these keys has given")]
+    BadCursor,
 }
 
 impl Error {

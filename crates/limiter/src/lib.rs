@@ -35,6 +35,7 @@ mod acquire;
 mod clock;
 mod error;
 mod issuer;
+mod keys;
 mod lease;
 mod limiter;
 mod memory;
@@ -66,6 +67,6 @@ pub mod driver {
     pub use crate::{
         memory::Crowding,
         record::{Event, Recorder},
-        store::{Fallback, Pending, Store, StoreFailure},
+        store::{Fallback, Pending, SavedKey, ScanStep, Scanning, Store, StoreFailure},
     };
 }

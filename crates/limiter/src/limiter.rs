@@ -127,7 +127,8 @@ impl Limiter<Local> {
     /// What a client has left in each rule that is keyed only by the client or its profile. Rules
     /// keyed by `ip`, for example, are left out.
     pub fn client_levels(&self, client: &str) -> Vec<RuleLevel> {
-        self.run(Task::ReadClient(client)).map(|op| op.levels()).unwrap_or_default()
+        let request = &Request::new().client(client);
+        self.run(Task::ReadClient(request)).map(|op| op.levels()).unwrap_or_default()
     }
 
     fn run(&self, task: Task<'_>) -> Result<ScratchOp<'_>, RequestError> {
@@ -172,7 +173,7 @@ impl Limiter<Shared> {
 
     /// What a client has left in each rule that is keyed only by the client or its profile.
     pub async fn client_levels(&self, client: &str) -> Result<Vec<RuleLevel>, Error> {
-        Ok(self.runner.run(Task::ReadClient(client), Counting::All).await?.levels())
+        self.levels_of_client(&Request::new().client(client)).await
     }
 }
 

@@ -93,11 +93,12 @@ impl Runner {
         Ok(Started::InStore(pending))
     }
 
-    /// A reading has no fallback, since it could not say that its levels are stale. The end of a
-    /// lease always has one, since its request has ended whatever the store does.
+    /// A reading has no fallback, since it could not say that its levels are stale, and nor has an
+    /// adjustment, which is for all nodes. The end of a lease always has one, since its request has
+    /// ended whatever the store does.
     fn fallback_for(&self, task: Task<'_>) -> Option<Fallback> {
         let falls_back = match task {
-            Task::Read(_) | Task::ReadClient(_) => false,
+            Task::Read(_) | Task::ReadClient(_) | Task::Adjust(..) => false,
             Task::Release(_) | Task::Finish(..) => true,
             _ => self.on_store_failure == OnStoreFailure::Local,
         };
@@ -171,7 +172,7 @@ impl Runner {
     }
 
     /// The store's time where there is one, so that a wrong clock here changes nothing.
-    fn store_time(&self) -> Time {
+    pub(crate) fn store_time(&self) -> Time {
         let of_store = self.store.as_ref().and_then(|store| store.now_ms());
         of_store.map_or_else(|| self.memory.timeline.now(), Time::at)
     }
@@ -210,7 +211,7 @@ impl Runner {
             }
         }
         match op.action() {
-            Action::Read => {}
+            Action::Read | Action::Preview => {}
             Action::Release | Action::Finish if !op.to_op().has_changed_a_state() => {}
             _ => self.announce(task, op, time),
         }

@@ -1,7 +1,7 @@
 //! The ways of asking that only the service needs. The leases of their decisions are detached.
 
 use tokenweir_core::{
-    Decision, RequestError,
+    Decision, Request, RequestError, RuleLevel,
     driver::{Detail, Operation, Query, Task},
 };
 
@@ -23,6 +23,11 @@ impl Limiter<Shared> {
     /// What the cap on states has cost so far.
     pub fn crowding(&self) -> Crowding {
         self.runner.memory.crowding()
+    }
+
+    /// What a request's client has left, in each rule whose key follows from what the request has.
+    pub async fn levels_of_client(&self, request: &Request<'_>) -> Result<Vec<RuleLevel>, Error> {
+        Ok(self.runner.run(Task::ReadClient(request), Counting::All).await?.levels())
     }
 
     /// Decides a request.

@@ -5,11 +5,36 @@
 
 use std::{future::Future, pin::Pin};
 
-use tokenweir_core::driver::Op;
+use tokenweir_core::driver::{KeyFilter, Op};
+
+use crate::Error;
 
 /// An operation that is under way. It comes back once it has run, or else as an error, whose cause
 /// the store has reported by itself.
 pub type Pending = Pin<Box<dyn Future<Output = Result<Box<Op>, StoreFailure>> + Send>>;
+
+/// A step of a scan that is under way.
+pub type Scanning<'a> = Pin<Box<dyn Future<Output = Result<ScanStep, Error>> + Send + 'a>>;
+
+/// What a step of a scan has found.
+#[derive(Debug, Default)]
+pub struct ScanStep {
+    /// There may be none, though the scan goes on.
+    pub keys: Vec<SavedKey>,
+    /// Where the scan goes on, unless it is over.
+    pub cursor: Option<String>,
+}
+
+/// A state as a store has it.
+#[derive(Debug)]
+pub struct SavedKey {
+    /// The index of its rule.
+    pub rule: u32,
+    /// The bytes of its key.
+    pub key: Box<[u8]>,
+    /// What the engine has saved.
+    pub state: Box<[u8]>,
+}
 
 /// States that several nodes share.
 pub trait Store: Send + Sync + 'static {
@@ -18,6 +43,14 @@ pub trait Store: Send + Sync + 'static {
     /// If the future is dropped, a decision ends up taking nothing, and any other action goes ahead.
     #[doc(hidden)]
     fn submit(&self, op: Box<Op>, fallback: Option<Fallback>) -> Pending;
+
+    /// Takes a short step through the states that `filter` admits, from the start or from `cursor`.
+    /// A scan meets every state that exists all through it, and may meet one twice.
+    #[doc(hidden)]
+    fn scan<'a>(&'a self, filter: &'a KeyFilter, cursor: Option<&'a str>) -> Scanning<'a> {
+        let _ = (filter, cursor);
+        Box::pin(async { Err(Error::Unlistable("this store cannot list its keys".into())) })
+    }
 
     /// What all nodes that share these states call them.
     #[doc(hidden)]

@@ -73,6 +73,11 @@ impl Commit {
         self.entries.iter().map(of_entry).sum()
     }
 
+    /// What it means that no reply came, where it may have been sent.
+    pub(crate) fn unanswered(&self) -> Outcome {
+        if self.writes() { Outcome::InDoubt } else { Outcome::NotSent }
+    }
+
     /// What the outcome of a second sending means, when the reply to the first was lost.
     pub(crate) fn after_resending(&self, outcome: Outcome) -> Outcome {
         let is_ours = |(entry, found): (&Entry, &Found)| match (&entry.new, found) {

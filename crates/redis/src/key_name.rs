@@ -6,8 +6,11 @@ use std::{
     sync::{Arc, LazyLock},
 };
 
-use percent_encoding::{AsciiSet, CONTROLS, percent_encode};
-use tokenweir_core::driver::{Key, Rule};
+use percent_encoding::{AsciiSet, CONTROLS, percent_decode_str, percent_encode};
+use tokenweir_core::{
+    driver::{Key, Rule},
+    kind::LeaseToken,
+};
 
 /// What parts a name or marks its hash tag, and what would trouble a person who lists keys.
 const ESCAPED: &AsciiSet = &CONTROLS.add(b'%').add(b'{').add(b'}').add(b':').add(b',').add(b' ');
@@ -50,7 +53,35 @@ impl KeyName {
             push(if index == 0 { ":" } else { "," }, attribute.as_bytes());
         }
         values.for_each(|value| push(":", value));
+        Self::of_text(name)
+    }
+
+    fn of_text(name: String) -> Self {
         Self { fingerprint: Fingerprint(HASHER.hash_one(&name)), text: name.into() }
+    }
+
+    /// The name of the record of one of this key's leases. No escaped text has `%l`.
+    pub(crate) fn of_lease(&self, lease: LeaseToken) -> Self {
+        Self::of_text(format!("{self}%lease-{:032x}", u128::from_le_bytes(lease.to_bytes())))
+    }
+
+    /// Reads a name, if it is that of a state of a rule that `find` knows by its name. Gives what
+    /// else `find` has told of that rule, and the state's key.
+    pub(crate) fn parse<'r, T>(
+        prefix: &str,
+        name: &[u8],
+        find: impl FnOnce(&str) -> Option<(&'r Rule, T)>,
+    ) -> Option<(Self, T, Vec<u8>)> {
+        let name = str::from_utf8(name).ok()?;
+        let (tag, rest) = name.strip_prefix(prefix)?.split_once("}:")?;
+        let tag = if tag == EMPTY_TAG { "" } else { tag.strip_prefix('{')? };
+        let mut parts = rest.split(':');
+        let (rule, found) = find(&percent_decode_str(parts.next()?).decode_utf8().ok()?)?;
+        let values = std::iter::once(tag).chain(parts.skip(2)).take(rule.key_names.len());
+        let values: Vec<Vec<u8>> = values.map(|it| percent_decode_str(it).collect()).collect();
+        let key = values.join(&Key::SEPARATOR);
+        let own = Self::new(prefix, rule, &key);
+        (own.as_str() == name).then_some((own, found, key))
     }
 
     pub(crate) fn as_str(&self) -> &str {
@@ -74,6 +105,14 @@ impl fmt::Display for KeyName {
     }
 }
 
+/// What `SCAN` matches for the keys of one rule, or of any.
+pub(crate) fn pattern(prefix: &str, rule: Option<&Rule>) -> String {
+    let literal = |text: &str| text.chars().flat_map(|it| ['\\', it]).collect::<String>();
+    let of_rule = rule.map(|rule| percent_encode(rule.name.as_bytes(), ESCAPED).to_string());
+    let of_rule = of_rule.map(|name| format!("}}:{}:*", literal(&name))).unwrap_or_default();
+    format!("{}{{*{of_rule}", literal(prefix))
+}
+
 pub(crate) fn slot_of(name: &str) -> u16 {
     let tag = name.split_once('{').and_then(|(_, rest)| rest.split_once('}')).map(|(tag, _)| tag);
     let hashed = tag.filter(|tag| !tag.is_empty()).unwrap_or(name);
@@ -91,7 +130,13 @@ mod tests {
             r#"{{"rules": {{"r": {{"kind": "concurrency", "limit": 1, "key": {key}}}}}}}"#
         ));
         let key = values.iter().map(|value| value.as_bytes()).collect::<Vec<_>>().join(&0xFF);
-        KeyName::new("p:", &policy.unwrap().rules()[0], &key).to_string()
+        let rule = &policy.unwrap().rules()[0].clone();
+        let name = KeyName::new("p:", rule, &key);
+        let parse = |name: &KeyName| {
+            KeyName::parse("p:", name.as_str().as_bytes(), |_| Some((rule, ()))).map(|it| it.2)
+        };
+        assert_eq!((parse(&name), parse(&name.of_lease(LeaseToken::default()))), (Some(key), None));
+        name.to_string()
     }
 
     #[test]

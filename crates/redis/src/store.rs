@@ -9,8 +9,8 @@ use std::{
     time::Duration,
 };
 
-use tokenweir::driver::{Fallback, Pending, Store, StoreFailure};
-use tokenweir_core::driver::{Action, Op, Operation};
+use tokenweir::driver::{Fallback, Pending, Scanning, Store, StoreFailure};
+use tokenweir_core::driver::{Action, KeyFilter, Op, Operation};
 use tokio::{
     sync::{Semaphore, mpsc, oneshot},
     time::timeout,
@@ -111,8 +111,14 @@ impl RedisStore {
         self.routes.ready().await
     }
 
+    /// Whether no shard counts as down, as of the last call or heartbeat.
+    pub fn is_up(&self) -> bool {
+        self.routes.are_up()
+    }
+
     /// Waits until nothing is under way, and Redis has all that was admitted and released without
-    /// it. Await it under a timeout before the program ends, since that is kept only in memory.
+    /// it, and the unspent tokens of each `reserve`. Await it under a timeout before the program
+    /// ends, since that is kept only in memory.
     pub async fn caught_up(&self) {
         let (waiter, done) = oneshot::channel();
         _ = self.inbox.send(Message::AwaitCatchUp(waiter));
@@ -142,6 +148,10 @@ impl Store for RedisStore {
         // If the thread has ended, the work is dropped, and the caller hears of a failure.
         _ = self.inbox.send(Message::Work(work));
         Box::pin(Answer { answer, inbox: self.inbox.clone() })
+    }
+
+    fn scan<'a>(&'a self, filter: &'a KeyFilter, cursor: Option<&'a str>) -> Scanning<'a> {
+        Box::pin(self.routes.scan(filter, cursor))
     }
 
     fn name(&self) -> &str {

@@ -22,6 +22,10 @@ const HEADER_BYTES: usize = 9;
 /// The header of no value. It is not zeros, since damage leaves those.
 pub(crate) const NO_HEADER: [u8; HEADER_BYTES] = *b"\xFFno value";
 
+/// A claim is this mark, a ticket and an end, as `script.lua` writes them.
+const CLAIM: &[u8] = b"\xFFclaim";
+const CLAIM_TERMS_BYTES: usize = 16;
+
 /// A key outlives its usage by this much, so that a commit which was decided a moment ago still
 /// meets the usage of that moment.
 pub(crate) const LINGER_MS: u64 = 50;
@@ -100,6 +104,12 @@ impl Stored {
             is_own: false,
             reads_left: 0,
         })
+    }
+
+    /// Like [`Self::read`], for a value that the script may have put a claim before.
+    pub(crate) fn read_unclaimed(bytes: &[u8]) -> Option<Self> {
+        let claimed = bytes.strip_prefix(CLAIM).and_then(|rest| rest.get(CLAIM_TERMS_BYTES..));
+        Self::read(claimed.unwrap_or(bytes), u64::MAX)
     }
 
     pub(crate) fn bytes(&self) -> &[u8] {

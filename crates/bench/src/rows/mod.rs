@@ -12,6 +12,7 @@ mod page;
 mod plan_file;
 mod policy;
 mod redis;
+mod redis_heavy;
 mod replay;
 mod retry_tests;
 mod routes;
@@ -40,6 +41,8 @@ pub(crate) const ROWS: &[Row] = &[
     state_file::ROW,
     redis::ROW,
     redis::NODES,
+    redis_heavy::HOT_KEY,
+    redis_heavy::LEASES,
     redis::REMOTE,
     service::ON_REDIS,
     finish::ROW,

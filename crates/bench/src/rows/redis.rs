@@ -57,13 +57,13 @@ struct Load {
     is_random: bool,
 }
 
-struct Redis {
-    server: RedisServer,
+pub(super) struct Redis {
+    pub(super) server: RedisServer,
     url: String,
 }
 
 impl Redis {
-    fn single() -> Self {
+    pub(super) fn single() -> Self {
         let server = RedisServer::start();
         Self { url: server.url(), server }
     }
@@ -76,11 +76,11 @@ impl Redis {
         Self { url: format!("redis+cluster://127.0.0.1:{}", server.port()), server }
     }
 
-    fn empty(&self) {
+    pub(super) fn empty(&self) {
         self.server.cli(&["FLUSHALL", "SYNC"]);
     }
 
-    fn busy_seconds(&self) -> Result<f64> {
+    pub(super) fn busy_seconds(&self) -> Result<f64> {
         Ok(self.info("used_cpu_user")? + self.info("used_cpu_sys")?)
     }
 

@@ -56,7 +56,7 @@ impl Memory {
                 }
                 act(&mut guard, op);
                 for shard in guard.shards.guards {
-                    shard.has_changed |= op.action() != Action::Read;
+                    shard.has_changed |= !op.action().only_reads();
                     self.tidy(shard, guard.time);
                 }
                 Ok(())

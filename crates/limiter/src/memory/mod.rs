@@ -3,6 +3,7 @@
 mod guard;
 mod room;
 mod saving;
+mod scan;
 mod shards;
 
 use std::sync::{

@@ -5,11 +5,9 @@
 
 use std::time::Instant;
 
-use tokenweir_core::{
-    Policy,
-    driver::{Charge, DamagedState, Key, Op, Operation, States},
-};
+use tokenweir_core::driver::{Charge, DamagedState, Key, Op, States};
 
+use super::state_ref::StateRef;
 use crate::value::Stored;
 
 #[derive(Clone)]
@@ -22,9 +20,7 @@ pub(super) struct Arrears {
     in_doubt: Option<Stored>,
     /// Whether the changes go by this node's clock, since it did not know Redis's.
     is_on_own_clock: bool,
-    policy: Policy,
-    rule: u32,
-    key: Box<[u8]>,
+    pub(super) state: StateRef,
     pub(super) last_tried: Option<Instant>,
 }
 
@@ -35,9 +31,7 @@ impl Arrears {
             changed: None,
             in_doubt: None,
             is_on_own_clock: false,
-            policy: op.policy().clone(),
-            rule: charge.rule,
-            key: op.key(charge).with_bytes(|bytes| bytes.into()),
+            state: StateRef::new(op, charge),
             last_tried: None,
         })
     }
@@ -112,29 +106,9 @@ impl Arrears {
         self.values().all(|value| value.fresh_at <= now)
     }
 
-    /// Lets go of an earlier policy, unless `policy` has no rule for the same state.
-    pub(super) fn follow(&mut self, policy: &Policy) {
-        if self.policy.instance() == policy.instance() {
-            return;
-        }
-        let old = self.policy.rule(self.rule);
-        let heir = policy.rule_index(&old.name).filter(|&index| {
-            let new = policy.rule(index as u32);
-            new.kind() == old.kind() && new.key_names == old.key_names
-        });
-        if let Some(rule) = heir {
-            (self.policy, self.rule) = (policy.clone(), rule as u32);
-        }
-    }
-
-    /// An operation that does nothing but bring the key to a commit.
-    pub(super) fn visit(&self) -> Box<Op> {
-        Box::new(Op::reading(self.policy.clone(), self.rule, &self.key))
-    }
-
     pub(super) fn bytes(&self) -> usize {
         let of_values: usize = self.values().map(|value| value.bytes().len()).sum();
-        size_of::<Self>() + self.key.len() + of_values
+        size_of::<Self>() + self.state.key.len() + of_values
     }
 
     fn values(&self) -> impl Iterator<Item = &Stored> {

@@ -6,11 +6,7 @@ use indexmap::IndexMap;
 use tokenweir_core::Policy;
 use tokio::sync::Semaphore;
 
-use super::{
-    arrears::Arrears,
-    route_snapshot::RouteSnapshot,
-    work::{Work, Works},
-};
+use super::{arrears::Arrears, route_snapshot::RouteSnapshot, work::Works};
 use crate::key_name::KeyName;
 
 const MAX_BYTES: usize = 256 << 20;
@@ -110,12 +106,12 @@ impl ArrearsTable {
                 self.set(&name, None);
                 continue;
             }
-            policy.inspect(|policy| arrears.follow(policy));
+            policy.inspect(|policy| arrears.state.follow(policy));
             let is_due = arrears.last_tried.is_none_or(|then| snapshot.now > then + RETRY_PAUSE);
             if is_due && route.is_some_and(|route| !route.is_down) {
                 let Ok(place) = self.visits.clone().try_acquire_owned() else { break };
                 arrears.last_tried = Some(snapshot.now);
-                let mut visit = Work::new(arrears.visit(), None, &routes.context.settings.prefix);
+                let mut visit = arrears.state.visit(&routes.context.settings.prefix);
                 visit.place = Some(place);
                 visits.push(visit);
             }

@@ -35,11 +35,22 @@ struct Backlog {
     calls: usize,
 }
 
-pub(super) struct Reply {
-    server: Arc<Server>,
+/// The commits of one round trip.
+pub(super) struct Call {
+    pub(super) server: Arc<Server>,
     origins: Vec<Origin>,
-    commits: Vec<Commit>,
-    outcomes: Vec<Outcome>,
+    pub(super) commits: Vec<Commit>,
+}
+
+pub(super) struct Reply {
+    pub(super) call: Call,
+    pub(super) outcomes: Vec<Outcome>,
+}
+
+impl Call {
+    pub(super) async fn send(self) -> Reply {
+        Reply { outcomes: self.server.call(&self.commits).await, call: self }
+    }
 }
 
 impl Backlog {
@@ -63,7 +74,7 @@ impl Calls {
     }
 
     /// A call that can start now. Its reply must be given to [`Self::finish`].
-    pub(super) fn next_call(&mut self) -> Option<impl Future<Output = Reply> + use<>> {
+    pub(super) fn next_call(&mut self) -> Option<Call> {
         self.0.retain(|backlog| backlog.calls > 0 || !backlog.commits.is_empty());
         let is_ready = |backlog: &&mut Backlog| {
             backlog.calls < CALLS_TO_A_SERVER && !backlog.commits.is_empty()
@@ -75,20 +86,17 @@ impl Calls {
         // Those of one sort share a command. Reads go last, to be as fresh as they can.
         let (reads, writes): (Vec<_>, Vec<_>) = taken.partition(|(_, commit)| commit.only_reads);
         let (origins, commits): (Vec<_>, Vec<_>) = writes.into_iter().chain(reads).unzip();
-        Some(async move {
-            let outcomes = server.call(&commits).await;
-            Reply { server, origins, commits, outcomes }
-        })
+        Some(Call { server, origins, commits })
     }
 
     /// Gives each commit's origin, whether it had anything to write, and its outcome.
     pub(super) fn finish(
         &mut self,
-        reply: Reply,
+        Reply { call, outcomes }: Reply,
     ) -> impl Iterator<Item = (Origin, bool, Outcome)> + use<> {
-        self.backlog(&reply.server).calls -= 1;
-        let sent = reply.origins.into_iter().zip(reply.commits);
-        sent.zip(reply.outcomes).map(|((origin, sent), outcome)| (origin, sent.writes(), outcome))
+        self.backlog(&call.server).calls -= 1;
+        let sent = call.origins.into_iter().zip(call.commits);
+        sent.zip(outcomes).map(|((origin, sent), outcome)| (origin, sent.writes(), outcome))
     }
 
     fn backlog(&mut self, server: &Arc<Server>) -> &mut Backlog {

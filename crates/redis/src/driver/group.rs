@@ -18,6 +18,7 @@ use super::{
     decide::Decider,
     leaving::Aftermath,
     numbering::Numbering,
+    reserves::{Holding, Reserves},
     route_snapshot::RouteSnapshot,
     slot::{Key, Progress, SlotCommit},
     work::{KeyCharge, Work, Works},
@@ -44,8 +45,7 @@ pub(super) struct Group {
 impl Group {
     pub(super) fn new(
         mut members: Works,
-        cache: &Cache,
-        arrears: &ArrearsTable,
+        (cache, arrears, reserves): (&Cache, &ArrearsTable, &Reserves),
         routes: &Routes,
     ) -> Self {
         let (mut keys, mut parts) =
@@ -65,14 +65,23 @@ impl Group {
             keys[*key].uses += 1;
         }
         let is_local = members.first().is_some_and(|work| work.is_local);
+        for key in keys.iter_mut().filter(|_| !reserves.is_empty()) {
+            key.reserve = reserves.get(&key.name);
+            let is_good =
+                |it: &Holding| it.is_good(members[0].op.policy(), routes.now_ms().unwrap_or(0));
+            key.draws_on_reserve =
+                !is_local && key.arrears.is_none() && key.reserve.as_deref().is_some_and(is_good);
+        }
         // With two commits in doubt on a key, either might have landed.
         let reads_first = parts.len() > 1 || keys.iter().any(Key::is_in_doubt);
         // Several requests on a key share the cost of a lost commit, and cannot spare a round trip.
-        let is_worth_reading = |key: &Key| key.reads_left > 0 && key.uses == 1;
+        let is_worth_reading = |key: &Key| key.reads_left > 0 && key.uses == 1 && key.is_sent();
         for part in &mut parts {
             part.is_to_be_read = part.keys.iter().any(|&key| is_worth_reading(&keys[key]));
         }
-        Self { members, keys, parts, is_local, reads_first, ticket: None }
+        let mut group = Self { members, keys, parts, is_local, reads_first, ticket: None };
+        group.add_lease_records(cache);
+        group
     }
 
     /// Returns the parts to commit next. With none, every member has had its answer.
@@ -93,7 +102,8 @@ impl Group {
 
             let is_unread = |&part: &usize| {
                 let SlotCommit { progress, is_to_be_read, .. } = self.parts[part];
-                progress == Progress::Guessed && (self.reads_first || is_to_be_read)
+                let is_due = progress == Progress::Guessed && (self.reads_first || is_to_be_read);
+                is_due && self.keys_sent(part).next().is_some()
             };
             if parts.iter().any(is_unread) {
                 return parts.into_iter().filter(is_unread).collect();
@@ -101,7 +111,10 @@ impl Group {
             let now = parts.iter().filter_map(|&part| self.parts[part].now_ms()).min();
             if decider.decide(self, now, &snapshot.routes.context.monitor).is_ok() {
                 match self.parts_to_commit(parts) {
-                    chosen if chosen.is_empty() => break,
+                    chosen if chosen.is_empty() => {
+                        self.keys.iter_mut().for_each(|key| key.is_decided |= key.uses > 0);
+                        break;
+                    }
                     chosen => return chosen,
                 }
             }
@@ -116,11 +129,24 @@ impl Group {
         self.parts[part].keys.iter().map(|&key| &self.keys[key]).filter(|key| key.uses > 0)
     }
 
+    fn keys_sent(&self, part: usize) -> impl Iterator<Item = &Key> {
+        self.keys_in_use(part).filter(|key| key.is_sent())
+    }
+
+    /// Has Redis asked about a key after all, since its reserve does not cover the group.
+    pub(super) fn stop_drawing(&mut self, key: usize) {
+        let key = &mut self.keys[key];
+        let part = &mut self.parts[key.part];
+        key.draws_on_reserve = false;
+        (part.progress, part.is_to_be_read) = (Progress::Guessed, key.reads_left > 0);
+    }
+
     pub(super) fn has_committed(&self) -> bool {
         self.parts.iter().any(SlotCommit::is_committed)
     }
 
     fn parts_to_commit(&self, mut parts: Parts) -> Parts {
+        parts.retain(|&mut index| self.keys_sent(index).next().is_some());
         parts.retain(|&mut index| match &self.parts[index] {
             SlotCommit { progress: Progress::Confirmed, has_claim, .. } => {
                 *has_claim || self.keys_in_use(index).any(|key| key.new.is_some())
@@ -151,7 +177,7 @@ impl Group {
             new: key.new.clone(),
         };
         let commit = Commit {
-            entries: self.keys_in_use(index).map(entry).collect(),
+            entries: self.keys_sent(index).map(entry).collect(),
             decided_at: part.now_ms().unwrap_or(0),
             ticket: self.ticket,
             asking: part.redirection.as_ref().is_some_and(|(_, asking)| *asking),
@@ -172,8 +198,9 @@ impl Group {
                 part.progress = if is_done { Progress::Committed } else { Progress::Confirmed };
                 for &key in &part.keys {
                     let key = &mut self.keys[key];
-                    key.is_confirmed |= key.uses > 0;
+                    key.is_confirmed |= key.is_sent();
                     key.is_written = key.uses > 0 && key.new.is_some();
+                    key.is_decided = key.uses > 0 && is_done;
                 }
             }
             Outcome::Conflict { found, at_us } => {
@@ -185,8 +212,8 @@ impl Group {
                 let mut found = found.into_iter();
                 for &key in &part.keys {
                     let key = &mut self.keys[key];
-                    key.is_confirmed |= key.uses > 0;
-                    match (key.uses > 0).then(|| found.next()).flatten() {
+                    key.is_confirmed |= key.is_sent();
+                    match key.is_sent().then(|| found.next()).flatten() {
                         Some(Found::Value(value)) => key.take_conflicting(value),
                         Some(Found::Nothing) => key.seen = None,
                         Some(Found::Unreadable) => key.report_unreadable(monitor),
@@ -201,7 +228,7 @@ impl Group {
                 let mut values = values.into_iter();
                 for &key in &part.keys {
                     let key = &mut self.keys[key];
-                    if let Some(value) = (key.uses > 0).then(|| values.next()).flatten().flatten() {
+                    if let Some(value) = key.is_sent().then(|| values.next()).flatten().flatten() {
                         key.is_confirmed |= is_whole;
                         key.see(value);
                     }
@@ -223,7 +250,12 @@ impl Group {
     ///
     /// A ticket is never written again or taken back, since a finish may have used it meanwhile. So a
     /// finish that landed is left to stand, where it is alone on a key.
+    ///
+    /// A reserve that may have been handed back is given up, so that none is handed back twice.
     fn doubt(&mut self, part: usize) {
+        for key in self.keys.iter_mut().filter(|key| key.part == part && key.is_sent()) {
+            key.reserve = None;
+        }
         for work in &mut self.members {
             let Work { op, charges, .. } = &mut **work;
             for charge in charges {

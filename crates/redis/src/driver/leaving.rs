@@ -111,7 +111,7 @@ impl Group {
     fn give_up(&mut self, mut work: Box<Work>, monitor: &Monitor, aftermath: &mut Aftermath) {
         let has_failed = self.has_failed(&work);
         let is_futile_release = work.repeats > 0 && self.is_hopeless(&work);
-        work.charges.iter().for_each(|charge| self.keys[charge.key].uses -= 1);
+        self.let_go_of_keys(&work);
         if work.op.action() == Action::Decide && !work.is_undo {
             // A decision begins again, so what it has taken in other slots is undone.
             for charge in &mut work.charges {
@@ -153,7 +153,8 @@ impl Group {
 
     /// Whether it would fail again, however well Redis answers.
     pub(super) fn is_hopeless(&self, work: &Work) -> bool {
-        work.has_panicked || work.charges.iter().any(|charge| self.keys[charge.key].is_unreadable)
+        let mut keys = work.charges.iter().flat_map(KeyCharge::keys);
+        work.has_panicked || keys.any(|key| self.keys[key].is_unreadable)
     }
 
     fn has_failed(&self, work: &Work) -> bool {
@@ -163,13 +164,14 @@ impl Group {
 
     /// Leaves a member with a record of only what was committed for it.
     fn leave(&mut self, mut work: Box<Work>) -> Box<Work> {
-        for charge in &mut work.charges {
-            let key = &mut self.keys[charge.key];
-            key.uses -= 1;
-            if !self.parts[key.part].is_committed() {
-                charge.taken = None;
-            }
+        self.let_go_of_keys(&work);
+        for charge in work.charges.iter_mut().filter(|charge| !self.is_committed(charge)) {
+            charge.taken = None;
         }
         work
+    }
+
+    fn let_go_of_keys(&mut self, work: &Work) {
+        work.charges.iter().flat_map(KeyCharge::keys).for_each(|key| self.keys[key].uses -= 1);
     }
 }

@@ -6,13 +6,18 @@ mod cache;
 mod calls;
 mod decide;
 mod group;
+mod lease_records;
 mod leaving;
 mod local;
 mod numbering;
 mod queue;
 mod releases;
+mod reserves;
 mod route_snapshot;
+#[cfg(test)]
+mod simulation;
 mod slot;
+mod state_ref;
 mod tickets;
 mod work;
 
@@ -39,6 +44,7 @@ use self::{
     leaving::Aftermath,
     queue::Queue,
     releases::DeferredReleases,
+    reserves::Reserves,
     route_snapshot::RouteSnapshot,
 };
 use crate::{commit::Outcome, link::Routes};
@@ -48,6 +54,7 @@ const MAX_GROUPS: usize = 2048;
 
 const MIGRATION_PAUSE: Duration = Duration::from_millis(5);
 const CATCH_UP_PAUSE: Duration = Duration::from_millis(50);
+const HAND_BACK_PAUSE: Duration = Duration::from_millis(5);
 const RELEASE_PAUSE: Duration = Duration::from_millis(500);
 
 /// A store that is dropped goes on trying for this long to tell Redis what it owes.
@@ -82,6 +89,7 @@ pub(crate) struct Driver {
     events: FuturesUnordered<LocalBoxFuture<'static, Event>>,
     arrears: ArrearsTable,
     releases: DeferredReleases,
+    reserves: Reserves,
     awaiting_catch_up: Vec<oneshot::Sender<()>>,
     /// The policy of the latest request, and the time on this node that it came with.
     latest: (Option<Policy>, u64),
@@ -99,6 +107,7 @@ impl Driver {
             events: FuturesUnordered::new(),
             arrears: ArrearsTable::new(),
             releases: DeferredReleases::new(),
+            reserves: Reserves::new(Instant::now()),
             awaiting_catch_up: Vec::new(),
             latest: (None, 0),
         }
@@ -106,8 +115,8 @@ impl Driver {
 
     /// Runs until the store is dropped and its work is done.
     pub(crate) async fn run(mut self, mut inbox: mpsc::UnboundedReceiver<Message>) {
-        let [mut catch_up_times, mut release_times] =
-            [CATCH_UP_PAUSE, RELEASE_PAUSE].map(|pause| {
+        let [mut catch_up_times, mut release_times, mut hand_back_times] =
+            [CATCH_UP_PAUSE, RELEASE_PAUSE, HAND_BACK_PAUSE].map(|pause| {
                 let mut times = interval(pause);
                 times.set_missed_tick_behavior(MissedTickBehavior::Delay);
                 times
@@ -125,7 +134,10 @@ impl Driver {
                 },
                 _ = catch_up_times.tick(), if may_begin && !self.arrears.is_empty() => self.catch_up(),
                 _ = release_times.tick(), if may_begin && !self.releases.is_empty() => {
-                    self.releases.take_all().for_each(|work| self.queue.push(work));
+                    self.resend_releases();
+                }
+                _ = hand_back_times.tick(), if may_begin && !self.reserves.is_empty() => {
+                    self.hand_back(RouteSnapshot::new(self.routes.clone()));
                 }
                 else => break,
             }
@@ -134,7 +146,7 @@ impl Driver {
             }
             self.start_groups();
             while let Some(call) = self.calls.next_call() {
-                self.events.push(call.map(Event::Replied).boxed_local());
+                self.events.push(call.send().map(Event::Replied).boxed_local());
             }
             self.routes.context.monitor.stats().keys_owed = self.arrears.len() as u64;
             if !self.is_behind() && !self.is_busy() {
@@ -148,7 +160,7 @@ impl Driver {
     }
 
     fn is_behind(&self) -> bool {
-        !self.arrears.is_empty() || !self.releases.is_empty()
+        !self.arrears.is_empty() || !self.releases.is_empty() || self.reserves.has_tokens()
     }
 
     fn receive(&mut self, message: Message) {
@@ -176,6 +188,14 @@ impl Driver {
         }
     }
 
+    fn resend_releases(&mut self) {
+        self.releases.take_all().for_each(|work| self.queue.push(work));
+    }
+
+    fn hand_back(&mut self, mut snapshot: RouteSnapshot) {
+        self.reserves.step(&mut snapshot).into_iter().for_each(|visit| self.queue.push(visit));
+    }
+
     fn enqueue(&mut self, work: Box<Work>) {
         if work.is_undo {
             self.routes.context.monitor.stats().undone += 1;
@@ -191,7 +211,8 @@ impl Driver {
             }
             let mut snapshot = RouteSnapshot::new(self.routes.clone());
             for members in groups {
-                let group = Group::new(members, &self.cache, &self.arrears, &self.routes);
+                let known = (&self.cache, &self.arrears, &self.reserves);
+                let group = Group::new(members, known, &self.routes);
                 let id = self.running.insert(Running { group, awaited: 0 });
                 self.advance(id, &mut snapshot);
             }
@@ -213,12 +234,14 @@ impl Driver {
         }
         if *awaited == 0 {
             let Group { keys, parts, .. } = self.running.remove(id).group;
-            for key in keys {
+            for mut key in keys {
+                let reserve = key.take_reserve();
                 let now = parts[key.part].now_ms().unwrap_or(0);
                 let (name, guess, arrears) = key.into_parts();
                 self.queue.free(&name);
                 self.cache.set(&name, guess, now);
                 self.arrears.set(&name, arrears);
+                self.reserves.set(&name, reserve, snapshot.now);
             }
         }
 

@@ -1,11 +1,12 @@
 //! A group's keys, and how far each slot of them has come.
 
-use std::sync::Arc;
+use std::{rc::Rc, sync::Arc};
 
 use smallvec::SmallVec;
 
 use super::{
     arrears::Arrears,
+    reserves::Holding,
     route_snapshot::{Route, RouteSnapshot},
 };
 use crate::{key_name::KeyName, link::Server, stats::Monitor, value::Stored};
@@ -24,11 +25,19 @@ pub(super) struct Key {
     /// Whether Redis has confirmed `seen`, and has had no commit without an answer since.
     pub(super) is_confirmed: bool,
     pub(super) is_written: bool,
+    /// Whether the last decision on it stands.
+    pub(super) is_decided: bool,
     pub(super) is_unreadable: bool,
     /// How many charges of the remaining members fall on it.
     pub(super) uses: usize,
     /// As in [`Stored`].
     pub(super) reads_left: u8,
+    /// What this node has taken ahead from it.
+    pub(super) reserve: Option<Rc<Holding>>,
+    /// Whether the group is decided on that, so that Redis is not asked about this key.
+    pub(super) draws_on_reserve: bool,
+    /// The reserve that the last decision leaves, if that decision stands.
+    pub(super) next_reserve: Option<Rc<Holding>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -104,9 +113,24 @@ impl Key {
             arrears,
             is_confirmed: false,
             is_written: false,
+            is_decided: false,
             is_unreadable: false,
             uses: 0,
+            reserve: None,
+            draws_on_reserve: false,
+            next_reserve: None,
         }
+    }
+
+    /// Whether it is in its slot's commit.
+    pub(super) fn is_sent(&self) -> bool {
+        self.uses > 0 && !self.draws_on_reserve
+    }
+
+    /// Its reserve, now that the group is over.
+    pub(super) fn take_reserve(&mut self) -> Option<Rc<Holding>> {
+        let reserve = if self.is_decided { self.next_reserve.take() } else { self.reserve.take() };
+        reserve.filter(|_| !self.is_unreadable)
     }
 
     pub(super) fn is_in_doubt(&self) -> bool {

@@ -46,6 +46,8 @@ pub(super) struct KeyCharge {
     pub(super) index: usize,
     /// The key's index in the work's group.
     pub(super) key: usize,
+    /// The index there of its lease's [record](super::lease_records), if it may have one.
+    pub(super) record: Option<usize>,
     pub(super) taken: Option<Taken>,
     /// Whether it is on the ticket that lets a finish count.
     pub(super) is_ticket: bool,
@@ -79,6 +81,11 @@ impl StateAfter {
 }
 
 impl KeyCharge {
+    /// The indices of all the keys that it uses in its group.
+    pub(super) fn keys(&self) -> impl Iterator<Item = usize> + use<> {
+        std::iter::once(self.key).chain(self.record)
+    }
+
     pub(super) fn within<'a>(&self, op: &'a Op) -> (&'a Charge, Key<'a>) {
         let charge = &op.charges()[self.index];
         (charge, op.key(charge))
@@ -93,7 +100,8 @@ impl Work {
             let rule = op.policy().rule(charge.rule);
             let name = op.key(charge).with_bytes(|key| KeyName::new(prefix, rule, key));
             let is_ticket = op.policy().ticket_rule() == Some(charge.rule);
-            KeyCharge { name, index, key: 0, taken: None, is_ticket, may_have_landed: false }
+            let (record, taken) = (None, None);
+            KeyCharge { name, index, key: 0, record, taken, is_ticket, may_have_landed: false }
         }));
         work
     }

@@ -29,9 +29,7 @@ impl Server {
     pub(crate) async fn call(&self, commits: &[Commit]) -> Vec<Outcome> {
         let mut sendings = 0;
         let outcomes = self.in_time(self.send_until_answered(commits, &mut sendings)).await;
-        let failure = |commit: &Commit| {
-            if sendings > 0 && commit.writes() { Outcome::InDoubt } else { Outcome::NotSent }
-        };
+        let failure = |it: &Commit| if sendings > 0 { it.unanswered() } else { Outcome::NotSent };
         outcomes.flatten().unwrap_or_else(|| commits.iter().map(failure).collect())
     }
 

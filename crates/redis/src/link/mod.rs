@@ -9,6 +9,7 @@ mod connector;
 mod discovery;
 mod fitness;
 mod routes;
+mod scan;
 mod server;
 
 use std::sync::{

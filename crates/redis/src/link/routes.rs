@@ -56,6 +56,16 @@ impl Routes {
         Self { context, shards: watch::Sender::new(None), servers: Mutex::default() }
     }
 
+    /// With one server that has every slot, and that nothing connects to.
+    #[cfg(test)]
+    pub(crate) fn unconnected(url: StoreUrl, settings: Settings) -> Self {
+        let (address, connector) = (url.hosts[0].clone(), Connector::new(&url, settings.timeout));
+        let routes = Self::new(url, connector.unwrap(), settings);
+        let shard = (0..=u16::MAX, Server::new(address, routes.context.clone()));
+        routes.shards.send_replace(Some(Ok(vec![shard])));
+        routes
+    }
+
     /// Keys of one slot can be committed together. Outside a Cluster that is all of them.
     pub(crate) fn slot_of(&self, name: &KeyName) -> u16 {
         if self.context.has_slots() { slot_of(name.as_str()) } else { 0 }
@@ -78,6 +88,23 @@ impl Routes {
             Some(clock) => Some(clock.wall_ms()),
             None => lock(&self.context.last_clock).now_ms(),
         }
+    }
+
+    /// Whether the masters are known, and none counts as down.
+    pub(crate) fn are_up(&self) -> bool {
+        let all_up = |shards: &Shards| shards.iter().all(|(_, server)| !server.is_down());
+        matches!(&*self.shards.borrow(), Some(Ok(shards)) if all_up(shards))
+    }
+
+    /// Each master once, with its first slot, in the order of those.
+    pub(super) async fn masters(&self) -> Result<Vec<(u16, Arc<Server>)>, Error> {
+        let mut masters: Vec<(u16, Arc<Server>)> = Vec::new();
+        for (slots, server) in self.found().await? {
+            if !masters.iter().any(|(_, known)| Arc::ptr_eq(known, &server)) {
+                masters.push((*slots.start(), server));
+            }
+        }
+        Ok(masters)
     }
 
     pub(crate) async fn ready(&self) -> Result<(), Error> {

@@ -66,16 +66,21 @@ pub(crate) struct Server {
 impl Server {
     /// Starts connecting, and keeps at it for as long as the server is held.
     pub(super) fn start(address: Address, context: Arc<Context>) -> Arc<Self> {
-        let link = watch::Sender::new(Link::Connecting);
-        let server = Arc::new(Self {
-            address,
-            context,
-            learned: Mutex::default(),
-            link,
-            broken: Arc::default(),
-        });
+        let server = Self::new(address, context);
         tokio::spawn(keep_connected(Arc::downgrade(&server), server.broken.clone()));
         server
+    }
+
+    pub(super) fn new(address: Address, context: Arc<Context>) -> Arc<Self> {
+        let (link, learned, broken) =
+            (watch::Sender::new(Link::Connecting), Mutex::default(), Arc::default());
+        Arc::new(Self { address, context, learned, link, broken })
+    }
+
+    #[cfg(test)]
+    pub(crate) fn set_down(&self, is_down: bool) {
+        let down = Link::Down(Error::new("it is cut off"));
+        self.link.send_replace(if is_down { down } else { Link::Connecting });
     }
 
     /// The server's time, once it has answered.
