@@ -12,7 +12,8 @@ const KEY: &str = "tokenweir:{a}:open:concurrency:client";
 
 async fn take(nodes: &[Node], times: u64) -> Vec<LeaseId> {
     let mut callers = JoinSet::new();
-    for node in nodes.iter().cycle().take(times as usize).cloned() {
+    for node in nodes.iter().cycle().take(times as usize) {
+        let node = node.clone();
         callers.spawn(async move { check(&node, "a").await });
     }
     let decisions = callers.join_all().await;

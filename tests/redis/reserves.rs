@@ -21,7 +21,8 @@ fn nodes<const N: usize>(
     policy: &Policy,
 ) -> (ManualClock, [(RedisStore, Node); N]) {
     let clock = ManualClock::new(4_000_000_000_000);
-    let stores = [(); N].map(|()| patient(&redis.url()).test_clock(clock.clone()).build().unwrap());
+    let stores =
+        [(); N].map(|()| patient(&redis.url()).test_clock(clock.clone()).build().expect("a URL"));
     (clock, stores.map(|store| (store.clone(), node_on(store, policy))))
 }
 

@@ -25,6 +25,11 @@ impl Limiter<Shared> {
         self.runner.memory.crowding()
     }
 
+    /// The present, on the clock by which events are recorded.
+    pub fn recorded_now_ms(&self) -> u64 {
+        self.runner.store_time().now_ms
+    }
+
     /// What a request's client has left, in each rule whose key follows from what the request has.
     pub async fn levels_of_client(&self, request: &Request<'_>) -> Result<Vec<RuleLevel>, Error> {
         Ok(self.runner.run(Task::ReadClient(request), Counting::All).await?.levels())

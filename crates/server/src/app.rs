@@ -8,9 +8,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::{
     config::Config,
+    decision_log::Recent,
     in_flight::InFlight,
     metrics::Metrics,
     proxy::{Misconfigured, MisconfiguredLog, Trust},
+    store::Store,
     token::Token,
 };
 
@@ -19,7 +21,10 @@ pub(crate) const API_TOKEN_HEADER: &str = "x-tokenweir-token";
 
 pub(crate) struct AppState {
     pub(crate) limiter: Limiter<Shared>,
-    pub(crate) has_shared_store: bool,
+    pub(crate) store: Store,
+    /// Tells this run of this node from any other.
+    pub(crate) run: u64,
+    pub(crate) recent: Option<Arc<Recent>>,
     pub(crate) in_flight: InFlight,
     pub(crate) config: Arc<Config>,
     pub(crate) metrics: Arc<Metrics>,

@@ -11,7 +11,7 @@ use tokenweir::{LimiterBuilder, OnStoreFailure, kind::Registry};
 
 use crate::{
     ConfigSource, Server, StartError, proxy::TrustSettings, state_file, store::StoreSettings,
-    token::Token,
+    tls::TlsFiles, token::Token,
 };
 
 /// Sets up a [`Server`]. It comes from [`Server::builder`].
@@ -20,12 +20,15 @@ pub struct ServerBuilder {
     pub(crate) config: ConfigSource,
     pub(crate) registry: Registry,
     pub(crate) address: SocketAddr,
+    pub(crate) admin_address: Option<SocketAddr>,
+    pub(crate) tls: Option<TlsFiles>,
     pub(crate) store: StoreSettings,
     pub(crate) on_store_failure: OnStoreFailure,
     pub(crate) max_keys: usize,
     pub(crate) max_in_flight: usize,
     pub(crate) state_file: state_file::Choice,
     pub(crate) decision_log: Option<PathBuf>,
+    pub(crate) recent_bytes: usize,
     pub(crate) admin_token: Option<Token>,
     pub(crate) api_token: Option<Token>,
     pub(crate) needs_api_token: bool,
@@ -38,12 +41,15 @@ impl ServerBuilder {
             config,
             registry: Registry::new(),
             address: (Ipv4Addr::LOCALHOST, 8700).into(),
+            admin_address: None,
+            tls: None,
             store: StoreSettings::default(),
             on_store_failure: OnStoreFailure::default(),
             max_keys: LimiterBuilder::DEFAULT_MAX_KEYS,
             max_in_flight: 256 << 20,
             state_file: state_file::Choice::default(),
             decision_log: None,
+            recent_bytes: 0,
             admin_token: None,
             api_token: None,
             needs_api_token: true,
@@ -59,6 +65,17 @@ impl ServerBuilder {
     /// Sets the address for HTTP and gRPC. The default is `127.0.0.1:8700`.
     pub fn listen(self, address: SocketAddr) -> Self {
         Self { address, ..self }
+    }
+
+    /// Moves the admin routes to an address of their own.
+    pub fn admin_listen(self, address: SocketAddr) -> Self {
+        Self { admin_address: Some(address), ..self }
+    }
+
+    /// Speaks only TLS, on each of its addresses. The files are in PEM, with the server's own
+    /// certificate first, and are read again when they change.
+    pub fn tls(self, certificate: impl Into<PathBuf>, key: impl Into<PathBuf>) -> Self {
+        Self { tls: Some(TlsFiles { certificate: certificate.into(), key: key.into() }), ..self }
     }
 
     /// Sets where state is kept: `memory` (the default) or, with the `redis` feature, a
@@ -112,6 +129,12 @@ impl ServerBuilder {
     /// owner alone, and one that holds anything but a decision log is refused.
     pub fn decision_log(self, path: impl Into<PathBuf>) -> Self {
         Self { decision_log: Some(path.into()), ..self }
+    }
+
+    /// Holds this many bytes of the latest decisions in memory, for `/v1/traffic`. The default is 0,
+    /// since they name people.
+    pub fn keep_recent(self, bytes: usize) -> Self {
+        Self { recent_bytes: bytes, ..self }
     }
 
     /// Turns the admin routes on, for callers with this bearer token. A blank one is none.

@@ -21,7 +21,7 @@ use tokio::{
     sync::{Semaphore, oneshot},
     time::{Instant, sleep, timeout},
 };
-use tokio_util::sync::CancellationToken;
+use tokio_util::{either::Either, sync::CancellationToken};
 
 use crate::{
     http::Routes,
@@ -30,6 +30,7 @@ use crate::{
         MAX_STREAMS, SHUTDOWN_TIMEOUT, STREAM_WINDOW_BYTES,
     },
     proxy::Misconfigured,
+    tls::Tls,
     wire::{self, HeadWatch, Wire},
 };
 
@@ -40,16 +41,21 @@ const PATROL: Duration = Duration::from_secs(1);
 const ACCEPT_PAUSE: Duration = Duration::from_millis(250);
 
 /// Serves until `stopping`, and then until the requests in flight are answered.
-pub(crate) async fn serve(listener: TcpListener, routes: Routes, stopping: CancellationToken) {
+pub(crate) async fn serve(
+    listener: TcpListener,
+    routes: Routes,
+    tls: Option<Tls>,
+    stopping: CancellationToken,
+) {
     let places = Arc::new(Semaphore::new(MAX_CONNECTIONS));
     let accept = async {
         while let Ok(place) = places.clone().acquire_owned().await {
             match listener.accept().await {
                 Ok((stream, peer)) => {
                     let connection = Connection::new(routes.clone(), peer.ip());
-                    let stopping = stopping.clone();
+                    let (tls, stopping) = (tls.clone(), stopping.clone());
                     tokio::spawn(async move {
-                        connection.serve(stream, stopping).await;
+                        connection.serve(stream, tls, stopping).await;
                         drop(place);
                     });
                 }
@@ -105,9 +111,23 @@ impl Connection {
         Arc::new(Self { routes, peer, heads: Arc::default(), begun: 0.into(), answered: 0.into() })
     }
 
-    async fn serve(self: Arc<Self>, stream: TcpStream, stopping: CancellationToken) {
+    async fn serve(
+        self: Arc<Self>,
+        stream: TcpStream,
+        tls: Option<Tls>,
+        stopping: CancellationToken,
+    ) {
         // Without it an answer is only later.
         let _ = stream.set_nodelay(true);
+        let stream = match tls {
+            None => Either::Left(stream),
+            // A handshake's state is large, and most connections have none.
+            Some(tls) => match stopping.run_until_cancelled(Box::pin(tls.accept(stream))).await {
+                Some(Ok(stream)) => stream,
+                Some(Err(error)) => return tracing::debug!(%error, "a TLS handshake has failed"),
+                None => return,
+            },
+        };
         self.exchange(Wire::new(stream, self.heads.clone()), stopping).await;
         if let Some(stream) = self.heads.take_unanswered() {
             let cause = Misconfigured::new(format!(

@@ -51,6 +51,7 @@ mod question;
 mod server;
 mod state_file;
 mod store;
+mod tls;
 mod token;
 mod wire;
 
@@ -58,3 +59,5 @@ pub use builder::ServerBuilder;
 pub use config::ConfigSource;
 pub use error::StartError;
 pub use server::{Reloader, Server};
+#[doc(hidden)]
+pub use state_file::state_folder;

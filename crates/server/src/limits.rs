@@ -61,3 +61,6 @@ pub(crate) const BODY_TIMEOUT: Duration = Duration::from_secs(20);
 
 /// For requests in flight at shutdown. Kubernetes waits 30 s by default.
 pub(crate) const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// The message of a config's version.
+pub(crate) const MAX_MESSAGE_CHARS: usize = 1000;

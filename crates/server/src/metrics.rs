@@ -58,6 +58,8 @@ pub(crate) struct Metrics {
     pub(crate) config_is_current: Gauge,
     pub(crate) config_version: Gauge,
     pub(crate) lost_rows: Counter,
+    pub(crate) store_is_up: Gauge,
+    pub(crate) certificate_is_current: Gauge,
 }
 
 impl Metrics {
@@ -75,7 +77,16 @@ impl Metrics {
             add(all, "finishes", "Finishes asked for");
         let cap: Gauge = add(all, "max_keys", "The cap on states in this node's memory");
         cap.set(max_keys.try_into().unwrap_or(i64::MAX));
+        let about = "0 while the files of the TLS certificate cannot be used, and otherwise 1";
+        let certificate_is_current: Gauge = add(all, "certificate_is_current", about);
+        certificate_is_current.set(1);
         Self {
+            certificate_is_current,
+            store_is_up: add(
+                all,
+                "store_up",
+                "0 while Redis or a shard of it is down, and otherwise 1",
+            ),
             decisions: INTERFACES.map(|interface| {
                 let labels =
                     |reason: Reason| [("interface", interface), ("reason", reason.as_str())];

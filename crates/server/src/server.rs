@@ -16,12 +16,13 @@ use crate::{
     app::AppState,
     config::Config,
     connections,
-    decision_log::DecisionLog,
-    http::Routes,
+    decision_log::{DecisionLog, Recent, Recording},
+    http::{Audience, Routes},
     in_flight::InFlight,
     metrics::Metrics,
     state_file::{Opening, Saver},
     store::Store,
+    tls::Tls,
 };
 
 /// Between two steps of forgetting idle keys.
@@ -36,13 +37,18 @@ const BACKLOG: u32 = 4096;
 /// A service with its config loaded and its port open. The crate's own page has an example.
 pub struct Server {
     app: Arc<AppState>,
-    store: Store,
-    listener: TcpListener,
-    address: SocketAddr,
+    port: Port,
+    admin_port: Option<Port>,
+    tls: Option<Tls>,
     reloader: Reloader,
     saver: Option<Saver>,
     /// How long it goes on serving after it has turned unready.
     lame_duck_period: Duration,
+}
+
+struct Port {
+    listener: TcpListener,
+    address: SocketAddr,
 }
 
 /// Does for a running [`Server`] what SIGHUP does for `tokenweir serve`.
@@ -77,6 +83,7 @@ impl Server {
         }
         let state_file = Opening::of(&settings)?;
         let trust = settings.trust.check()?;
+        let tls = settings.tls.map(Tls::open).transpose()?;
         let in_flight = InFlight::new(settings.max_in_flight)?;
         settings.decision_log.as_deref().map(DecisionLog::check).transpose()?;
         let reader = ConfigReader::new().registry(settings.registry);
@@ -85,19 +92,20 @@ impl Server {
         let store = Store::open(settings.store).await?;
         let metrics = Arc::new(Metrics::new(store.collector(), settings.max_keys));
 
-        let wanted = settings.address;
-        let (listener, address) = listen(wanted)
-            .map_err(|error| StartError::unusable(format!("cannot listen on {wanted}: {error}")))?;
+        let port = Port::open(settings.address)?;
+        let admin_port = settings.admin_address.map(Port::open).transpose()?;
 
         let mut limiter = Limiter::builder(first.policy().clone())
             .max_keys(settings.max_keys)
             .on_store_failure(settings.on_store_failure);
         let decision_log = settings.decision_log.map(|path| DecisionLog::open(path, &metrics));
         let decision_log = decision_log.transpose()?;
-        if let Some(log) = &decision_log {
-            limiter = limiter.recorder(Arc::new(log.clone()));
+        let recent = (settings.recent_bytes > 0).then(|| Recent::new(settings.recent_bytes).into());
+        if decision_log.is_some() || recent.is_some() {
+            let (file, lost_rows) = (decision_log.clone(), metrics.lost_rows.clone());
+            let recording = Recording { file, recent: recent.clone(), lost_rows };
+            limiter = limiter.recorder(Arc::new(recording));
         }
-        let has_shared_store = !matches!(store, Store::Memory);
         let (limiter, saver) = match state_file {
             Some(file) => {
                 let (limiter, saver) = file.build(limiter, metrics.failed_saves.clone()).await?;
@@ -110,7 +118,9 @@ impl Server {
         let (admin_token, api_token) = (settings.admin_token, settings.api_token);
         let app = Arc::new(AppState {
             limiter,
-            has_shared_store,
+            store,
+            run: fastrand::u64(..),
+            recent,
             in_flight,
             config,
             metrics,
@@ -120,20 +130,26 @@ impl Server {
             misconfigured: Default::default(),
             leaving: CancellationToken::new(),
         });
+        let is_exposed = is_exposed(port.address);
         Ok(Self {
             app,
-            store,
-            listener,
-            address,
+            port,
+            admin_port,
+            tls,
             reloader: Reloader { config: Arc::default(), decision_log },
             saver,
-            lame_duck_period: if is_exposed(address) { LAME_DUCK_PERIOD } else { Duration::ZERO },
+            lame_duck_period: if is_exposed { LAME_DUCK_PERIOD } else { Duration::ZERO },
         })
     }
 
     /// The address that it listens on, with the port that was chosen for a port of 0.
     pub fn address(&self) -> SocketAddr {
-        self.address
+        self.port.address
+    }
+
+    /// The address that has the admin routes.
+    pub fn admin_address(&self) -> SocketAddr {
+        self.admin_port.as_ref().unwrap_or(&self.port).address
     }
 
     /// A handle that outlives [`Self::run_until`].
@@ -145,12 +161,15 @@ impl Server {
     /// and flushes the decision log. On an address other than loopback, it first turns unready and
     /// serves for five more seconds.
     pub async fn run_until(self, stop: impl Future<Output = ()>) {
-        let Self { app, store, listener, address, reloader, saver, lame_duck_period } = self;
+        let Self { app, port, admin_port, tls, reloader, saver, lame_duck_period } = self;
         let leaving = app.leaving.clone().drop_guard();
         let mut chores = JoinSet::new();
         chores.spawn(app.config.clone().watch(reloader.config));
         if let Some(saver) = &saver {
             chores.spawn(saver.clone().run());
+        }
+        if let Some(tls) = &tls {
+            chores.spawn(tls.clone().watch(app.metrics.certificate_is_current.clone()));
         }
         let limiter = app.limiter.clone();
         chores.spawn(async move {
@@ -161,9 +180,19 @@ impl Server {
         });
 
         let stopping = CancellationToken::new();
-        let routes = Routes::new(app).await;
-        tracing::info!(%address, "listening");
-        tokio::join!(connections::serve(listener, routes, stopping.clone()), async {
+        let serve = async |port: Option<Port>, audience| {
+            let Some(Port { listener, address }) = port else { return };
+            let routes = Routes::new(app.clone(), audience).await;
+            match audience {
+                Audience::Admins => {
+                    tracing::info!(%address, "the admin routes have their own address")
+                }
+                _ => tracing::info!(%address, "listening"),
+            }
+            connections::serve(listener, routes, tls.clone(), stopping.clone()).await;
+        };
+        let audience = if admin_port.is_some() { Audience::Callers } else { Audience::Everyone };
+        tokio::join!(serve(admin_port, Audience::Admins), serve(Some(port), audience), async {
             stop.await;
             drop(leaving);
             tracing::info!(after_s = lame_duck_period.as_secs(), "stopping");
@@ -177,7 +206,7 @@ impl Server {
         if let Some(log) = reloader.decision_log {
             log.close().await;
         }
-        store.close().await;
+        app.store.close().await;
     }
 }
 
@@ -185,18 +214,24 @@ fn is_exposed(address: SocketAddr) -> bool {
     !address.ip().to_canonical().is_loopback()
 }
 
-fn listen(address: SocketAddr) -> std::io::Result<(TcpListener, SocketAddr)> {
-    let socket = if address.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
-    // A restart need not wait for the last run's connections to time out.
-    socket.set_reuseaddr(cfg!(unix))?;
-    socket.bind(address)?;
-    let address = socket.local_addr()?;
-    Ok((socket.listen(BACKLOG)?, address))
+impl Port {
+    fn open(wanted: SocketAddr) -> Result<Self, StartError> {
+        let listen = || {
+            let socket = if wanted.is_ipv4() { TcpSocket::new_v4() } else { TcpSocket::new_v6() }?;
+            // A restart need not wait for the last run's connections to time out.
+            socket.set_reuseaddr(cfg!(unix))?;
+            socket.bind(wanted)?;
+            let address = socket.local_addr()?;
+            std::io::Result::Ok(Self { listener: socket.listen(BACKLOG)?, address })
+        };
+        listen()
+            .map_err(|error| StartError::unusable(format!("cannot listen on {wanted}: {error}")))
+    }
 }
 
 impl fmt::Debug for Server {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Server").field("address", &self.address).finish_non_exhaustive()
+        f.debug_struct("Server").field("address", &self.address()).finish_non_exhaustive()
     }
 }
 

@@ -38,6 +38,18 @@ impl Store {
         }
     }
 
+    pub(crate) fn is_shared(&self) -> bool {
+        !matches!(self, Self::Memory)
+    }
+
+    pub(crate) fn is_up(&self) -> bool {
+        match self {
+            Self::Memory => true,
+            #[cfg(feature = "redis")]
+            Self::Redis(store) => store.is_up(),
+        }
+    }
+
     /// The store's own metrics, if it has any.
     pub(crate) fn collector(&self) -> Option<Box<dyn Collector>> {
         match self {

@@ -16,18 +16,17 @@ use std::{
 
 use tokio::{
     io::{AsyncRead, AsyncWrite, AsyncWriteExt, ReadBuf},
-    net::TcpStream,
     time::timeout,
 };
 
-use crate::{http::is_for_proxies, limits::BODY_TIMEOUT, proxy::Misconfigured};
+use crate::{http::is_for_proxies, limits::BODY_TIMEOUT, proxy::Misconfigured, tls::Stream};
 
 /// Enough of a request line for a method and any of the proxies' routes.
 const OPENING_BYTES: usize = 128;
 
 pub(crate) struct Wire {
     /// `None` once it has been taken from hyper.
-    stream: Option<TcpStream>,
+    stream: Option<Stream>,
     /// The first bytes since the last answer, which begin a request unless a body was still unread.
     opening: Vec<u8>,
     watch: Arc<HeadWatch>,
@@ -37,7 +36,7 @@ pub(crate) struct Wire {
 #[derive(Default)]
 pub(crate) struct HeadWatch {
     has_served_a_proxy: AtomicBool,
-    unanswered: Mutex<Option<TcpStream>>,
+    unanswered: Mutex<Option<Stream>>,
 }
 
 impl HeadWatch {
@@ -48,13 +47,13 @@ impl HeadWatch {
     }
 
     /// The connection of a proxy whose last head could not be read, and which has no answer yet.
-    pub(crate) fn take_unanswered(&self) -> Option<TcpStream> {
+    pub(crate) fn take_unanswered(&self) -> Option<Stream> {
         self.unanswered.lock().unwrap_or_else(PoisonError::into_inner).take()
     }
 }
 
 /// Denies a call, and reads the rest of it, since closing on unread bytes resets the connection.
-pub(crate) async fn deny(mut stream: TcpStream, cause: &Misconfigured) {
+pub(crate) async fn deny(mut stream: Stream, cause: &Misconfigured) {
     let headers = cause.headers().map(|(name, value)| format!("{name}: {value}\r\n")).concat();
     let answer = format!(
         "HTTP/1.1 403 Forbidden\r\n{headers}connection: close\r\ncontent-length: 0\r\n\r\n"
@@ -69,11 +68,11 @@ pub(crate) async fn deny(mut stream: TcpStream, cause: &Misconfigured) {
 }
 
 impl Wire {
-    pub(crate) fn new(stream: TcpStream, watch: Arc<HeadWatch>) -> Self {
+    pub(crate) fn new(stream: Stream, watch: Arc<HeadWatch>) -> Self {
         Self { stream: Some(stream), opening: Vec::new(), watch }
     }
 
-    fn stream(&mut self) -> io::Result<Pin<&mut TcpStream>> {
+    fn stream(&mut self) -> io::Result<Pin<&mut Stream>> {
         self.stream.as_mut().map(Pin::new).ok_or_else(|| io::ErrorKind::NotConnected.into())
     }
 

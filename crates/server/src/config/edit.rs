@@ -20,9 +20,11 @@ const TURN_TIMEOUT: Duration = Duration::from_secs(10);
 /// How often an edit starts again because another writer came first.
 const MAX_ATTEMPTS: usize = 100;
 
+const PUT_WHOLE: &str = "put the whole config";
+
 #[derive(Clone)]
 pub(crate) enum Change {
-    Replace(String),
+    Replace { text: String, message: Option<String> },
     Put(Entry, String),
     Delete(Entry),
 }
@@ -79,7 +81,7 @@ impl Precondition {
 impl Change {
     fn apply(self, text: &str) -> Result<String, EditError> {
         let edited = match self {
-            Self::Replace(text) => text,
+            Self::Replace { text, .. } => text,
             Self::Put(entry, value) => entry.put(policy_text(text)?, &value)?,
             Self::Delete(entry) => {
                 entry.delete(policy_text(text)?)?.ok_or_else(|| missing(&entry))?
@@ -93,18 +95,19 @@ impl Change {
         Ok(edited)
     }
 
-    /// A client's id may be an API key.
+    /// A client's id may be an API key, and a message may name one.
     fn summary_for_log(&self) -> String {
         match self {
             Self::Put(entry, _) if entry.section == "clients" => "put a client".into(),
             Self::Delete(entry) if entry.section == "clients" => "deleted a client".into(),
+            Self::Replace { .. } => PUT_WHOLE.into(),
             _ => self.summary(),
         }
     }
 
     fn summary(&self) -> String {
         match self {
-            Self::Replace(_) => "put the whole config".into(),
+            Self::Replace { message, .. } => message.as_deref().unwrap_or(PUT_WHOLE).into(),
             Self::Put(entry, _) => format!("put {} in {}", Quoted(&entry.name), entry.section),
             Self::Delete(entry) => {
                 format!("deleted {} from {}", Quoted(&entry.name), entry.section)
@@ -148,7 +151,7 @@ impl Config {
         change: Change,
         precondition: Precondition,
     ) -> Result<Edited, EditError> {
-        if matches!(change, Change::Replace(_)) && precondition.0.is_empty() {
+        if matches!(change, Change::Replace { .. }) && precondition.0.is_empty() {
             return Err(EditError::Unconditional);
         }
         let config = self.clone();
@@ -188,7 +191,7 @@ impl Config {
             return Err(EditError::Outdated);
         }
         if let Some(fault) = &seen.fault {
-            let is_whole = matches!(change, Change::Replace(_));
+            let is_whole = matches!(change, Change::Replace { .. });
             let cause = match seen.stamp.is_empty_database() {
                 true => (!is_whole).then(|| fault.clone()),
                 // The tag is that of the config in force, so its sender has not seen what is stored.

@@ -102,6 +102,10 @@ impl Config {
         _ = self.live.subscribe().wait_for(|live| live.is_stored()).await;
     }
 
+    pub(crate) fn keeps_versions(&self) -> bool {
+        self.live.borrow().version.is_some()
+    }
+
     /// The bytes of the text in force.
     pub(crate) fn len(&self) -> usize {
         self.live.borrow().text.len()

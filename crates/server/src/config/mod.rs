@@ -27,7 +27,7 @@ pub(crate) struct Version {
     version: i64,
     /// When it was stored, in milliseconds since the Unix epoch.
     created_ms: i64,
-    /// The edit that made it.
+    /// The edit that made it, or the message that came with that.
     summary: String,
 }
 

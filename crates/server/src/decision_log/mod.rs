@@ -2,23 +2,26 @@
 
 mod file;
 mod queue;
+mod recent;
+mod recording;
 mod row;
 mod writer;
 
 use std::{
-    cell::RefCell,
     io,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
 };
 
-use tokenweir::driver::{Event, Recorder};
-use tokenweir_core::{driver::Time, limits::MAX_LINE_BYTES};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use self::{queue::Queue, writer::Writer};
+pub(crate) use self::{
+    recent::{Recent, Wanted},
+    recording::Recording,
+};
 use crate::{StartError, metrics::Metrics};
 
 /// How long a stopping server waits for the disk.
@@ -76,25 +79,5 @@ impl DecisionLog {
 impl Drop for Handle {
     fn drop(&mut self) {
         self.queue.close();
-    }
-}
-
-impl Recorder for DecisionLog {
-    fn record(&self, time: Time, event: Event<'_>) {
-        thread_local!(static LINES: RefCell<Vec<u8>> = const { RefCell::new(Vec::new()) });
-        LINES.with_borrow_mut(|lines| {
-            lines.clear();
-            row::write(lines, time, event);
-            // Replay could not read such a line, as one of thousands of escapes would be.
-            if lines.len() > MAX_LINE_BYTES
-                && lines.split(|&byte| byte == b'\n').any(|line| line.len() > MAX_LINE_BYTES)
-            {
-                let rows = queue::count_lines(lines);
-                self.0.queue.lost_rows.inc_by(rows);
-                lines.clear();
-                row::write_gap(lines, time.now_ms, rows);
-            }
-            self.0.queue.push(lines, time.now_ms);
-        });
     }
 }

@@ -7,9 +7,17 @@ use tokenweir_core::driver::{
     CallPlace, Ending, Op, Operation, Query, Record, Task, Time, path_end,
 };
 
-pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
+/// What the lines of an event are.
+pub(super) struct Written {
+    pub(super) lines: u16,
+    /// Whether a request was denied, or a shadow rule would have denied it.
+    pub(super) has_denial: bool,
+}
+
+pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) -> Written {
+    let mut written = Written { lines: 1, has_denial: false };
     match event {
-        Event::Ran(Task::Decide(queries, _), op) => write_decisions(out, time, queries, op),
+        Event::Ran(Task::Decide(queries, _), op) => return write_decisions(out, time, queries, op),
         Event::Ran(Task::GiveBack(request), _) => {
             write_line(
                 out,
@@ -24,6 +32,7 @@ pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
             write_line(out, &Record { attributes, ..end_of(lease, Record::FINISH, time) });
         }
         Event::Ran(Task::Adjust(_, adjustment), op) => {
+            written.lines = op.changed().count() as u16;
             for charge in op.changed() {
                 let rule = op.policy().rule(charge.rule);
                 let values = |key: &[u8]| {
@@ -37,14 +46,17 @@ pub(super) fn write(out: &mut Vec<u8>, time: Time, event: Event<'_>) {
                 );
             }
         }
-        Event::Ran(Task::Read(_) | Task::ReadClient(_), _) => {}
+        Event::Ran(Task::Read(_) | Task::ReadClient(_), _) => written.lines = 0,
         Event::Reconfigured => write_line(out, &notice(Record::RELOAD, time)),
     }
+    written
 }
 
-fn write_decisions(out: &mut Vec<u8>, time: Time, queries: &[Query<'_>], op: &Op) {
+fn write_decisions(out: &mut Vec<u8>, time: Time, queries: &[Query<'_>], op: &Op) -> Written {
+    let mut has_denial = false;
     for (index, query) in queries.iter().enumerate() {
         let decision = op.decision(index);
+        has_denial |= !decision.allowed() || decision.shadow_denied().next().is_some();
         let record = Record {
             decision: Some(&decision),
             passed_over: op.passed_over(index).into_iter().map(Cow::from).collect(),
@@ -55,6 +67,7 @@ fn write_decisions(out: &mut Vec<u8>, time: Time, queries: &[Query<'_>], op: &Op
         };
         write_line(out, &record);
     }
+    Written { lines: queries.len() as u16, has_denial }
 }
 
 /// Marks the place of rows that were lost, the last of them at `now_ms`.

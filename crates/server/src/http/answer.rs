@@ -48,7 +48,7 @@ fn headers_of<S: Serializer>(decision: &Decision, json: S) -> Result<S::Ok, S::E
     json.collect_map(decision.headers())
 }
 
-fn switch(uri: &Uri, name: &str) -> Result<bool, Problem> {
+pub(super) fn switch(uri: &Uri, name: &str) -> Result<bool, Problem> {
     match parameter(uri, name).map(|value| value.to_ascii_lowercase()).as_deref() {
         None | Some("false" | "0") => Ok(false),
         Some("true" | "1" | "") => Ok(true),

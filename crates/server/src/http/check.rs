@@ -8,12 +8,14 @@ use axum::{
     http::{StatusCode, Uri},
     response::Response,
 };
-use tokenweir::{Error, Request};
+use schemars::JsonSchema;
+use serde::Serialize;
+use tokenweir::{Error, Request, RuleLevel};
 use tokenweir_core::driver::{DecideOptions, Detail, Op, Query, Task};
 
 use super::{
     Problem,
-    answer::{Answer, Asked},
+    answer::{Answer, Asked, switch},
     body::{self, json},
     check_body, schemas,
 };
@@ -31,6 +33,7 @@ use crate::{
     params(
         ("explain" = Option<bool>, Query, description = "Adds the resources and each rule's part"),
         ("headers" = Option<bool>, Query, description = "Adds `headers`, for the caller's response"),
+        ("dryRun" = Option<bool>, Query, description = "Changes nothing, and is not counted or logged"),
     ),
     request_body = schemas::CheckRequest,
     responses(
@@ -48,8 +51,12 @@ pub(super) async fn one(
         // It repeats the key for each rule, so it can be far larger than the request.
         held.try_grow_to(CALL_BYTES + body.capacity() + scale(&app, asked).weigh(&question))?;
     }
-    let decision = app.limiter.decide(query(&question.request()), asked.detail).await?;
-    app.metrics.decided(Interface::Check, start, [&decision]);
+    let options = DecideOptions { is_dry_run: switch(&uri, "dryRun")?, ..DecideOptions::default() };
+    let query = Query { request: &question.request(), options };
+    let decision = app.limiter.decide(query, asked.detail).await?;
+    if !options.is_dry_run {
+        app.metrics.decided(Interface::Check, start, [&decision]);
+    }
     Ok(hold_until_sent(json(&asked.answer(&decision)), held))
 }
 
@@ -135,7 +142,33 @@ async fn parse_batch<'a>(
 }
 
 fn scale(app: &AppState, asked: Asked) -> Scale {
-    Scale::new(app.limiter.policy(), asked.detail, app.has_shared_store).with_headers(asked.headers)
+    Scale::new(app.limiter.policy(), asked.detail, app.store.is_shared())
+        .with_headers(asked.headers)
+}
+
+/// What a request would find.
+#[derive(Serialize, JsonSchema)]
+pub(super) struct Usage {
+    /// What is left in each rule that it would meet.
+    levels: Vec<RuleLevel>,
+}
+
+#[utoipa::path(
+    post, path = "/v1/usage", operation_id = "usage",
+    summary = "Read the levels that a request would meet",
+    request_body = schemas::CheckRequest,
+    responses((status = 200, description = "The levels", body = schemas::Usage)),
+)]
+pub(super) async fn usage(
+    State(app): State<Arc<AppState>>,
+    body: Body,
+) -> Result<Response, Problem> {
+    let (body, mut held) = body::read_single(body, MAX_BODY_BYTES, &app.in_flight).await?;
+    let question = check_body::one(&body)?;
+    let mut scale = Scale::new(app.limiter.policy(), Detail::Explanation, app.store.is_shared());
+    held.try_grow_to(CALL_BYTES + body.capacity() + scale.weigh(&question))?;
+    let levels = app.limiter.levels(&question.request()).await?;
+    Ok(hold_until_sent(json(&Usage { levels }), held))
 }
 
 #[utoipa::path(
@@ -162,6 +195,7 @@ impl From<Error> for Problem {
         match error {
             Error::Request(error) => error.into(),
             Error::ForeignLease => Self::not_found(error),
+            Error::BadCursor => Self::bad_request(error),
             other => Self::unavailable(other),
         }
     }

@@ -215,7 +215,7 @@ fn add<'a, E: Error>(
 }
 
 /// A value as an attribute's text. An integer keeps its digits, however many, and `2.0` is `2`.
-fn text(json: &str) -> Option<Cow<'_, str>> {
+pub(super) fn text(json: &str) -> Option<Cow<'_, str>> {
     match json.as_bytes() {
         [b'"', inner @ .., _] if !inner.contains(&b'\\') => Some(json[1..json.len() - 1].into()),
         [b'"', ..] => serde_json::from_str::<String>(json).ok().map(Cow::Owned),

@@ -24,6 +24,7 @@ use super::{
 use crate::{
     app::AppState,
     config::{Change, EditError, Edited, Entry, NO_CONFIG, Precondition},
+    limits::MAX_MESSAGE_CHARS,
 };
 
 const SECTIONS: [&str; 3] = ["rules", "resources", "clients"];
@@ -86,6 +87,7 @@ async fn show(State(app): State<Arc<AppState>>) -> Response {
     params(
         ("If-Match" = String, Header,
             description = "The `ETag` that was edited, or `*` to overwrite"),
+        ("message" = Option<String>, Query, description = "The `summary` of the new version"),
     ),
     request_body(content((String = "text/plain"), ("application/json"))),
     responses(
@@ -95,10 +97,18 @@ async fn show(State(app): State<Arc<AppState>>) -> Response {
 )]
 async fn replace(
     State(app): State<Arc<AppState>>,
+    uri: Uri,
     headers: HeaderMap,
     body: Body,
 ) -> Result<Response, Problem> {
-    Ok(saved(edit(app, Change::Replace(text_of(body).await?), &headers).await?))
+    let text = text_of(body).await?;
+    let message = parameter(&uri, "message").filter(|it| !it.trim().is_empty());
+    let is_unfit = |it: &String| it.chars().count() > MAX_MESSAGE_CHARS || it.contains('\0');
+    if message.as_ref().is_some_and(is_unfit) {
+        let cause = format!("`message` may have up to {MAX_MESSAGE_CHARS} characters, and no NUL");
+        return Err(Problem::bad_request(cause));
+    }
+    Ok(saved(edit(app, Change::Replace { text, message }, &headers).await?))
 }
 
 #[utoipa::path(

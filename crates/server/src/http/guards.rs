@@ -18,12 +18,14 @@ use super::{
     ApiRouter, Problem,
     body::{self, discard},
     openapi,
-    screening::{screen, screen_host},
+    screening::{Screen, screen_host},
 };
 use crate::{
     app::{API_TOKEN_HEADER, AppState, NoApiToken},
     in_flight::{CALL_BYTES, hold_until_sent},
 };
+
+type Guard = State<Arc<(Arc<AppState>, Screen)>>;
 
 impl From<NoApiToken> for Problem {
     fn from(cause: NoApiToken) -> Self {
@@ -34,14 +36,16 @@ impl From<NoApiToken> for Problem {
 /// Puts `routes` behind the API token, and says so in their description.
 pub(super) fn for_callers(mut routes: ApiRouter, app: &Arc<AppState>) -> ApiRouter {
     describe_api_token(routes.get_openapi_mut());
-    routes.route_layer(from_fn_with_state(app.clone(), api))
+    let guard = Arc::new((app.clone(), Screen::of(routes.get_openapi())));
+    routes.route_layer(from_fn_with_state(guard, api))
 }
 
 /// Puts `routes` behind the admin token, and says so in their description.
 pub(super) fn for_admins(mut routes: ApiRouter, app: &Arc<AppState>) -> ApiRouter {
     let scheme = SecurityScheme::Http(Http::new(HttpAuthScheme::Bearer));
     openapi::add_token(routes.get_openapi_mut(), "adminToken", scheme, false);
-    routes.route_layer(from_fn_with_state(app.clone(), admin))
+    let guard = Arc::new((app.clone(), Screen::of(routes.get_openapi())));
+    routes.route_layer(from_fn_with_state(guard, admin))
 }
 
 pub(super) fn describe_api_token(api: &mut OpenApi) {
@@ -49,26 +53,28 @@ pub(super) fn describe_api_token(api: &mut OpenApi) {
     openapi::add_token(api, "apiToken", scheme, true);
 }
 
-async fn api(State(app): State<Arc<AppState>>, request: Request, next: Next) -> Response {
+async fn api(State(guard): Guard, request: Request, next: Next) -> Response {
+    let (app, screen) = &*guard;
     let (uri, headers) = (request.uri(), request.headers());
     let admitted = match app.api_token {
         Some(_) => app.admit(headers).map_err(Problem::from),
         None => screen_host(uri, headers),
     };
-    match admitted.and_then(|()| screen(uri, headers)) {
+    match admitted.and_then(|()| screen.check(&request)) {
         Ok(()) => next.run(request).await,
         Err(problem) => refuse(request, problem),
     }
 }
 
-async fn admin(State(app): State<Arc<AppState>>, request: Request, next: Next) -> Response {
+async fn admin(State(guard): Guard, request: Request, next: Next) -> Response {
+    let (app, screen) = &*guard;
     let Some(token) = &app.admin_token else {
         let cause = "the admin routes are off (start the service with TOKENWEIR_ADMIN_TOKEN set)";
         return refuse(request, Problem::not_found(cause));
     };
     if bearer(request.headers()).is_some_and(|offered| token.matches(offered)) {
-        return match screen(request.uri(), request.headers()) {
-            Ok(()) => in_turn(&app, request, next).await,
+        return match screen.check(&request) {
+            Ok(()) => in_turn(app, request, next).await,
             Err(problem) => refuse(request, problem),
         };
     }

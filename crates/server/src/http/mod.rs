@@ -10,12 +10,15 @@ mod dialect;
 mod forward_auth;
 mod forwarded;
 mod guards;
+mod keys;
 mod leases;
+mod node;
 mod openapi;
 mod operations;
 mod problem;
 mod schemas;
 mod screening;
+mod traffic;
 
 use std::sync::Arc;
 
@@ -29,7 +32,7 @@ use axum::{
     routing::get,
 };
 use hyper::body::Incoming;
-use tokenweir_core::Quoted;
+use tokenweir_core::{OwnedRequest, Quoted};
 use tower::ServiceExt;
 use utoipa::OpenApi;
 use utoipa_axum::{router::OpenApiRouter, routes};
@@ -42,31 +45,45 @@ use crate::app::AppState;
 /// Routes together with their description, both from the `utoipa::path` on each handler.
 type ApiRouter = OpenApiRouter<Arc<AppState>>;
 
+/// Whose routes an address has. Health and metrics are on each.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Audience {
+    Everyone,
+    Callers,
+    Admins,
+}
+
 #[derive(Clone)]
 pub(crate) struct Routes {
     pub(crate) app: Arc<AppState>,
+    audience: Audience,
     router: Router,
 }
 
 impl Routes {
-    pub(crate) async fn new(app: Arc<AppState>) -> Self {
-        let (router, api) = described_routes(&app).split_for_parts();
+    pub(crate) async fn new(app: Arc<AppState>, audience: Audience) -> Self {
+        let (router, api) = described_routes(&app, audience).split_for_parts();
         let document = Bytes::from(openapi::document(api));
         let router = router
             .route(openapi::PATH, get(async || body::typed("application/json", document)))
-            .fallback(no_route)
+            .fallback(async move |uri: Uri| no_route(&uri, audience))
             .method_not_allowed_fallback(wrong_method)
             .layer(map_response_with_state(app.clone(), operations::count_refusal))
             .with_state(app.clone());
         #[cfg(feature = "grpc")]
-        let router = crate::grpc::add_services(router, app.clone()).await;
-        Self { app, router }
+        let router = match audience {
+            Audience::Admins => router,
+            _ => crate::grpc::add_services(router, app.clone()).await,
+        };
+        Self { app, audience, router }
     }
 
     /// Answers a request that came from the address `peer`.
     pub(crate) async fn answer(&self, request: Request<Incoming>, peer: &str) -> Response {
         // A proxy asks this for each request that it gets, so it skips the router and its layers.
-        if let Some(dialect) = dialect::Dialect::of_route(request.uri().path()) {
+        if let Some(dialect) = dialect::Dialect::of_route(request.uri().path())
+            && self.audience != Audience::Admins
+        {
             let (head, unread) = request.into_parts();
             body::discard(unread);
             let answer = forward_auth::answer(&self.app, dialect, &head, peer).await;
@@ -86,43 +103,55 @@ pub(crate) fn is_for_proxies(path: &str) -> bool {
     dialect::Dialect::of_route(path).is_some()
 }
 
-fn described_routes(app: &Arc<AppState>) -> ApiRouter {
+fn described_routes(app: &Arc<AppState>, audience: Audience) -> ApiRouter {
     let deciding = ApiRouter::default()
         .routes(routes!(check::one))
         .routes(routes!(check::batch))
+        .routes(routes!(check::usage))
         .routes(routes!(check::give_back))
         .routes(routes!(leases::release))
         .routes(routes!(leases::finish));
     let deciding = deciding.route_layer(from_fn_with_state(app.clone(), operations::need_config));
-    let admin = config::routes().routes(routes!(clients::show));
-    ApiRouter::with_openapi(routed_apart())
+    let admin = config::routes()
+        .merge(keys::routes())
+        .routes(routes!(clients::show))
+        .routes(routes!(node::show))
+        .routes(routes!(traffic::show));
+
+    let mut router = ApiRouter::with_openapi(Document::openapi())
         .routes(routes!(operations::health))
         .routes(routes!(operations::readiness))
-        .routes(routes!(operations::metrics))
-        .merge(guards::for_callers(deciding, app))
-        .merge(guards::for_admins(admin, app))
+        .routes(routes!(operations::metrics));
+    if audience != Audience::Admins {
+        let mut forward_auth = ForwardAuth::openapi();
+        guards::describe_api_token(&mut forward_auth);
+        router = router.merge(ApiRouter::with_openapi(forward_auth));
+        router = router.merge(guards::for_callers(deciding, app));
+    }
+    if audience != Audience::Callers {
+        router = router.merge(guards::for_admins(admin, app));
+    }
+    router
 }
 
-/// Describes forward-auth, which skips the router, and the document, which is made from it.
-fn routed_apart() -> utoipa::openapi::OpenApi {
-    #[derive(OpenApi)]
-    #[openapi(paths(forward_auth::answer, forward_auth::ingress_nginx, forward_auth::ext_authz))]
-    struct ForwardAuth;
+/// Describes the routes that skip the router.
+#[derive(OpenApi)]
+#[openapi(paths(forward_auth::answer, forward_auth::ingress_nginx, forward_auth::ext_authz))]
+struct ForwardAuth;
 
-    #[derive(OpenApi)]
-    #[openapi(paths(openapi::document))]
-    struct Document;
+/// Describes the document, which is made from the router.
+#[derive(OpenApi)]
+#[openapi(paths(openapi::document))]
+struct Document;
 
-    let mut api = ForwardAuth::openapi();
-    guards::describe_api_token(&mut api);
-    api.merge_from(Document::openapi())
-}
-
-async fn no_route(uri: Uri) -> Problem {
-    Problem::not_found(format!(
-        "there is no route {} (/openapi.json lists them)",
-        Quoted(uri.path())
-    ))
+fn no_route(uri: &Uri, audience: Audience) -> Problem {
+    let hint = match audience {
+        Audience::Everyone => "",
+        Audience::Callers => ", and the admin routes are at --admin-listen",
+        Audience::Admins => ", and the deciding routes are at --listen",
+    };
+    let path = Quoted(uri.path());
+    Problem::not_found(format!("there is no route {path} (/openapi.json lists them{hint})"))
 }
 
 async fn wrong_method(method: Method) -> Problem {
@@ -134,4 +163,12 @@ async fn wrong_method(method: Method) -> Problem {
 fn parameter(uri: &Uri, name: &str) -> Option<String> {
     let pairs = form_urlencoded::parse(uri.query()?.as_bytes());
     pairs.filter(|(own, _)| own == name).last().map(|(_, value)| value.into_owned())
+}
+
+/// The query's `attr.NAME=VALUE`.
+fn attributes(uri: &Uri) -> OwnedRequest {
+    let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
+    pairs
+        .filter_map(|(name, value)| Some((name.strip_prefix("attr.")?.to_owned(), value)))
+        .collect()
 }

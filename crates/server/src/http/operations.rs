@@ -63,6 +63,7 @@ pub(super) async fn need_config(
 )]
 pub(super) async fn metrics(State(app): State<Arc<AppState>>) -> Result<Response, Problem> {
     app.metrics.in_flight_bytes.set(app.in_flight.used() as i64);
+    app.metrics.store_is_up.set(app.store.is_up().into());
     let held = app.in_flight.metrics.try_take(CALL_BYTES)?;
     let text = app.metrics.render(&app.limiter);
     let response = typed("application/openmetrics-text; version=1.0.0; charset=utf-8", text);

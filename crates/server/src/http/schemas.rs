@@ -12,7 +12,7 @@ use utoipa::{
 };
 
 macro_rules! bodies {
-    ($($name:ident = $body:ty),* $(,)?) => {
+    ($($name:ident = $body:ty, $direction:ident;)*) => {
         $(
             pub(super) enum $name {}
 
@@ -31,22 +31,33 @@ macro_rules! bodies {
 
         /// The schema of each body, and of all that it holds.
         pub(super) fn definitions() -> Map<String, Value> {
-            let settings = SchemaSettings::draft2020_12().for_serialize();
-            let settings = settings.with(|it| it.definitions_path = "/components/schemas".into());
-            let mut generator = settings.into_generator();
-            $(generator.subschema_for::<$body>();)*
-            generator.take_definitions(true)
+            let mut definitions = Map::new();
+            $(
+                let settings = SchemaSettings::draft2020_12().$direction();
+                let settings = settings.with(|it| it.definitions_path = "/components/schemas".into());
+                let mut generator = settings.into_generator();
+                generator.subschema_for::<$body>();
+                definitions.extend(generator.take_definitions(true));
+            )*
+            definitions
         }
     };
 }
 
 bodies! {
-    CheckRequest = super::check_body::Fields<'_, '_>,
-    Client = super::clients::Client,
-    Decision = tokenweir::Decision,
-    Finished = super::leases::Finished,
-    FinishRequest = super::leases::Finish<'_>,
-    Problem = super::Problem,
-    Saved = super::config::Saved,
-    Version = crate::config::Version,
+    Ban = super::keys::Ban, for_deserialize;
+    Changed = super::keys::Changed, for_serialize;
+    CheckRequest = super::check_body::Fields<'_, '_>, for_deserialize;
+    Client = super::clients::Client, for_serialize;
+    Credit = super::keys::Credit, for_deserialize;
+    Decision = tokenweir::Decision, for_serialize;
+    Finished = super::leases::Finished, for_serialize;
+    FinishRequest = super::leases::Finish<'_>, for_deserialize;
+    Keys = super::keys::Keys, for_serialize;
+    Node = super::node::Node, for_serialize;
+    Problem = super::Problem, for_serialize;
+    Reset = super::keys::Reset, for_deserialize;
+    Saved = super::config::Saved, for_serialize;
+    Usage = super::check::Usage, for_serialize;
+    Version = crate::config::Version, for_serialize;
 }

@@ -2,22 +2,58 @@
 
 use std::net::IpAddr;
 
-use axum::http::{HeaderMap, HeaderValue, StatusCode, Uri, header, uri::Authority};
+use axum::{
+    extract::{MatchedPath, Request},
+    http::{HeaderMap, HeaderValue, Method, StatusCode, Uri, header, uri::Authority},
+};
 use tokenweir_core::{Quoted, did_you_mean};
+use utoipa::openapi::{OpenApi, RefOr, path::ParameterIn};
 
 use super::Problem;
 
-pub(super) fn screen(uri: &Uri, headers: &HeaderMap) -> Result<(), Problem> {
-    if is_cross_origin(uri, headers) {
-        let cause = "a web page of another origin may not call this route (call it from a server)";
-        return Err(Problem::new(StatusCode::FORBIDDEN, cause));
+/// The query parameters that some routes declare, each with its route's method and path.
+pub(super) struct Screen(Vec<(Method, String, String)>);
+
+impl Screen {
+    pub(super) fn of(api: &OpenApi) -> Self {
+        let mut declared = Vec::new();
+        for (path, it) in &api.paths.paths {
+            let methods = [Method::GET, Method::POST, Method::PUT, Method::DELETE];
+            for (method, route) in methods.iter().zip([&it.get, &it.post, &it.put, &it.delete]) {
+                let parameters = route.iter().flat_map(|it| it.parameters.iter().flatten());
+                let of_query = parameters.filter_map(|it| match it {
+                    RefOr::T(it) if it.parameter_in == ParameterIn::Query => Some(it),
+                    _ => None,
+                });
+                declared.extend(of_query.map(|it| (method.clone(), path.clone(), it.name.clone())));
+            }
+        }
+        Self(declared)
     }
-    let known = parameters(uri.path());
-    let mut pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    let Some((name, _)) = pairs.find(|(name, _)| !known.contains(&&**name)) else { return Ok(()) };
-    let hint = did_you_mean(&name, known.iter().copied()).map(|hint| format!(" ({hint})"));
-    let (name, hint) = (Quoted(&name), hint.unwrap_or_default());
-    Err(Problem::bad_request(format!("{name} is not a query parameter of this route{hint}")))
+
+    pub(super) fn check(&self, request: &Request) -> Result<(), Problem> {
+        if is_cross_origin(request.uri(), request.headers()) {
+            let cause =
+                "a web page of another origin may not call this route (call it from a server)";
+            return Err(Problem::new(StatusCode::FORBIDDEN, cause));
+        }
+        let Some(query) = request.uri().query() else { return Ok(()) };
+        let route = request.extensions().get().map(MatchedPath::as_str);
+        let method = if request.method() == Method::HEAD { &Method::GET } else { request.method() };
+        let known = self.0.iter().filter(|it| it.0 == method && Some(&*it.1) == route);
+        let known = known.map(|(.., name)| name.as_str());
+        // `attr.NAME` stands for any name after the dot.
+        let is_known = |name: &str| {
+            known
+                .clone()
+                .any(|it| it.strip_suffix("NAME").map_or(it == name, |it| name.starts_with(it)))
+        };
+        let mut pairs = form_urlencoded::parse(query.as_bytes());
+        let Some((name, _)) = pairs.find(|(name, _)| !is_known(name)) else { return Ok(()) };
+        let hint = did_you_mean(&name, known).map(|hint| format!(" ({hint})"));
+        let (name, hint) = (Quoted(&name), hint.unwrap_or_default());
+        Err(Problem::bad_request(format!("{name} is not a query parameter of this route{hint}")))
+    }
 }
 
 /// With no token to stop it, any site could point its own name at the service, and its pages would
@@ -50,14 +86,4 @@ fn is_cross_origin(uri: &Uri, headers: &HeaderMap) -> bool {
     let own = own_authority(uri, headers);
     let theirs = origin.to_str().ok().and_then(|origin| origin.split_once("://"));
     !own.zip(theirs).is_some_and(|(own, (_, host))| own.eq_ignore_ascii_case(host.as_bytes()))
-}
-
-/// A test holds these to the OpenAPI document.
-fn parameters(path: &str) -> &'static [&'static str] {
-    match path {
-        "/v1/check" => &["explain", "headers"],
-        "/v1/check/batch" => &["explain", "headers", "skipBad"],
-        "/v1/config/versions" => &["before"],
-        _ => &[],
-    }
 }

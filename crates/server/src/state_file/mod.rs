@@ -8,6 +8,7 @@ mod saver;
 
 use std::path::PathBuf;
 
+pub use self::place::state_folder;
 pub(crate) use self::{opening::Opening, saver::Saver};
 
 /// Which state file a server has.

@@ -26,6 +26,12 @@ pub(super) fn make_folder(folder: &Path) -> io::Result<()> {
     builder.recursive(true).create(folder)
 }
 
+/// Makes a folder of this name in the user's folder for state, and returns it.
+pub fn state_folder(name: &str) -> io::Result<PathBuf> {
+    let folder = default_folder()?.join(name);
+    make_folder(&folder).map(|()| folder)
+}
+
 /// Every release must give the same name, or a node would not find its file after an upgrade.
 pub(super) fn default_name(port: u16, config: &OsStr) -> String {
     let digest = Sha256::digest(config.as_encoded_bytes());
