@@ -37,6 +37,29 @@ pub(crate) fn daily(limit: u64) -> String {
     )
 }
 
+/// `/login` has a rule by address that bans, and all else a daily quota of 3 and a shadow rule.
+pub(crate) const SHOP: &str = r#"{
+  "rules": {
+    "daily": { "kind": "fixedWindow", "limit": 3, "window": "1d" },
+    "trial": { "kind": "tokenBucket", "capacity": 2, "refill": 1, "per": "1d", "key": ["org", "client"], "shadow": true },
+    "logins": { "kind": "slidingWindow", "limit": 2, "window": "1h", "key": ["ip"], "ban": { "for": "1h" } }
+  },
+  "resources": {
+    "login": { "match": { "path": "/login" }, "rules": ["logins"] },
+    "api": { "match": { "path": "/v1/{*rest}" }, "rules": ["daily", "trial"] }
+  }
+}
+"#;
+
+/// A request of `SHOP`'s API.
+pub(crate) fn item(client: &str) -> Value {
+    json!({ "client": client, "method": "GET", "path": "/v1/items", "attributes": { "org": "o" } })
+}
+
+pub(crate) fn login(ip: &str) -> Value {
+    json!({ "client": "zoe", "method": "POST", "path": "/login", "ip": ip })
+}
+
 pub(crate) fn example(name: &str) -> String {
     fs::read_to_string(workspace_root().join("docs/examples/service").join(name))
         .expect("it exists")
@@ -207,6 +230,16 @@ impl Http {
     #[track_caller]
     pub(crate) fn check(&self, request: Value) -> Value {
         self.post("/v1/check", request).expect(200).json()
+    }
+
+    /// Asks that many times, and returns how often the request was allowed.
+    #[track_caller]
+    pub(crate) fn admitted(&self, request: Value, times: usize) -> usize {
+        (0..times).filter(|_| self.check(request.clone())["allowed"] == true).count()
+    }
+
+    pub(crate) fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
     }
 
     /// What a client has left, and its limit. Nothing is charged.

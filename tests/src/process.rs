@@ -95,7 +95,8 @@ impl Process {
         });
     }
 
-    fn status(&mut self) -> Option<ExitStatus> {
+    /// Returns how the process has ended, if it has.
+    pub fn status(&mut self) -> Option<ExitStatus> {
         self.child.try_wait().expect("a child's status is readable")
     }
 }

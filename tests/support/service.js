@@ -36,3 +36,19 @@ export async function startService(config, variables = {}) {
   };
   return { url, child, stop };
 }
+
+/** Starts the `redis-server` on the PATH, on a free loopback port. */
+export async function startRedis() {
+  const port = await freePort();
+  const child = spawn("redis-server", ["--bind", "127.0.0.1", "--port", `${port}`, "--save", ""], { cwd: tmpdir(), stdio: ["ignore", "pipe", "inherit"] });
+  const exited = once(child, "exit");
+  await new Promise((resolve, reject) => {
+    child.stdout.on("data", (text) => String(text).includes("Ready to accept") && resolve(undefined));
+    exited.then(() => reject(new Error("Redis has exited")), reject);
+  });
+  const stop = async () => {
+    child.kill("SIGKILL");
+    await exited;
+  };
+  return { url: `redis://127.0.0.1:${port}`, stop };
+}

@@ -8,6 +8,7 @@ mod charts;
 mod header;
 mod inputs;
 mod inspect;
+mod live;
 mod panels;
 mod state;
 mod subject;

@@ -6,6 +6,7 @@ use tokenweir_web_model::protocol::{
 };
 use tokenweir_web_model::words::{counted, duration, grouped, percent, short_duration, thousands};
 
+use crate::live::History;
 use crate::state::App;
 use crate::widgets::{BanMark, Mark};
 
@@ -30,6 +31,7 @@ pub(crate) fn Totals() -> impl IntoView {
             <p class="gist">{move || results.of_summary(gist)}</p>
             <Reactions />
             <Bans />
+            <History />
         </div>
         <Failure />
         <UnlistedClients />

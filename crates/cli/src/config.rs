@@ -5,7 +5,7 @@ use std::{io::Read, path::Path};
 use tokenweir_core::{
     Checked, ConfigError, ConfigReader, Policy, config_text, limits::MAX_CONFIG_BYTES,
 };
-use tokenweir_nginx::{Disk, Unfollowed};
+use tokenweir_nginx::{Disk, NoFiles, Unfollowed};
 
 use crate::{
     failure::Failure,
@@ -16,7 +16,7 @@ use crate::{
 pub(crate) struct Config {
     pub(crate) name: String,
     pub(crate) bytes: Vec<u8>,
-    includes: Disk,
+    includes: Option<Disk>,
 }
 
 /// The flag that goes on without what an nginx config has, and no policy can.
@@ -39,8 +39,27 @@ impl Config {
         // One byte more than the limit is enough to refuse it.
         let limit = MAX_CONFIG_BYTES as u64 + 1;
         match input::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes)) {
-            Ok(_) => Ok(Self { name, bytes, includes: Disk::beside(path) }),
+            Ok(_) => Ok(Self { name, bytes, includes: Some(Disk::beside(path)) }),
             Err(cause) => Err(Failure::io(format_args!("read {name}"), &cause)),
+        }
+    }
+
+    /// A config that is in no file, and so includes none.
+    pub(crate) fn of_text(name: String, text: String) -> Self {
+        Self { name, bytes: text.into(), includes: None }
+    }
+
+    /// The same, as a node would read it.
+    pub(crate) fn alone(self) -> Self {
+        Self { includes: None, ..self }
+    }
+
+    /// Checks the config, and prints nothing.
+    pub(crate) fn check_quietly(&self, unfollowed: Unfollowed) -> Checked {
+        let reader = &ConfigReader::new();
+        match &self.includes {
+            Some(disk) => tokenweir_nginx::check(reader, &self.bytes, disk, unfollowed),
+            None => tokenweir_nginx::check(reader, &self.bytes, &NoFiles, unfollowed),
         }
     }
 
@@ -50,8 +69,7 @@ impl Config {
 
     /// Checks the config, and prints its warnings.
     pub(crate) fn check(&self, unfollowed: Unfollowed) -> Checked {
-        let checked =
-            tokenweir_nginx::check(&ConfigReader::new(), &self.bytes, &self.includes, unfollowed);
+        let checked = self.check_quietly(unfollowed);
         for warning in checked.warnings() {
             print::diagnostic(Severity::Warning, &self.name, warning, &[]);
         }

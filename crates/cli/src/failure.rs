@@ -26,6 +26,16 @@ impl Failure {
         Self::Message(format!("cannot {action}: {cause}"))
     }
 
+    /// Its words, for where a command goes on after it.
+    pub(crate) fn into_message(self) -> String {
+        match self {
+            Self::Message(message) | Self::Verdict(message) => message,
+            Self::Config(name, error) => format!("{name}: {}", error.first()),
+            Self::Log(error) => error.to_string(),
+            Self::Tests(name, _) => format!("{name} has errors"),
+        }
+    }
+
     /// Tells the user, and gives the exit status.
     pub(crate) fn report(self) -> ExitCode {
         let status = if matches!(self, Self::Verdict(_)) { 1 } else { 2 };

@@ -1,4 +1,4 @@
-//! Paths to read from, where `-` is standard input.
+//! What a command reads from: paths, where `-` is standard input, and tokens.
 
 use std::{
     fs::File,
@@ -36,4 +36,10 @@ pub(crate) fn size(path: &Path) -> io::Result<Option<u64>> {
     }
     let metadata = path.metadata()?;
     Ok(metadata.is_file().then_some(metadata.len()))
+}
+
+/// The token in this variable, which is empty if there is none.
+pub(crate) fn token(name: &str) -> Result<String, Failure> {
+    let token = std::env::var_os(name).unwrap_or_default().into_string();
+    token.map_err(|_| Failure::Message(format!("{name} is not UTF-8")))
 }

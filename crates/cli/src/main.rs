@@ -5,6 +5,7 @@ mod config;
 mod failure;
 mod input;
 mod logs;
+mod nodes;
 mod output_file;
 mod pipe;
 mod print;
@@ -16,7 +17,9 @@ use clap::{CommandFactory, Parser, Subcommand};
 use tokenweir_core::ConfigReader;
 
 use crate::{
-    commands::{check, convert, diff, inspect, replay, sample, serve, test, tune},
+    commands::{
+        admin, check, convert, diff, inspect, playground, replay, sample, serve, test, tune,
+    },
     failure::Failure,
 };
 
@@ -32,6 +35,7 @@ Examples:
   tokenweir tune access.log                 What should the limit be?
   tokenweir replay policy.json access.log   Who would be throttled?
   tokenweir diff old.json new.json logs/*   Whom does this change hurt?
+  tokenweir admin top                       Who is throttled in production now?
 
 The exit status is 0 for success, 1 where a gate or a test fails, and 2 for bad input or usage."
 )]
@@ -49,7 +53,9 @@ enum Command {
     Replay(replay::Args),
     Diff(diff::Args),
     Tune(tune::Args),
+    Playground(playground::Args),
     Serve(serve::Args),
+    Admin(admin::Args),
     Sample(sample::Args),
     /// Print the JSON Schema of a policy, with which editors complete and check one
     #[command(after_help = "Example:\n  tokenweir schema > policy.schema.json")]
@@ -74,6 +80,8 @@ fn main() -> ExitCode {
         Command::Diff(args) => diff::run(&args),
         Command::Tune(args) => tune::run(&args),
         Command::Serve(args) => serve::run(args),
+        Command::Admin(args) => admin::run(&args),
+        Command::Playground(args) => playground::run(args),
         Command::Inspect(args) => inspect::run(&args),
         Command::Test(args) => test::run(&args),
         Command::Sample(args) => sample::run(&args),

@@ -70,15 +70,11 @@ impl OutputFile {
     fn draft(path: &Path, content: Content) -> io::Result<Self> {
         // A link stays a link, and the file behind it is replaced.
         let target = fs::canonicalize(path).or_else(|_| std::path::absolute(path))?;
-        let mut options = AtomicWriteFile::options();
-        #[cfg(unix)]
-        if content == Content::Decisions {
-            use std::os::unix::fs::OpenOptionsExt as _;
-
-            use atomic_write_file::unix::OpenOptionsExt as _;
-            options.preserve_mode(false).mode(0o600);
-        }
-        Ok(Self::Draft { draft: options.open(&target)?, target })
+        let draft = match content {
+            Content::Decisions => private_draft(&target)?,
+            Content::Policy => AtomicWriteFile::open(&target)?,
+        };
+        Ok(Self::Draft { draft, target })
     }
 
     pub(crate) fn writer(&mut self) -> &mut dyn Write {
@@ -97,6 +93,19 @@ impl OutputFile {
             Self::Stream(_) => Ok(()),
         }
     }
+}
+
+/// A file that only its owner can read, and that takes the place of `target` once it is committed.
+pub(crate) fn private_draft(target: &Path) -> io::Result<AtomicWriteFile> {
+    let mut options = AtomicWriteFile::options();
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::OpenOptionsExt as _;
+
+        use atomic_write_file::unix::OpenOptionsExt as _;
+        options.preserve_mode(false).mode(0o600);
+    }
+    options.open(target)
 }
 
 /// Why the file at `path` is not ours to replace, if there is one and it is not.

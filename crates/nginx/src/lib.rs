@@ -21,12 +21,15 @@ mod edit;
 mod lint;
 mod model;
 mod read;
+mod sorting;
 mod translate;
 
 use std::sync::Arc;
 
 use tokenweir_core::{Checked, ConfigReader, ParseError};
 
+#[doc(hidden)]
+pub use self::sorting::Sort;
 pub use self::{
     config::{Gap, NginxConfig, Place},
     discreet::only_limits,

@@ -31,7 +31,7 @@ impl Sort {
         let is_row = |line: &&&str| has_time(line) || line.matches(',').count() >= 3;
         if start.contains(&0) {
             Self::Log
-        } else if is_policy || lines.iter().any(is_plan) || tokenweir_nginx::is_nginx(start) {
+        } else if is_policy || lines.iter().any(is_plan) || crate::is_nginx(start) {
             Self::Config
         } else if 2 * lines.iter().filter(is_row).count() > lines.len() {
             Self::Log
@@ -44,17 +44,6 @@ impl Sort {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::log::Log;
-    use crate::samples::SAMPLES;
-
-    #[test]
-    fn each_sample_is_told_from_its_log() {
-        for sample in SAMPLES {
-            let Log::Text(log) = sample.work().log else { panic!("a sample is text") };
-            let sorts = [sample.config, &log].map(|text| Sort::of(text.as_bytes()));
-            assert_eq!(sorts, [Sort::Config, Sort::Log], "{}", sample.title);
-        }
-    }
 
     #[test]
     fn json_lines_are_a_log_whatever_their_fields() {

@@ -7,9 +7,9 @@ mod describe;
 mod document;
 mod write;
 
-pub use describe::{diff, inspect, replay, tests, tune};
+pub use describe::{diff, inspect, key_text, replay, tests, tune};
 pub use document::Document;
-pub use write::junit;
+pub use write::{junit, text_table};
 
 /// How many rows a table shows, unless the user says otherwise.
 pub const DEFAULT_TOP: usize = 15;

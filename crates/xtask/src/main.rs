@@ -1,6 +1,7 @@
 //! The project's commands. Each installs the tools that it lacks.
 
 mod bench;
+mod dist;
 mod no_std;
 mod npm;
 mod shell;
@@ -20,6 +21,7 @@ usage: cargo xtask COMMAND
 
   serve [--port N]            Serve the playground on 127.0.0.1 (port 8080 by default)
   test [STEP...]              Run every check and test, or only the steps named
+  dist                        Build the binary with the playground inside, into target/dist
   npm                         Build the npm package into target/npm
   bench [ROW...] [--scale N]  Measure beside the peers (`bench --help` lists the rows)
 
@@ -49,6 +51,7 @@ fn run(arguments: &[&str]) -> Result<()> {
         ["serve", option] if let Some(port) = option.strip_prefix("--port=") => {
             site::serve(&shell, parse_port(port)?)
         }
+        ["dist"] => dist::build(&shell),
         ["npm"] => npm::build(&shell).map(drop),
         ["test", steps @ ..] => test::run(&shell, steps),
         _ => bail!("cannot understand `{}`\n\n{}", arguments.join(" "), usage()),

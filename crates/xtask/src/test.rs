@@ -125,6 +125,7 @@ fn rust(shell: &Shell) -> Result<()> {
         shell,
         &[REDIS, VALKEY, POSTGRES, PGBOUNCER, OPENSSL, NGINX, TRAEFIK, CADDY, GRPCURL],
     )?;
+    tools::require(shell, &[catalog::PROMETHEUS])?;
     if cfg!(target_os = "linux") {
         tools::require(shell, &[catalog::FAKETIME])?;
     }
@@ -135,6 +136,7 @@ fn rust(shell: &Shell) -> Result<()> {
 }
 
 fn browser(shell: &Shell) -> Result<()> {
+    tools::require(shell, &[catalog::REDIS])?;
     let mut tests = node_tests(shell, "browser")?;
     tests.env("FIREFOX", tools::firefox(shell)?).env("TOKENWEIR_SITE", site::build(shell)?).run()
 }

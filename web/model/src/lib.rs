@@ -7,14 +7,16 @@ pub mod amounts;
 pub mod axis;
 pub mod highlight;
 pub mod history;
+pub mod launch;
 pub mod link;
 pub mod log;
 pub mod outbox;
 pub mod protocol;
 pub mod samples;
-pub mod sorting;
 pub mod span;
 pub mod stored;
 pub mod words;
 pub mod work;
 pub mod zone;
+
+pub use tokenweir_nginx::Sort;

@@ -2,9 +2,9 @@ use tokenweir_core::driver::{Input, json};
 use tokenweir_core::limits::{MAX_AMOUNT, MAX_PLAN_AMOUNT};
 use tokenweir_core::{Checked, ConfigReader, Policy};
 use tokenweir_nginx::{NginxConfig, NoFiles, Unfollowed};
+use tokenweir_web_model::Sort;
 use tokenweir_web_model::amounts::Amount;
 use tokenweir_web_model::protocol::{Check, Problem, Severity};
-use tokenweir_web_model::sorting::Sort;
 
 use crate::problems;
 

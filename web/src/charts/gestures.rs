@@ -48,11 +48,11 @@ impl Pointing {
         let brush = move || self.brush.get().map(|brush| extent(brush, viewing.visible.get()));
         view! {
             <div class="pointing" aria-hidden="true">
-                <div class="brush" class:gone=move || self.brush.read().is_none() style=brush />
+                <div class="brush" class:gone=move || self.brush.read().is_none() prop:style=brush />
                 <div
                     class="cursor"
                     class:gone=move || self.cursor.read().is_none()
-                    style=move || format!("--at: {}%", at() * 100.0)
+                    prop:style=move || format!("--at: {}%", at() * 100.0)
                 >
                     <span>
                         <b>{move || viewing.clock.read().time(viewing.visible.get().at(at()))}</b>

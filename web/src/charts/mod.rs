@@ -41,7 +41,7 @@ pub(crate) fn Charts() -> impl IntoView {
         app.ask(Request::Explain(Pick::Near { client: None, lane: None, times }))
     };
     view! {
-        <section class="card charts" style=move || format!("--name: {}ch", app.results.of_summary(|it| it.longest_lane))>
+        <section class="card charts" prop:style=move || format!("--name: {}ch", app.results.of_summary(|it| it.longest_lane))>
             <Toolbar />
             <div class="chart-row overview">
                 <div class="gutter quiet">"Whole log"</div>
@@ -119,5 +119,5 @@ fn Toolbar() -> impl IntoView {
 fn Window() -> impl IntoView {
     let viewing = App::get().viewing;
     let style = move || gestures::extent(viewing.visible.get(), viewing.whole.get());
-    view! { <div class="window" class:gone=move || !viewing.is_zoomed() style=style /> }
+    view! { <div class="window" class:gone=move || !viewing.is_zoomed() prop:style=style /> }
 }

@@ -9,7 +9,8 @@ use wasm_bindgen::JsValue;
 
 use self::share::Share;
 use crate::charts::save_png;
-use crate::state::{App, Cause, Entry, Whereabouts};
+use crate::live::SaveConfig;
+use crate::state::{App, Cause, Entry, Whereabouts, is_launched};
 use crate::subject::Subject;
 use crate::widgets::{Icon, Menu, MenuItem};
 
@@ -27,7 +28,7 @@ pub(crate) fn Header() -> impl IntoView {
             <SampleMenu />
             <EarlierMenu />
             <ExportMenu />
-            <Share />
+            {if is_launched() { view! { <SaveConfig /> }.into_any() } else { view! { <Share /> }.into_any() }}
             <button
                 class="bare"
                 aria-label="Dark theme"

@@ -1,6 +1,6 @@
 use leptos::prelude::*;
+use tokenweir_web_model::Sort;
 use tokenweir_web_model::highlight::Syntax;
-use tokenweir_web_model::sorting::Sort;
 
 use super::editor::Editor;
 use super::opening::take_drop;

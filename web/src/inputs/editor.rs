@@ -79,7 +79,7 @@ pub(super) fn Editor(
             <div
                 class="editor-paint"
                 aria-hidden="true"
-                style=move || {
+                prop:style=move || {
                     let (left, top) = scroll.get();
                     format!("--left: {}px; --top: {}px", -left, -(top % LINE_HEIGHT))
                 }

@@ -1,7 +1,7 @@
 use leptos::prelude::*;
+use tokenweir_web_model::Sort;
 use tokenweir_web_model::highlight::Syntax;
 use tokenweir_web_model::protocol::{Place, Problem};
-use tokenweir_web_model::sorting::Sort;
 use tokenweir_web_model::words::{counted, size};
 use web_sys::{ClipboardEvent, HtmlInputElement};
 

@@ -3,8 +3,8 @@
 use leptos::ev;
 use leptos::prelude::*;
 use leptos::task::spawn_local;
+use tokenweir_web_model::Sort;
 use tokenweir_web_model::log::{Log, LogName};
-use tokenweir_web_model::sorting::Sort;
 use tokenweir_web_model::work::{Work, as_edited, is_own_config};
 use wasm_bindgen_futures::JsFuture;
 use web_sys::{Blob, DragEvent, File, FileList};

@@ -140,7 +140,7 @@ fn Outliers(outliers: Option<Vec<Outlier>>) -> impl IntoView {
 fn Shares(title: &'static str, counts: Vec<(String, u64)>, requests: u64) -> impl IntoView {
     let row = |(name, count): (String, u64)| {
         view! {
-            <tr style=format!("--share: {}%", count as f64 / requests as f64 * 100.0)>
+            <tr prop:style=format!("--share: {}%", count as f64 / requests as f64 * 100.0)>
                 <th scope="row">{name}</th>
                 <td>{grouped(count)}</td>
                 <td>{percent(count, requests)}</td>

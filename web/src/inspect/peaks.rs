@@ -20,11 +20,10 @@ pub(super) fn PeakChart(peaks: Peaks) -> impl IntoView {
     clients.iter().for_each(|&(peak, count)| bars[bar_of(peak).min(BARS - 1)] += count);
     let height = |count: u64| (count as f64).ln_1p();
     let tallest = height(bars.into_iter().max().unwrap_or(1));
-    let bar =
-        |count| view! { <span style=format!("height: {}%", height(count) / tallest * 100.0) /> };
+    let bar = |count| view! { <span prop:style=format!("height: {}%", height(count) / tallest * 100.0) /> };
     let line = |(_, limit): &(String, u64)| {
         let left = (bar_of(*limit) + 1).min(BARS) as f64 / BARS as f64 * 100.0;
-        view! { <i style=format!("left: {left}%") /> }
+        view! { <i prop:style=format!("left: {left}%") /> }
     };
     let words = |(rule, limit): &(String, u64)| {
         let above: u64 =

@@ -45,7 +45,7 @@ pub(super) fn CurveChart(curve: Curve) -> impl IntoView {
             <button
                 class="point"
                 class:spares=point.spares
-                style=place([x, y])
+                prop:style=place([x, y])
                 aria-label=label
                 title=effect
                 aria-pressed=is_current(point).to_string()
@@ -53,13 +53,13 @@ pub(super) fn CurveChart(curve: Curve) -> impl IntoView {
             >
                 <span>{has_label.then(|| grouped(y))}</span>
             </button>
-            <span class="tick" style=format!("left: {}%", across.of(x))>{has_label.then(|| grouped(x))}</span>
+            <span class="tick" prop:style=format!("left: {}%", across.of(x))>{has_label.then(|| grouped(x))}</span>
         }
     };
     let dots = points.iter().enumerate().map(dot).collect_view();
     let marker = now.filter(|_| !points.iter().any(is_current)).map(|(x, y)| {
         let style = y.map_or_else(|| format!("left: {}%; top: 0", across.of(x)), |y| place([x, y]));
-        view! { <span class="now" class:upright-line=y.is_none() style=style>"now"</span> }
+        view! { <span class="now" class:upright-line=y.is_none() prop:style=style>"now"</span> }
     });
     let (upright, caption) = match (&pace, against_hurt) {
         (Some([name, per]), false) => (field.clone(), format!("{name} each {per}")),

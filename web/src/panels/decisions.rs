@@ -69,7 +69,7 @@ pub(super) fn Decisions() -> impl IntoView {
             class="decisions"
             class:long-ids=move || { longest_name.get() > SHORT_ID }
             class:dated=move || viewing.clock.read().needs_dates()
-            style=move || format!("--id: {}ch; --rule: {}ch", longest_name.get(), longest_rule())
+            prop:style=move || format!("--id: {}ch; --rule: {}ch", longest_name.get(), longest_rule())
             node_ref=frame
         >
             <Scroller scroll>

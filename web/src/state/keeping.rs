@@ -7,13 +7,13 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use tokenweir_web_model::history::{Earlier, History};
 use tokenweir_web_model::link::Link;
-use tokenweir_web_model::log::LogFile;
+use tokenweir_web_model::log::{Log, LogFile};
 use tokenweir_web_model::samples::SAMPLES;
 use tokenweir_web_model::work::Work;
 use wasm_bindgen::JsValue;
 
 use super::storage::{self, NotSaved};
-use super::{App, Cause, files, tabs};
+use super::{App, Cause, files, is_launched, tabs};
 
 /// How long after a change the work is saved.
 const SAVE_DELAY: Duration = Duration::from_millis(300);
@@ -102,6 +102,12 @@ impl App {
             tabs.into_iter().min_by_key(|(other, _)| *other != key).map(|(_, tab)| tab.work);
         let shared: Option<Work> = storage::load(tabs::SHARED_KEY).map_err(warn).ok().flatten();
         let (work, shared) = match saved {
+            // No file was kept, and the command has its own to give again.
+            _ if is_launched() => {
+                let work = saved.unwrap_or_default();
+                let log = if work.log.file().is_some() { Log::default() } else { work.log };
+                (Work { log, ..work }, None)
+            }
             Some(saved) if shared.is_none() || !saved.is_sample() => (saved, shared),
             _ => (shared.unwrap_or_else(|| SAMPLES[0].work()), None),
         };
@@ -144,6 +150,9 @@ impl App {
 
     /// Copies a file that was read well to storage, and drops the copies that no work refers to.
     pub(super) fn keep_file(self, file: LogFile) {
+        if is_launched() {
+            return;
+        }
         if self.keeper.kept_file.write_value().replace(file.key.clone()).as_ref() == Some(&file.key)
         {
             return;

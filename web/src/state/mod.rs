@@ -6,6 +6,7 @@ mod connection;
 mod files;
 mod inputs;
 mod keeping;
+mod launch;
 mod results;
 mod storage;
 mod sync;
@@ -24,6 +25,8 @@ use self::files::Files;
 pub(crate) use self::inputs::Inputs;
 use self::keeping::Keeper;
 pub(crate) use self::keeping::{Entry, Whereabouts};
+use self::launch::Launched;
+pub(crate) use self::launch::is_launched;
 pub(crate) use self::results::Results;
 pub(crate) use self::theme::Theme;
 pub(crate) use self::viewing::Viewing;
@@ -37,6 +40,7 @@ pub(crate) struct App {
     pub(crate) results: Results,
     pub(crate) theme: Theme,
     pub(crate) toaster: Toaster,
+    pub(crate) launched: Launched,
     acts: Acts,
     connection: Connection,
     files: Files,
@@ -53,6 +57,7 @@ impl App {
             results,
             theme: Theme::new(),
             toaster: Toaster::new(),
+            launched: Launched::default(),
             acts: Acts::default(),
             connection: Connection::new(),
             files: Files::new(),
@@ -62,6 +67,9 @@ impl App {
         app.start_worker();
         app.restore_and_keep();
         app.keep_worker_in_step();
+        if is_launched() {
+            app.open_launch();
+        }
         app
     }
 

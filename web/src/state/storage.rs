@@ -1,7 +1,9 @@
-//! Versioned values in `localStorage`.
+//! Versioned values in the browser's storage.
 
 use leptos::prelude::window;
 use tokenweir_web_model::stored::{self, Stored, StoredError};
+
+use super::is_launched;
 
 pub(super) const HISTORY: &str = "tokenweir.history";
 pub(super) const DARK: &str = "tokenweir.dark";
@@ -15,8 +17,9 @@ pub(super) enum NotSaved {
     Full,
 }
 
+/// What the command opens ends with its tab, since the next program on that port could read it.
 fn storage() -> Option<web_sys::Storage> {
-    window().local_storage().ok().flatten()
+    if is_launched() { window().session_storage() } else { window().local_storage() }.ok().flatten()
 }
 
 /// Returns the value under `key`. One that cannot be read is moved aside, so that saving over it

@@ -6,6 +6,7 @@ mod diff_tune;
 mod finish;
 mod inspect_tune;
 mod limiter;
+mod many_keys;
 mod nginx;
 mod npm;
 mod page;
@@ -37,8 +38,10 @@ pub(crate) const ROWS: &[Row] = &[
     inspect_tune::ROW,
     retry_tests::ROW,
     service::AUTH,
+    service::WATCHED,
     service::BATCH,
     state_file::ROW,
+    many_keys::ROW,
     redis::ROW,
     redis::NODES,
     redis_heavy::HOT_KEY,

@@ -73,7 +73,9 @@ fn hot_key(_: &Settings) -> Result<()> {
         figure("    Redis's CPU time", work * 1e6, "µs a decision", Target::None);
         match (reserve, nodes) {
             (0, 8) => work_without = work,
-            (_, 8) => figure("    that is", work_without / work, "times less", Target::AtLeast(10.0)),
+            (_, 8) => {
+                figure("    that is", work_without / work, "times less", Target::AtLeast(10.0))
+            }
             _ => {}
         }
     }

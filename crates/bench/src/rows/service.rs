@@ -5,7 +5,7 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use serde_json::json;
-use tokenweir_bench::{Comparison, HttpLoad, Lap, Settings, Target, figure, on_core};
+use tokenweir_bench::{ADMIN_TOKEN, Comparison, HttpLoad, Lap, Settings, Target, figure, on_core};
 use tokenweir_tests::{
     Process, RedisServer, TempDir, find_tool, free_port, tempdir, tokenweir, tokenweir_path,
 };
@@ -17,6 +17,13 @@ pub(super) const AUTH: Row = Row {
     about: "`/v1/auth` on one core, with its state file, beside nginx `limit_req`, and its p99",
     needs: &[Need::Binary, Need::Nginx, Need::Wrk],
     run: auth,
+};
+
+pub(super) const WATCHED: Row = Row {
+    name: "auth-watched",
+    about: "`/v1/auth` with `--keep-recent` and `admin top`, beside itself without them",
+    needs: &[Need::Binary, Need::Wrk],
+    run: watched,
 };
 
 pub(super) const BATCH: Row = Row {
@@ -139,6 +146,37 @@ fn auth(settings: &Settings) -> Result<()> {
         .report(&our_core, &peer_core)?;
 
     servers[0].report_p99(&load, &ours)
+}
+
+/// `top` has the node's core too. Under the second load most requests are denied, and it reads those.
+fn watched(settings: &Settings) -> Result<()> {
+    let mut program = on_core(0, tokenweir_path());
+    program.env("TOKENWEIR_KEEP_RECENT", "64MiB").env("TOKENWEIR_ADMIN_TOKEN", ADMIN_TOKEN);
+    let (ours, plain) =
+        (Server::tokenweir(program)?, Server::tokenweir(on_core(0, tokenweir_path()))?);
+    let mut top = on_core(0, tokenweir_path());
+    top.args(["admin", "--url", &format!("127.0.0.1:{}", ours.port), "top", "--every", "2s"]);
+    top.env("TOKENWEIR_ADMIN_TOKEN", ADMIN_TOKEN);
+
+    let many = settings.size(10_000).max(1000);
+    for (title, clients) in [("all allowed", many), ("most denied", 5)] {
+        let load = HttpLoad::forward_auth(clients, 3 * SECONDS);
+        // How many are denied follows from the rate, so it differs between the sides.
+        let lap = |server: &Server| load.flat_out(server.port).map(|it| Lap { work: 0, ..it });
+        let watched_lap = || {
+            let (top, lap) = (Process::spawn(&mut top), lap(&ours));
+            ensure!(
+                top.output().matches("1 node at").count() > 1,
+                "`top` printed {}",
+                top.output()
+            );
+            lap
+        };
+        let comparison =
+            Comparison { title, ours: "watched", peer: "plain", target: Target::AtLeast(0.8) };
+        comparison.run(settings, watched_lap, || lap(&plain))?;
+    }
+    Ok(())
 }
 
 /// The node has the first core. Redis shares both with it and with wrk.

@@ -3,7 +3,7 @@
 mod remarks;
 mod screen;
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use serde::Serialize;
 use tokenweir_analysis::Secrets;
@@ -71,6 +71,23 @@ pub(crate) fn result(text: &str) -> Result<(), Failure> {
             Err(Failure::io("write the result", &cause))
         }
         _ => Ok(()),
+    }
+}
+
+/// Prints bytes that are meant for a file, and says whether anyone still reads them.
+pub(crate) fn content(bytes: &[u8]) -> Result<bool, Failure> {
+    let mut out = io::stdout().lock();
+    let written = match out.is_terminal() {
+        // A screen holds back a line until it has ended.
+        true if bytes.is_empty() || bytes.ends_with(b"\n") => {
+            Screen::new(&mut out).write_all(bytes)
+        }
+        true => Screen::new(&mut out).write_all(&[bytes, b"\n"].concat()),
+        false => out.write_all(bytes),
+    };
+    match written.and_then(|()| out.flush()) {
+        Err(cause) if cause.kind() == io::ErrorKind::BrokenPipe => Ok(false),
+        written => written.map(|()| true).map_err(|cause| Failure::io("write the result", &cause)),
     }
 }
 

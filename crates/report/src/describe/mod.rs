@@ -96,7 +96,8 @@ fn banned_keys(
     table("Bans", &[key, rule, ">Bans", ">In all", ">Longest", denied, "First ban"], rows, top)
 }
 
-fn key_text(key: &BTreeMap<String, String>, secrets: &Secrets) -> String {
+/// A key's attributes with their values, of which `secrets` are shortened.
+pub fn key_text(key: &BTreeMap<String, String>, secrets: &Secrets) -> String {
     let parts = key.iter().map(|(name, value)| format!("{name}={}", secrets.shown(name, value)));
     parts.reduce(|list, part| format!("{list}, {part}")).unwrap_or("everyone".to_owned())
 }

@@ -6,6 +6,7 @@ mod markdown;
 mod terminal;
 
 pub use junit::junit;
+pub use terminal::text_table;
 use tokenweir_analysis::text;
 
 /// `text` on one line, as the text of an HTML or XML element or attribute.

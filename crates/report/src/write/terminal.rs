@@ -23,6 +23,18 @@ impl Document {
     }
 }
 
+/// A table by itself, of the first `top` rows. A heading that begins with `>` has numbers.
+pub fn text_table<R: IntoIterator<Item = String>>(
+    headings: &[&str],
+    rows: impl ExactSizeIterator<Item = R>,
+    top: usize,
+) -> String {
+    match crate::document::table("", headings, rows, top) {
+        Block::Table(table) => aligned(&table),
+        _ => String::new(),
+    }
+}
+
 fn aligned(Table { columns, rows, more, .. }: &Table) -> String {
     let mut table = comfy_table::Table::new();
     table.load_style(NOTHING).set_header(columns.iter().map(|(heading, _)| text::safe(heading)));

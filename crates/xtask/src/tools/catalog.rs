@@ -88,6 +88,12 @@ pub(crate) const CADDY: Tool = Tool {
 pub(crate) const GRPCURL: Tool =
     Tool { programs: &["grpcurl"], version: Any, sources: &[Conda("grpcurl"), Brew("grpcurl")] };
 
+pub(crate) const PROMETHEUS: Tool = Tool {
+    programs: &["prometheus"],
+    version: Any,
+    sources: &[Conda("prometheus"), Brew("prometheus"), Apt("prometheus")],
+};
+
 pub(crate) const DUCKDB: Tool =
     Tool { programs: &["duckdb"], version: Any, sources: &[Conda("duckdb-cli"), Brew("duckdb")] };
 

@@ -215,3 +215,18 @@ fn nginx() -> String {
     traffic.steady("203.0.113.66", &[login.by("curl/8.14")], 15 * SECOND..MINUTE, 1500);
     traffic.into_log()
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Sort;
+
+    #[test]
+    fn each_sample_is_told_from_its_log() {
+        for sample in SAMPLES {
+            let Log::Text(log) = sample.work().log else { panic!("a sample is text") };
+            let sorts = [sample.config, &log].map(|text| Sort::of(text.as_bytes()));
+            assert_eq!(sorts, [Sort::Config, Sort::Log], "{}", sample.title);
+        }
+    }
+}

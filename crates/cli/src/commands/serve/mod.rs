@@ -3,7 +3,6 @@ mod signals;
 mod trust;
 
 use std::{
-    env,
     net::{SocketAddr, ToSocketAddrs},
     num::NonZeroUsize,
     path::PathBuf,
@@ -18,7 +17,7 @@ use tokenweir_server::{ConfigSource, Server, ServerBuilder, StartError};
 use tokio::runtime;
 use tracing_subscriber::filter::LevelFilter;
 
-use crate::failure::Failure;
+use crate::{failure::Failure, input};
 
 const DEFAULT_MAX_KEYS: NonZeroUsize = NonZeroUsize::new(LimiterBuilder::DEFAULT_MAX_KEYS).unwrap();
 
@@ -49,6 +48,18 @@ pub(crate) struct Args {
     #[arg(long, value_name = "ADDRESS", env = "TOKENWEIR_LISTEN", value_parser = address)]
     #[arg(default_value = "127.0.0.1:8700")]
     listen: SocketAddr,
+
+    /// Serve the admin routes at this address and port, and not at the other
+    #[arg(long, value_name = "ADDRESS", env = "TOKENWEIR_ADMIN_LISTEN", value_parser = address)]
+    admin_listen: Option<SocketAddr>,
+
+    /// Speak TLS, with the certificates in this PEM file. It is read again when it changes
+    #[arg(long, value_name = "FILE", env = "TOKENWEIR_TLS_CERT", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+
+    /// The private key of --tls-cert, in PEM
+    #[arg(long, value_name = "FILE", env = "TOKENWEIR_TLS_KEY", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
 
     #[command(flatten)]
     trust: trust::TrustArgs,
@@ -89,6 +100,10 @@ pub(crate) struct Args {
     /// Append each decision to this file, as JSON Lines that `replay` reads
     #[arg(long, value_name = "FILE", env = "TOKENWEIR_DECISION_LOG")]
     decision_log: Option<PathBuf>,
+
+    /// Hold this much of the latest decisions in memory, such as 64MiB, for `admin` and `playground`
+    #[arg(long, value_name = "SIZE", env = "TOKENWEIR_KEEP_RECENT", value_parser = size)]
+    keep_recent: Option<usize>,
 
     /// The least severe messages to log: error, warn, info, debug or off
     #[arg(long, value_name = "LEVEL", env = "TOKENWEIR_LOG_LEVEL", default_value = "info")]
@@ -166,8 +181,9 @@ fn builder(args: Args) -> Result<ServerBuilder, Failure> {
         })
         .max_keys(args.max_keys.get())
         .max_in_flight(args.max_in_flight)
-        .admin_token(&token("TOKENWEIR_ADMIN_TOKEN")?)
-        .api_token(&token("TOKENWEIR_API_TOKEN")?);
+        .keep_recent(args.keep_recent.unwrap_or(0))
+        .admin_token(&input::token("TOKENWEIR_ADMIN_TOKEN")?)
+        .api_token(&input::token("TOKENWEIR_API_TOKEN")?);
     builder = match args.state_file {
         Some(path) if path.as_os_str() == "none" => builder.no_state_file(),
         Some(path) => builder.state_file(path),
@@ -176,10 +192,11 @@ fn builder(args: Args) -> Result<ServerBuilder, Failure> {
     if let Some(path) = args.decision_log {
         builder = builder.decision_log(path);
     }
+    if let Some(address) = args.admin_listen {
+        builder = builder.admin_listen(address);
+    }
+    if let Some((certificate, key)) = args.tls_cert.zip(args.tls_key) {
+        builder = builder.tls(certificate, key);
+    }
     Ok(args.trust.apply(builder))
-}
-
-fn token(name: &str) -> Result<String, Failure> {
-    let token = env::var_os(name).unwrap_or_default().into_string();
-    token.map_err(|_| Failure::Message(format!("{name} is not UTF-8")))
 }

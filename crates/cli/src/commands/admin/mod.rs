@@ -1,0 +1,77 @@
+mod config;
+mod denials;
+mod keys;
+mod push;
+mod top;
+mod traffic;
+
+use tokenweir_core::parse_duration_ms;
+
+pub(super) use self::config::fetch as fetch_config;
+use crate::{
+    failure::Failure,
+    nodes::{self, TrustArgs},
+};
+
+/// See who is throttled on running nodes, change their keys, and push a config
+#[derive(clap::Args)]
+#[command(after_help = "\
+Examples:
+  tokenweir admin --url http://10.0.0.1:8700 --url http://10.0.0.2:8700 top
+  tokenweir admin reset ip=203.0.113.7
+  tokenweir admin config push policy.json -m 'Raise the limit for searches'
+
+It needs the nodes' admin token, in TOKENWEIR_ADMIN_TOKEN.")]
+pub(crate) struct Args {
+    /// A node's address, or its --admin-listen. Repeat it for each node
+    #[arg(long, env = "TOKENWEIR_URL", value_delimiter = ',', value_parser = nodes::url)]
+    #[arg(global = true, default_value = "http://127.0.0.1:8700")]
+    url: Vec<String>,
+
+    #[command(flatten)]
+    trust: TrustArgs,
+
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(clap::Subcommand)]
+enum Command {
+    Top(top::Args),
+    Keys(keys::ListArgs),
+    Reset(keys::ResetArgs),
+    Credit(keys::CreditArgs),
+    Ban(keys::BanArgs),
+    Traffic(traffic::Args),
+    #[command(subcommand)]
+    Config(config::Command),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+enum Format {
+    Table,
+    Json,
+}
+
+pub(crate) fn run(args: &Args) -> Result<(), Failure> {
+    let nodes = || args.trust.connect(&args.url);
+    match &args.command {
+        // It goes on without a node that is down.
+        Command::Top(own) => top::run(own, args.trust.nodes(&args.url)?),
+        Command::Keys(own) => keys::list(own, &nodes()?),
+        Command::Reset(own) => keys::reset(own, &nodes()?),
+        Command::Credit(own) => keys::credit(own, &nodes()?),
+        Command::Ban(own) => keys::ban(own, &nodes()?),
+        Command::Traffic(own) => traffic::run(own, &nodes()?),
+        Command::Config(own) => config::run(own, &nodes()?),
+    }
+}
+
+/// Checks a duration, which is passed on as it was written.
+pub(super) fn duration(text: &str) -> Result<String, &'static str> {
+    duration_ms(text).map(|_| text.into())
+}
+
+fn duration_ms(text: &str) -> Result<u64, &'static str> {
+    parse_duration_ms(text).filter(|&ms| ms > 0).ok_or("write a duration with its unit, as in 10m")
+}
