@@ -135,7 +135,7 @@ pub trait RuleKind: Sized + Send + Sync + 'static {
         let _ = (state, lease, cost, expires_at);
     }
 
-    /// Takes back a grant when a shared store refuses another part of the same request.
+    /// Takes back a grant that a shared store has committed, for a request that did not go ahead.
     /// Time and other requests may have come in between. If in doubt, keep the usage.
     fn undo(&self, state: &mut Self::State, now: u64, taken: &Taken<'_, Self::State>) {
         self.release(state, taken.grant().lease());
