@@ -93,7 +93,10 @@ fn a_change_reaches_each_node_in_memory_and_redis_only_once() {
     };
     for (one, other) in [(in_memory(), in_memory()), (on_redis(), on_redis())] {
         let operator = Operator::of(&[&one, &other]);
-        assert_has(&operator.run("credit --rule daily --amount 2 client=a"), &["Credited 1 key"]);
+        assert_has(
+            &operator.run("credit --rule daily --amount 2 client=a"),
+            &["Credited 1 key", "client=a daily 5 5"],
+        );
         assert_eq!(other.admitted(item("a"), 9), 5);
         assert_has(&operator.run("keys client=a --state exhausted"), &["client=a daily 0 5"]);
 
@@ -106,6 +109,13 @@ fn a_change_reaches_each_node_in_memory_and_redis_only_once() {
             &operator.answering("", "reset client=a --rule dayly", 2),
             &["did you mean `daily`"],
         );
+
+        // With a node down, the others get it. Only on Redis is that all there is to do.
+        let operator =
+            Operator(operator.0, format!(" --url 127.0.0.1:{}{}", free_port(), operator.1));
+        let shares_keys = one.admin("GET /v1/node", "").json()["sharesKeys"] == true;
+        operator.answering("", "reset client=a", if shares_keys { 0 } else { 2 });
+        assert_eq!(other.admitted(item("a"), 9), 3);
     }
 }
 
@@ -159,6 +169,11 @@ fn a_push_does_not_overwrite_someone_else_s_change_or_put_a_bad_config_into_forc
     let refusal = first.answering("", "config push edited --yes", 1);
     assert_has(&refusal, &["someone else has changed the config", r#""limit": 8"#]);
 
+    // Looking at the new config does not make an older edit one of that.
+    first.0.write("older", &SHOP.replace(r#""for": "1h""#, r#""for": "2h""#));
+    first.run("config get");
+    assert_has(&first.answering("", "config push older --yes", 1), &["someone else"]);
+
     first.0.write("bad", &json!({ "rules": { "r": { "kind": "fixedWindo" } } }).to_string());
     assert_has(&first.answering("", "config push bad --yes --force", 2), &["bad:1:"]);
     assert_eq!(config_of(&node), theirs);
@@ -174,4 +189,15 @@ fn a_wrong_or_missing_token_is_named() {
         let output = command.env("TOKENWEIR_ADMIN_TOKEN", token).output().unwrap();
         assert!(String::from_utf8(output.stderr).unwrap().contains("TOKENWEIR_ADMIN_TOKEN"));
     }
+}
+
+#[test]
+fn the_notes_of_format_1_still_open() {
+    let node = in_memory();
+    let operator = Operator::of(&[&node]);
+    operator.run("config get");
+    let notes = std::fs::read_dir(operator.0.path("state/tokenweir/admin")).unwrap().next();
+    std::fs::write(notes.unwrap().unwrap().path(), include_str!("samples/notes-v1.json")).unwrap();
+    assert_has(&operator.run("config history"), &["7 2026-12-31T00:00:00Z Allow everything"]);
+    assert_eq!(operator.run("config get 7"), "{}");
 }

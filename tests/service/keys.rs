@@ -123,6 +123,42 @@ fn a_credit_raises_the_limit_and_a_ban_denies() {
 }
 
 #[test]
+fn a_key_is_listed_under_the_limit_that_its_requests_have_also_after_an_edit() {
+    let config = |gold: u64| {
+        let gold = json!({ "when": { "tier": "gold" }, "limit": gold });
+        let rule = json!({
+            "kind": "fixedWindow", "window": "1d", "limit": { "from": "quota", "default": 10 },
+            "overrides": [gold],
+        });
+        json!({ "rules": { "r": rule }, "resources": { "api": { "rules": ["r"] } } }).to_string()
+    };
+    on_each_store(&config(20), |one, other| {
+        one.check(json!({ "client": "small", "cost": 2, "attributes": { "quota": 2 } }));
+        one.check(json!({ "client": "large", "cost": 15, "attributes": { "quota": 100 } }));
+        one.check(json!({ "client": "gold", "cost": 20, "attributes": { "tier": "gold" } }));
+        let rest = ["r {client:large} 85", "r {client:small} 0"];
+        assert_eq!(names(&listed(other, "")), [&["r {client:gold} 0"], &rest[..]].concat());
+        other.admin("PUT /v1/config", &config(50)).expect(200);
+        assert_eq!(names(&listed(other, "")), [&["r {client:gold} 30"], &rest[..]].concat());
+    });
+}
+
+#[test]
+fn a_reserve_from_before_a_reset_does_not_clear_later_usage() {
+    let redis = RedisServer::start();
+    let rule = json!({ "kind": "tokenBucket", "capacity": 1000, "refill": 1, "per": "1d", "reserve": 500 });
+    let config = json!({ "rules": { "r": rule }, "resources": { "api": { "rules": ["r"] } } });
+    let flags = format!("--config config --store {} --store-timeout 60s", redis.url());
+    let [mut holder, other] = [(); 2].map(|()| Folder::with(&config.to_string()).serve(&flags));
+    let costing = |cost: u64| json!({ "client": "a", "cost": cost });
+    holder.post("/v1/check/batch", json!([costing(100), costing(100), costing(100)])).expect(200);
+    change(&other, "reset", json!({ "key": { "client": "a" } }));
+    assert_eq!(other.admitted(costing(1000), 1), 1);
+    holder.stop();
+    assert_eq!(names(&listed(&other, "")), ["r {client:a} 0"]);
+}
+
+#[test]
 fn pages_hold_every_key() {
     on_each_store(&daily(5), |one, other| {
         let batch = Vec::from_iter((0..5000).map(|n| json!({ "client": format!("c{n}") })));
@@ -141,6 +177,7 @@ fn a_bad_call_names_its_cause_and_changes_nothing() {
     for (call, body, cause) in [
         ("GET /v1/keys?rule=dayly", "", "did you mean `daily`?"),
         ("GET /v1/keys?state=empty", "", "`banned` or `exhausted`"),
+        ("GET /v1/keys?attr.client=a&attr.client=b", "", "twice"),
         ("GET /v1/keys?cursor=junk", "", "`cursor`"),
         ("POST /v1/keys/reset", r#"{"key": {}}"#, r#""all": true"#),
         ("POST /v1/keys/reset", r#"{"rule": "daily"}"#, r#""all": true"#),

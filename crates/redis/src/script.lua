@@ -11,7 +11,8 @@
 
 -- The earliest and the latest time to run at, and how long a claim lasts, all in ms.
 local TERMS = '<dds'
--- A key's new value, or none. Then its time to live, or none if its length and expiry stay.
+-- A key's new value, or none. Then its time to live, which is none if its length and expiry stay,
+-- and 0 to delete it.
 local WRITE = '<I4c0s'
 -- The number of its keys, and its ticket or 0.
 local GROUP = '<I4d'
@@ -72,7 +73,9 @@ if all_match then
   for index = 1, #keys do
     local value, ttl
     value, ttl, at = take(WRITE, packed, at)
-    if ttl ~= '' then
+    if ttl == '0' then
+      call('DEL', keys[index])
+    elseif ttl ~= '' then
       call('SET', keys[index], value, 'PX', ttl)
     elseif value ~= '' then
       call('SETRANGE', keys[index], '0', value)
@@ -143,7 +146,9 @@ while at <= #packed do
 
   if holds then
     for index = before + 1, last do
-      if ttls[index] ~= '' then
+      if ttls[index] == '0' then
+        call('DEL', keys[index])
+      elseif ttls[index] ~= '' then
         call('SET', keys[index], new_values[index], 'PX', ttls[index])
       elseif new_values[index] ~= '' then
         -- Not in place, since a claim may stand before the value.

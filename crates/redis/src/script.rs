@@ -82,8 +82,10 @@ impl Packed {
         self.count(bytes.len());
         self.0.extend(bytes);
         let expiring_anew = entry.new.as_ref().filter(|_| !entry.is_in_place(decided_at));
-        let in_use_ms = expiring_anew.map(|new| new.fresh_at.saturating_sub(decided_at));
-        self.digits(in_use_ms.map(|ms| ms.min(MAX_TTL_MS) + LINGER_MS + terms.extra_ttl_ms));
+        self.digits(expiring_anew.map(|new| match new.fresh_at {
+            Stored::DELETED => 0,
+            at => at.saturating_sub(decided_at).min(MAX_TTL_MS) + LINGER_MS + terms.extra_ttl_ms,
+        }));
     }
 
     fn count(&mut self, count: usize) {

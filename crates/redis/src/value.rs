@@ -91,6 +91,9 @@ impl Stored {
     }
 
     /// `bytes` are those of [`Self::begin`], and then the engine's.
+    /// The `fresh_at` of a value whose key is deleted in place of being written.
+    pub(crate) const DELETED: u64 = 0;
+
     pub(crate) fn new(bytes: &[u8], fresh_at: u64) -> Self {
         Self { bytes: bytes.into(), fresh_at, is_own: true, reads_left: 0 }
     }

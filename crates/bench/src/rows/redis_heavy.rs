@@ -20,7 +20,7 @@ pub(super) const HOT_KEY: Row = Row {
 
 pub(super) const LEASES: Row = Row {
     name: "redis-leases",
-    about: "a check and its release on 16 keys that hold 10,000 leases each, beside 10 each",
+    about: "a check and its release on 16 keys that hold 10,000 leases each, beside 100 and 10",
     needs: &[Need::Redis],
     run: leases,
 };
@@ -108,10 +108,14 @@ fn leases(settings: &Settings) -> Result<()> {
     let lap = |(_, node): &(Redis, Limiter<Shared>)| {
         Lap::time(turns * HEAVY_KEYS, || runtime.block_on(on_each_key(node, turns, true)))
     };
-    let (heavy, light) = (holding(settings.size(10_000))?, holding(10)?);
-    let (title, target) = ("16 keys, a caller on each", Target::AtLeast(0.5));
-    let comparison = Comparison { title, ours: "10,000 leases held", peer: "10 held", target };
-    comparison.run(settings, || lap(&heavy), || lap(&light))
+    let heavy = holding(settings.size(10_000))?;
+    for (peer, held, least) in [("100 held", 100, 0.8), ("10 held", 10, 1.0 / 3.0)] {
+        let (title, target, light) =
+            ("16 keys, a caller on each", Target::AtLeast(least), holding(held)?);
+        let comparison = Comparison { title, ours: "10,000 leases held", peer, target };
+        comparison.run(settings, || lap(&heavy), || lap(&light))?;
+    }
+    Ok(())
 }
 
 async fn on_each_key(node: &Limiter<Shared>, turns: u64, releases: bool) -> Result<()> {

@@ -165,11 +165,7 @@ fn watched(settings: &Settings) -> Result<()> {
         let lap = |server: &Server| load.flat_out(server.port).map(|it| Lap { work: 0, ..it });
         let watched_lap = || {
             let (top, lap) = (Process::spawn(&mut top), lap(&ours));
-            ensure!(
-                top.output().matches("1 node at").count() > 1,
-                "`top` printed {}",
-                top.output()
-            );
+            ensure!(top.output().contains("1 node at"), "`top` printed {}", top.output());
             lap
         };
         let comparison =

@@ -22,7 +22,11 @@ pub(crate) use self::{
     notebook::Notebook,
     traffic::{Follower, Row},
 };
-use crate::{failure::Failure, input};
+use crate::{
+    failure::Failure,
+    input,
+    print::{self, Severity},
+};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(5);
 
@@ -48,16 +52,22 @@ pub(crate) fn url(text: &str) -> Result<String, &'static str> {
 }
 
 impl TrustArgs {
-    /// Asks each node what it is. One that is named twice is there once.
-    pub(crate) fn connect(&self, urls: &[String]) -> Result<Vec<Node>, Failure> {
-        let mut nodes: Vec<Node> = Vec::new();
+    /// Asks each node what it is, and returns those that answer and whether that is all. One that is
+    /// named twice is there once. In an incident some may well be down, so that is only a warning.
+    pub(crate) fn connect(&self, urls: &[String]) -> Result<(Vec<Node>, bool), Failure> {
+        let (mut nodes, mut faults) = (Vec::<Node>::new(), Vec::new());
         for node in self.nodes(urls)? {
-            let node = node.introduced()?;
-            if nodes.iter().all(|known| known.setup.id != node.setup.id) {
-                nodes.push(node);
+            match node.introduced() {
+                Ok(node) if nodes.iter().any(|known| known.setup.id == node.setup.id) => {}
+                Ok(node) => nodes.push(node),
+                Err(failure) => faults.push(failure.into_message()),
             }
         }
-        Ok(nodes)
+        if nodes.is_empty() {
+            return Err(Failure::Message(faults.join("; ")));
+        }
+        faults.iter().for_each(|fault| print::remark(Severity::Warning, fault));
+        Ok((nodes, faults.is_empty()))
     }
 
     /// The nodes, of which nothing is known yet.

@@ -70,8 +70,13 @@ impl Node {
             Ok(Response::from_parts(head, body.into_with_config().read_to_vec()?))
         };
         sent.map(Response::into_parts).and_then(read).map_err(|error| {
-            let hint = match (error.to_string().contains("UnknownIssuer"), &error) {
-                (true, _) => " (name its authority with --ca-file)",
+            let hint = match (error.to_string(), &error) {
+                (words, _) if words.contains("UnknownIssuer") => {
+                    " (name its authority with --ca-file)"
+                }
+                (words, _) if words.contains("InvalidContentType") => {
+                    " (if it has no TLS, write http://)"
+                }
                 (_, ureq::Error::Protocol(_)) => " (if it speaks TLS, write https://)",
                 _ => "",
             };

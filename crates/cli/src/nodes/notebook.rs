@@ -18,14 +18,16 @@ use crate::{
 };
 
 const FORMAT_VERSION: u64 = 1;
+const MOST_SEEN: usize = 10;
 const MOST_VERSIONS: usize = 100;
 
 #[derive(Default, Deserialize, Serialize)]
 #[serde(rename_all = "camelCase")]
 pub(crate) struct Notebook {
     format_version: u64,
-    /// The config as it was last fetched or pushed from here, which edits are taken to start from.
-    pub(crate) base: Option<String>,
+    /// The configs that an edit may have started from: the last that was pushed from here, and those
+    /// that were fetched since. The oldest is first.
+    pub(crate) seen: Vec<String>,
     /// For a config in a file, which keeps no versions itself. The oldest is first.
     history: Vec<(Version, String)>,
 }
@@ -48,11 +50,13 @@ impl Notebook {
     }
 
     /// Notes that the user has fetched or pushed `text`. A failure to is only a warning.
-    pub(crate) fn note(nodes: &[Node], text: &str, more: impl Fn(&Node, &mut Self)) {
+    pub(crate) fn note(nodes: &[Node], text: &str, first: impl Fn(&Node, &mut Self)) {
         for node in nodes {
             let saved = Self::open(node).and_then(|mut notebook| {
-                notebook.base = Some(text.into());
-                more(node, &mut notebook);
+                first(node, &mut notebook);
+                notebook.seen.retain(|it| it != text);
+                notebook.seen.drain(..notebook.seen.len().saturating_sub(MOST_SEEN - 1));
+                notebook.seen.push(text.into());
                 notebook.save(node).map_err(|cause| Failure::io("keep a note of it", &cause))
             });
             if let Err(failure) = saved {

@@ -86,7 +86,14 @@ impl Op {
             let slot = states.find(charge, charge.key.within(keys)).or_else(|| {
                 (adjustment != Adjustment::Reset).then(|| states.add(charge, keys, time.now_ms))
             });
-            let adjust = |slot| states.column(charge.rule).adjust(slot, charge, adjustment, time);
+            let adjust = |slot| {
+                let column = states.column(charge.rule);
+                let has_changed = column.adjust(slot, charge, adjustment, time);
+                if adjustment == Adjustment::Reset && self.policy.rule(charge.rule).reserve > 0 {
+                    column.void_reserves(slot);
+                }
+                has_changed
+            };
             self.answers
                 .list
                 .push(Answer { has_changed: slot.is_some_and(adjust), ..Answer::NONE });

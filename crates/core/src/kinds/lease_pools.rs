@@ -9,8 +9,8 @@ use super::leases::Leases;
 use crate::kind::LeaseToken;
 
 /// With more, the two neighbours that span the least become one. All lie within one `leaseTtl`, so
-/// none spans more than a 32nd of that.
-const MOST_POOLS: usize = 64;
+/// none spans more than a 16th of that.
+const MOST_POOLS: usize = 32;
 
 /// A pool's token is these bytes, and then the start of its span.
 const MARK: [u8; 8] = *b"\xFFpooled\xFF";
@@ -94,13 +94,13 @@ mod tests {
     }
 
     #[test]
-    fn pooled_leases_take_little_room_release_exactly_and_expire_at_most_a_32nd_late() {
+    fn pooled_leases_take_little_room_release_exactly_and_expire_at_most_a_16th_late() {
         const TTL_MS: u64 = 6400;
         let (mut pooled, mut plain, mut most_late) = Default::default();
         let [pooled, plain, most_late]: [&mut Leases; 3] =
             [&mut pooled, &mut plain, &mut most_late];
         for now in 0..3 * TTL_MS {
-            for (leases, late_ms) in [(&mut *pooled, 0), (plain, 0), (most_late, TTL_MS / 32)] {
+            for (leases, late_ms) in [(&mut *pooled, 0), (plain, 0), (most_late, TTL_MS / 16)] {
                 leases.expire(now);
                 leases.hold(token(now), 1 + now % 3, now + TTL_MS + late_ms);
             }

@@ -149,7 +149,8 @@ impl Leases {
         held: impl IntoIterator<Item = (u64, u64, [u8; 16])>,
         endings: impl IntoIterator<Item = (u64, u64, [u8; 16])>,
     ) -> Option<Self> {
-        let mut leases = Self::default();
+        let (mut leases, held) = (Self::default(), held.into_iter());
+        leases.expiries.reserve(held.size_hint().0 + 1);
         for (expires_at, cost, token) in held {
             leases.used.checked_add(cost)?;
             leases.hold(LeaseToken::from_bytes(token), cost, expires_at);

@@ -74,6 +74,15 @@ impl Rule {
         Ok(supplied)
     }
 
+    /// Those of an earlier request's values that a variant takes from requests.
+    pub(crate) fn still_supplied(&self, variant: u32, earlier: Supplied) -> Supplied {
+        let mut supplied = Supplied::NONE;
+        for supply in self.supplies.get(variant as usize).into_iter().flatten() {
+            supplied.0[supply.place] = earlier.0[supply.place];
+        }
+        supplied
+    }
+
     /// Reads `text`, which is the value of the attribute called `name`.
     pub(crate) fn read_supplied(
         &self,

@@ -2,12 +2,9 @@
 
 use alloc::sync::Arc;
 
-use super::{
-    cell::Cell,
-    terms::{Variant, Variants},
-};
+use super::{cell::Cell, terms::Variants};
 use crate::{
-    engine::Time,
+    engine::{Charge, Time},
     kind::{Grant, RuleKind},
 };
 
@@ -27,10 +24,11 @@ impl<K: RuleKind> Cell<K> {
     pub(super) fn adjust(
         &mut self,
         adjustment: Adjustment,
-        (variants, variant): (&Variants<K>, &Variant<K>),
+        variants: &Variants<K>,
+        charge: &Charge,
         time: Time,
     ) -> bool {
-        let now = time.now_ms.max(self.clock);
+        let (variant, now) = (&variants.list[charge.variant as usize], time.now_ms.max(self.clock));
         match (adjustment, &variants.penalties) {
             (Adjustment::Reset, _) => {
                 let was_in_use = self.fresh_at(variants) > now;
@@ -41,8 +39,8 @@ impl<K: RuleKind> Cell<K> {
                 self.open(variant, time);
                 let wall_ms = now.saturating_add_signed(time.wall_ahead_ms());
                 let grant = Grant { wall_ms, ..Grant::plain(amount, now) };
-                self.change_all(&variant.terms.kind, time, |kind, state, now| {
-                    kind.credit(state, now, &grant);
+                variant.terms.for_request(&charge.supplied, |kind| {
+                    self.change_all(kind, time, |kind, state, now| kind.credit(state, now, &grant));
                 });
                 true
             }

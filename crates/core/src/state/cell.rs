@@ -5,11 +5,13 @@ use core::mem;
 
 use super::{
     envelope::{Envelope, Kept, advance, change_horizon},
+    reserve::HAND_BACK_WITHIN_MS,
     terms::{Variant, Variants},
 };
 use crate::{
     engine::{Answer, Correction, Time},
     kind::{Grant, LeaseToken, RuleKind, Verdict},
+    policy::Supplied,
 };
 
 pub(super) struct Cell<K: RuleKind> {
@@ -43,6 +45,12 @@ impl<K: RuleKind> Cell<K> {
     #[cold]
     #[inline(never)]
     fn change_terms(&mut self, variant: &Variant<K>, time: Time) -> bool {
+        let Envelope { terms, kept, ban, notes } = &*self.envelope;
+        // A key whose requests supply a limit comes here each time, so that must be quick.
+        let is_settled = kept.is_empty() && ban.is_none() && notes.reset_at.is_none();
+        if is_settled && notes.supplied != Supplied::NONE && Arc::ptr_eq(terms, &variant.terms) {
+            return false;
+        }
         let (old, new) = (self.envelope.terms.clone(), &variant.terms);
         let time = time.later_by(self.clock.saturating_sub(time.now_ms));
         let mut kept = match Arc::get_mut(&mut self.envelope) {
@@ -62,13 +70,21 @@ impl<K: RuleKind> Cell<K> {
         }
 
         let ban = self.envelope.ban.filter(|ban| ban.forget_at > time.now_ms);
-        let envelope = Envelope { terms: new.clone(), kept, ban };
+        let mut notes = self.envelope.notes;
+        notes.reset_at.take_if(|at| *at + HAND_BACK_WITHIN_MS < time.now_ms);
+        let envelope = Envelope { terms: new.clone(), kept, ban, notes };
         match Arc::get_mut(&mut self.envelope) {
             _ if envelope.is_plain() => self.envelope = variant.plain.clone(),
             Some(own) => *own = envelope,
             None => self.envelope = Arc::new(envelope),
         }
         old.bytes != new.bytes
+    }
+
+    #[cold]
+    #[inline(never)]
+    pub(super) fn note_supplied(&mut self, supplied: Supplied) {
+        Arc::make_mut(&mut self.envelope).notes.supplied = supplied;
     }
 
     /// What an open state says to a cost.
@@ -164,7 +180,7 @@ impl<K: RuleKind> Cell<K> {
 
     /// When it equals a fresh state under all the terms that it has had or can get.
     pub(super) fn fresh_at(&self, variants: &Variants<K>) -> u64 {
-        let Envelope { terms, kept, ban } = &*self.envelope;
+        let Envelope { terms, kept, ban, .. } = &*self.envelope;
         let own = terms.fresh_at(&self.state, self.clock).max(ban.map_or(0, |it| it.forget_at));
         let latest = kept.iter().fold(own, |latest, other| latest.max(other.until));
         let in_force = &variants.list[0].terms;

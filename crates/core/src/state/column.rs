@@ -81,8 +81,12 @@ pub(crate) trait Column: Any + Send {
     /// Says whether the state has changed.
     fn adjust(&mut self, slot: usize, charge: &Charge, adjustment: Adjustment, time: Time) -> bool;
 
-    /// The variant that a state was last charged under, or `likely` if that was another config's.
-    fn variant_of(&self, slot: usize, likely: u32) -> u32;
+    /// Keeps the reserves that were taken before a reset from being handed back.
+    fn void_reserves(&mut self, slot: usize);
+
+    /// A charge that was made from a key alone, with the override and the supplied values that the
+    /// key's last request had.
+    fn as_last_met(&self, slot: usize, of_key: &Charge) -> Charge;
 
     /// Whether a state differs from a fresh one at `time`.
     fn is_live(&self, slot: usize, time: Time) -> bool;

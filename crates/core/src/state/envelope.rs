@@ -6,11 +6,14 @@
 
 use alloc::{sync::Arc, vec::Vec};
 
+use serde::{Deserialize, Serialize};
+
 use super::{penalties::Ban, terms::Terms};
 use crate::{
     compact_sort::CompactSort,
     engine::Time,
     kind::{Grant, RuleKind, take_what_fits},
+    policy::Supplied,
 };
 
 /// With more, the state that runs out first is dropped.
@@ -22,6 +25,16 @@ pub(super) struct Envelope<K: RuleKind> {
     /// At most one for each horizon.
     pub(super) kept: Vec<Kept<K>>,
     pub(super) ban: Option<Ban>,
+    pub(super) notes: Notes,
+}
+
+/// What is known of a state's past, and has no part in any decision.
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub(super) struct Notes {
+    /// What its last request supplied, for a listing to go by.
+    pub(super) supplied: Supplied,
+    /// When it was reset, for as long as a reserve from before that may be handed back.
+    pub(super) reset_at: Option<u64>,
 }
 
 /// A key's state as some config sees it.
@@ -35,12 +48,12 @@ pub(super) struct Kept<K: RuleKind> {
 
 impl<K: RuleKind> Envelope<K> {
     pub(super) fn new(terms: Arc<Terms<K>>) -> Self {
-        Self { terms, kept: Vec::new(), ban: None }
+        Self { terms, kept: Vec::new(), ban: None, notes: Notes::default() }
     }
 
     /// Whether it has nothing of its own, so that other states can share it.
     pub(super) fn is_plain(&self) -> bool {
-        self.kept.is_empty() && self.ban.is_none()
+        self.kept.is_empty() && self.ban.is_none() && self.notes == Notes::default()
     }
 }
 
@@ -111,7 +124,7 @@ pub(super) fn change_horizon<K: RuleKind>(
 
 impl<K: RuleKind> Clone for Envelope<K> {
     fn clone(&self) -> Self {
-        Self { terms: self.terms.clone(), kept: self.kept.clone(), ban: self.ban }
+        Self { terms: self.terms.clone(), kept: self.kept.clone(), ..*self }
     }
 }
 

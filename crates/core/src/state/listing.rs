@@ -45,11 +45,13 @@ impl States {
         let (policy, column) = (self.policy(), self.column_in_use(rule)?);
         let key = policy.hasher().key(bytes);
         let slot = column.find(key)?;
-        let mut charge = Charge::of_key(policy, rule, bytes, key.at(0), time.wall_ms);
+        let of_key = Charge::of_key(policy, rule, bytes, key.at(0), time.wall_ms);
         // The last request knew more than the key does, but not what time it is now.
-        if !(policy.follows_time_of_day() && policy.rule(rule).follows_time_of_day()) {
-            charge.variant = column.variant_of(slot, charge.variant);
+        let mut charge = column.as_last_met(slot, &of_key);
+        if policy.follows_time_of_day() && policy.rule(rule).follows_time_of_day() {
+            charge.variant = of_key.variant;
         }
+        charge.supplied = policy.rule(rule).still_supplied(charge.variant, charge.supplied);
         let (answer, tokens) = column.read(key, &charge, time);
         let is_wanted = match filter.state {
             KeyState::Live => true,

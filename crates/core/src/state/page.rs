@@ -5,7 +5,7 @@
 //! | The head | The [`RuleId`], the kind's version, and each of the terms that its states have |
 //! | Each state | Its key, the index of its terms, its clock, and the kind's own bytes |
 //!
-//! A state with a ban, or that keeps others for other configs, has no index, and the bytes of `saved.rs`.
+//! A state with a ban or notes, or that keeps others for other configs, has no index, and the bytes of `saved.rs`.
 
 use alloc::{boxed::Box, sync::Arc, vec::Vec};
 use core::any::Any;

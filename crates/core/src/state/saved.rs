@@ -15,7 +15,7 @@ use postcard::take_from_bytes;
 
 use super::{
     cell::Cell,
-    envelope::{Envelope, Kept},
+    envelope::{Envelope, Kept, Notes},
     terms::{Terms, Variant},
 };
 use crate::{
@@ -31,12 +31,18 @@ const KEPT: u8 = 1;
 /// The section of a key's latest ban.
 const BAN: u8 = 2;
 
+/// The section of its [`Notes`].
+const NOTES: u8 = 3;
+
+/// The section that says which override its terms are of, if any.
+const VARIANT: u8 = 4;
+
 type Sections<'a> = Vec<(u8, &'a [u8])>;
 type Head<'a> = (u8, u64, &'a [u8]);
 
 impl<K: RuleKind> Cell<K> {
     pub(super) fn save(&self, bytes: &mut Vec<u8>) {
-        let Envelope { terms, kept, ban } = &*self.envelope;
+        let Envelope { terms, kept, ban, notes } = &*self.envelope;
         let section = |other: &Kept<K>| {
             let mut section = Vec::new();
             write(&other.until, &mut section);
@@ -46,6 +52,12 @@ impl<K: RuleKind> Cell<K> {
         let mut sections: Vec<_> = kept.iter().map(section).collect();
         if let Some(ban) = ban {
             write(ban, &mut sections.push_mut((BAN, Vec::new())).1);
+        }
+        if *notes != Notes::default() {
+            write(notes, &mut sections.push_mut((NOTES, Vec::new())).1);
+        }
+        if terms.variant > 0 {
+            write(&terms.variant, &mut sections.push_mut((VARIANT, Vec::new())).1);
         }
         write(&(FORMAT, sections), bytes);
         write_state(terms, self.clock, &self.state, bytes);
@@ -65,25 +77,33 @@ impl<K: RuleKind> Cell<K> {
                 }
                 _ => return None,
             };
-        let (mut kept, mut ban) = (Vec::new(), None);
+        let (mut kept, mut ban, mut notes, mut index) = (Vec::new(), None, Notes::default(), 0);
         for (tag, section) in sections {
-            if tag == BAN {
-                ban = Some(read(section)?);
-                continue;
-            }
-            let ((until, (version, clock, terms)), rest): ((u64, Head<'_>), _) =
-                take_from_bytes(section).ok().filter(|_| tag == KEPT)?;
-            if let Some(terms) = Terms::<K>::decode(terms) {
-                let state = terms.kind.decode(version, rest)?;
-                kept.push(Kept { terms: Arc::new(terms), clock, state, until });
+            match tag {
+                BAN => ban = Some(read(section)?),
+                NOTES => notes = read(section)?,
+                VARIANT => index = read(section)?,
+                KEPT => {
+                    let ((until, (version, clock, terms)), rest): ((u64, Head<'_>), _) =
+                        take_from_bytes(section).ok()?;
+                    if let Some(terms) = Terms::<K>::decode(terms) {
+                        let state = terms.kind.decode(version, rest)?;
+                        kept.push(Kept { terms: Arc::new(terms), clock, state, until });
+                    }
+                }
+                _ => return None,
             }
         }
         let envelope = match *terms == *variant.terms.bytes {
-            true if kept.is_empty() && ban.is_none() => variant.plain.clone(),
-            true => Arc::new(Envelope { terms: variant.terms.clone(), kept, ban }),
+            true if kept.is_empty() && ban.is_none() && notes == Notes::default() => {
+                variant.plain.clone()
+            }
+            true => Arc::new(Envelope { terms: variant.terms.clone(), kept, ban, notes }),
             false => {
-                let terms = Terms::decode(terms).or_else(|| variant.terms.of_unknown_config())?;
-                Arc::new(Envelope { terms: Arc::new(terms), kept, ban })
+                let mut terms =
+                    Terms::decode(terms).or_else(|| variant.terms.of_unknown_config())?;
+                terms.variant = index;
+                Arc::new(Envelope { terms: Arc::new(terms), kept, ban, notes })
             }
         };
         Some(Self { clock, state: envelope.terms.kind.decode(version, rest)?, envelope })

@@ -6,12 +6,14 @@ use core::{hint::black_box, ops::Range};
 use super::{
     Adjustment, AnyColumn, Column, Cursor, Key, KeyMap, Reserve, RuleId,
     cell::Cell,
+    envelope::Envelope,
     page::{self, SavedState},
     terms::{Variant, Variants},
 };
 use crate::{
     engine::{Answer, Charge, Correction, Detail, Moment, Receipt, Time},
     kind::{LeaseToken, RuleKind, Taken},
+    policy::Supplied,
 };
 
 pub(crate) struct Table<K: RuleKind> {
@@ -130,6 +132,13 @@ impl<K: RuleKind> Column for Table<K> {
             *answer = self.penalise(*charge, *answer, *moment);
         }
         let (cell, variant) = self.cell_mut(answer.slot as usize, charge.variant);
+        if Supplied::applies_to::<K>()
+            && cell.envelope.notes.supplied != charge.supplied
+            && (answer.is_taken || !answer.verdict.allows())
+        {
+            cell.note_supplied(charge.supplied);
+            answer.has_changed = true;
+        }
         variant.terms.for_request(
             &charge.supplied,
             #[inline(always)]
@@ -201,17 +210,33 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     fn adjust(&mut self, slot: usize, charge: &Charge, adjustment: Adjustment, time: Time) -> bool {
-        let variant = &self.variants.list[self.variant_of(slot, charge.variant) as usize];
-        self.cells[slot].adjust(adjustment, (&self.variants, variant), time)
+        let charge = self.as_last_met(slot, charge);
+        self.cells[slot].adjust(adjustment, &self.variants, &charge, time)
     }
 
-    fn variant_of(&self, slot: usize, likely: u32) -> u32 {
-        let (own, of_likely) = (&self.cells[slot].envelope.terms, &self.variant(likely).terms);
-        if own.config != of_likely.config || own.bytes == of_likely.bytes {
-            return likely;
-        }
-        let found = self.variants.list.iter().position(|it| it.terms.bytes == own.bytes);
-        found.map_or(likely, |index| index as u32)
+    fn void_reserves(&mut self, slot: usize) {
+        self.cells[slot].void_reserves();
+    }
+
+    fn as_last_met(&self, slot: usize, of_key: &Charge) -> Charge {
+        let Envelope { terms: own, notes, .. } = &*self.cells[slot].envelope;
+        let (list, likely) = (&self.variants.list, &self.variant(of_key.variant).terms);
+        let alike = || list.iter().position(|it| own.have_same_amounts(&it.terms));
+        let found = match own.config == likely.config {
+            _ if own.have_same_amounts(likely) => None,
+            true => alike(),
+            false
+                if of_key.variant > 0 || own.variant == 0 || !self.variants.keys_change_variant =>
+            {
+                None
+            }
+            // An override whose amounts have been edited is taken to have kept its place.
+            false => alike().or(Some(own.variant as usize).filter(|&index| index < list.len())),
+        };
+        let variant = found.map_or(of_key.variant, |index| index as u32);
+        let supplied =
+            if of_key.supplied == Supplied::NONE { notes.supplied } else { of_key.supplied };
+        Charge { variant, supplied, ..*of_key }
     }
 
     fn is_live(&self, slot: usize, time: Time) -> bool {
@@ -269,7 +294,7 @@ impl<K: RuleKind> Column for Table<K> {
 
     fn save(&self, slot: usize, bytes: &mut Vec<u8>) -> u64 {
         self.cells[slot].save(bytes);
-        self.cells[slot].fresh_at(&self.variants)
+        self.cells[slot].fresh_at(&self.variants).max(self.cells[slot].voids_reserves_until())
     }
 
     fn load(&mut self, key: Key<'_>, variant: u32, bytes: &[u8]) -> Option<()> {

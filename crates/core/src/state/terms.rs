@@ -17,6 +17,8 @@ use crate::{
 pub(super) struct Terms<K> {
     pub(super) kind: K,
     pub(super) config: ConfigId,
+    /// The first variant of that config to have them, or 0 if that is not known.
+    pub(super) variant: u32,
     fields: Fields,
     /// The config and the fields, as a saved state has them. Equal terms have equal bytes.
     pub(super) bytes: Box<[u8]>,
@@ -26,7 +28,7 @@ impl<K: RuleKind> Terms<K> {
     fn new(fields: Fields, config: ConfigId) -> Result<Self, FieldError> {
         let mut bytes = config.0.to_le_bytes().to_vec();
         fields.encode(&mut bytes);
-        Ok(Self { kind: K::parse(&fields)?, config, fields, bytes: bytes.into() })
+        Ok(Self { kind: K::parse(&fields)?, config, variant: 0, fields, bytes: bytes.into() })
     }
 
     /// `None` if the kind does not accept them, as when its fields have changed since.
@@ -38,6 +40,10 @@ impl<K: RuleKind> Terms<K> {
     /// The same amounts, for a state that does not say what it was charged under.
     pub(super) fn of_unknown_config(&self) -> Option<Self> {
         Self::new(self.fields.clone(), ConfigId::UNKNOWN).ok()
+    }
+
+    pub(super) fn have_same_amounts(&self, other: &Self) -> bool {
+        self.bytes[size_of::<ConfigId>()..] == other.bytes[size_of::<ConfigId>()..]
     }
 
     /// Brings a state that was charged under `old` into the units of these terms.
@@ -110,6 +116,7 @@ pub(crate) fn parse_parameters<K: RuleKind>(
     let (mut list, mut envelopes) = (Vec::new(), HashMap::new());
     for (index, fields) in variants.iter().enumerate() {
         let terms = Terms::<K>::new(fields.clone(), config).map_err(|error| (index, error))?;
+        let terms = Terms { variant: index as u32, ..terms };
         let envelope = envelopes.entry(terms.bytes.clone());
         let plain = envelope.or_insert_with(|| Arc::new(Envelope::new(Arc::new(terms)))).clone();
         list.push(Variant { terms: plain.terms.clone(), plain });

@@ -268,6 +268,9 @@ impl Decider {
             if usage.has_changed {
                 Stored::begin(stamps.next(), key.seen.as_ref(), bytes);
                 let fresh_at = states.save(charge, name, bytes);
+                // Redis would stall on the expiry of all the keys of a large reset.
+                let is_deleted = |fresh_at| op.action() == Action::Adjust && fresh_at <= now;
+                let fresh_at = fresh_at.map(|it| if is_deleted(it) { Stored::DELETED } else { it });
                 key.new = fresh_at.map(|fresh_at| Stored::new(bytes, fresh_at));
             }
         }

@@ -263,6 +263,7 @@ impl Group {
                 if key.part != part || op.action() == Action::Finish && key.arrears.is_none() {
                     continue;
                 }
+                charge.may_be_pooled |= charge.record.is_some() && op.action() == Action::Decide;
                 if charge.is_ticket {
                     (key.arrears, charge.may_have_landed) = (None, op.action() == Action::Decide);
                 } else if let Some(write) = key.new.take() {

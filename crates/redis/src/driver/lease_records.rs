@@ -10,7 +10,7 @@ use super::{cache::Cache, group::Group, numbering::Numbering, slot::Key, work::W
 use crate::value::{Stamps, Stored};
 
 /// A value may grow to this size with leases of its own.
-const MOST_VALUE_BYTES: usize = 2048;
+const MOST_VALUE_BYTES: usize = 1024;
 const LEASE_BYTES: usize = 32;
 
 /// What a record holds for a moment after its release.

@@ -37,6 +37,7 @@ impl Aftermath {
         let release = match work.op.action() {
             Action::Release => Some(work),
             Action::Finish => work.into_release(),
+            Action::Decide => work.release_in_doubt(),
             _ => None,
         };
         if let Some(mut release) = release {
@@ -116,7 +117,10 @@ impl Group {
             // A decision begins again, so what it has taken in other slots is undone.
             for charge in &mut work.charges {
                 match self.is_committed(charge) {
-                    true => work.op.count_only_once(charge.index),
+                    true => {
+                        work.op.count_only_once(charge.index);
+                        charge.may_be_pooled |= charge.record.is_some();
+                    }
                     false => charge.taken = None,
                 }
             }

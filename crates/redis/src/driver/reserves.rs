@@ -18,6 +18,9 @@ use crate::key_name::KeyName;
 /// How long a reserve is decided on. The rest of 100 ms is for handing it back.
 const SPENDING_MS: u64 = 90;
 
+/// Each ends up to this much sooner, or nodes would go on renewing theirs at the same moment.
+const JITTER_MS: u64 = 16;
+
 /// A node takes this many times what was asked of its last reserve, so a quiet key ties up little.
 const HEADROOM: u64 = 4;
 
@@ -62,7 +65,8 @@ impl Holding {
         let asked = demand.asked.saturating_add(last.map_or(0, |last| last.asked));
         let wanted = if is_hot { asked.saturating_mul(HEADROOM) } else { 0 };
         let most = wanted.min(op.policy().rule(charge.rule).reserve);
-        let reserve = states.reserve(charge, op.key(charge), most, now + SPENDING_MS)?;
+        let until = now + SPENDING_MS - fastrand::Rng::with_seed(now).u64(..JITTER_MS);
+        let reserve = states.reserve(charge, op.key(charge), most, until)?;
         let state = Rc::new(StateRef::new(op, charge));
         Some(Self { reserve, since: now, asked: demand.asked, state })
     }

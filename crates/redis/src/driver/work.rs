@@ -53,6 +53,8 @@ pub(super) struct KeyCharge {
     pub(super) is_ticket: bool,
     /// Whether Redis may have that ticket already, so that writing it again could revive it.
     pub(super) may_have_landed: bool,
+    /// Whether Redis may have a record of its lease, though the decision has failed.
+    pub(super) may_be_pooled: bool,
 }
 
 /// What the engine needs to undo a charge.
@@ -101,7 +103,16 @@ impl Work {
             let name = op.key(charge).with_bytes(|key| KeyName::new(prefix, rule, key));
             let is_ticket = op.policy().ticket_rule() == Some(charge.rule);
             let (record, taken) = (None, None);
-            KeyCharge { name, index, key: 0, record, taken, is_ticket, may_have_landed: false }
+            KeyCharge {
+                name,
+                index,
+                key: 0,
+                record,
+                taken,
+                is_ticket,
+                may_have_landed: false,
+                may_be_pooled: false,
+            }
         }));
         work
     }
@@ -174,6 +185,19 @@ impl Work {
     pub(super) fn ticket_to_use(&self) -> Option<&KeyCharge> {
         let charges = if self.op.action() == Action::Finish { &self.charges[..] } else { &[] };
         charges.iter().find(|charge| charge.is_ticket)
+    }
+
+    /// The release of the leases that a failed decision may have set apart. Arrears cannot take
+    /// those back, since a pool changes only together with a lease's record.
+    pub(super) fn release_in_doubt(&self) -> Option<Box<Self>> {
+        if self.is_undo || !self.charges.iter().any(|charge| charge.may_be_pooled) {
+            return None;
+        }
+        let mut release = Self::without_charges(self.op.clone(), None);
+        release
+            .charges
+            .extend(self.charges.iter().map(|it| KeyCharge { taken: None, ..it.clone() }));
+        release.into_release()
     }
 
     /// Becomes the release of a failed finish's leases, if it has any. The ticket stays, so that the

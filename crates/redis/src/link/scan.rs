@@ -95,6 +95,7 @@ impl Server {
                 words if words.contains("NOPERM") || words.contains("no permissions") => {
                     unlistable(format!("the Redis user needs the right `+{right}`, and lacks it"))
                 }
+                _ if error.is_io_error() => Error::StoreUnavailable,
                 words => unlistable(format!("Redis at {} refuses: {words}", self.address)),
             })
         };

@@ -44,7 +44,7 @@ pub(super) async fn show(
     if app.limiter.policy().client(&client).standing == Standing::Unknown {
         return Err(Problem::not_found(format!("the config does not list {}", Quoted(&client))));
     }
-    let request = attributes(&uri).with("client", &client);
+    let request = attributes(&uri)?.with("client", &client);
     let levels = app.limiter.levels_of_client(&request.as_request()).await?;
     Ok(json(&Client { stats: app.limiter.stats(&client).unwrap_or_default(), levels, client }))
 }

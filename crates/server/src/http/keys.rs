@@ -52,7 +52,7 @@ pub(super) struct Keys {
 )]
 async fn list(State(app): State<Arc<AppState>>, uri: Uri) -> Result<Response, Problem> {
     let rule = parameter(&uri, "rule");
-    let mut filter = KeyFilter::new(&app.limiter.policy(), rule.as_deref(), &attributes(&uri))?;
+    let mut filter = KeyFilter::new(&app.limiter.policy(), rule.as_deref(), &attributes(&uri)?)?;
     filter.state = match parameter(&uri, "state").as_deref() {
         None => KeyState::Live,
         Some("exhausted") => KeyState::Exhausted,

@@ -40,7 +40,7 @@ use utoipa_axum::{router::OpenApiRouter, routes};
 #[cfg(feature = "grpc")]
 pub(crate) use self::body::discard;
 use self::problem::Problem;
-use crate::app::AppState;
+use crate::{app::AppState, question::BadAttribute};
 
 /// Routes together with their description, both from the `utoipa::path` on each handler.
 type ApiRouter = OpenApiRouter<Arc<AppState>>;
@@ -166,9 +166,14 @@ fn parameter(uri: &Uri, name: &str) -> Option<String> {
 }
 
 /// The query's `attr.NAME=VALUE`.
-fn attributes(uri: &Uri) -> OwnedRequest {
-    let pairs = form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes());
-    pairs
-        .filter_map(|(name, value)| Some((name.strip_prefix("attr.")?.to_owned(), value)))
-        .collect()
+fn attributes(uri: &Uri) -> Result<OwnedRequest, Problem> {
+    let mut found = OwnedRequest::new();
+    for (name, value) in form_urlencoded::parse(uri.query().unwrap_or_default().as_bytes()) {
+        let Some(name) = name.strip_prefix("attr.") else { continue };
+        if found.iter().any(|(own, earlier)| own == name && earlier != value) {
+            return Err(BadAttribute::Repeated(name.into()).into());
+        }
+        found = found.with(name, value);
+    }
+    Ok(found)
 }

@@ -24,7 +24,7 @@ use crate::{app::AppState, config::off_thread, decision_log::Wanted};
     get, path = "/v1/traffic", operation_id = "getTraffic",
     summary = "This node's recent rows, as a decision log",
     params(
-        ("since" = Option<String>, Query, description = "Only those of so long a time, such as `10m`"),
+        ("since" = Option<String>, Query, description = "Only those that are at most this old, such as `10m`"),
         ("cursor" = Option<String>, Query, description = "Only those after an earlier answer's"),
         ("only" = Option<String>, Query, description = "`denied`, for denials and shadow denials"),
         ("limit" = Option<u64>, Query, description = "Stops after about this many"),

@@ -63,8 +63,8 @@ pub(super) fn run(command: &Command, nodes: &[Node]) -> Result<(), Failure> {
                 return Err(Failure::Message(cause.into()));
             }
             let name = config.file_name().unwrap_or_default().to_string_lossy();
-            let edited_from = Notebook::open(first)?.base;
-            push.run(nodes, Config::read(config)?.alone(), &format!("pushed {name}"), edited_from)
+            let seen = Notebook::open(first)?.seen;
+            push.run(nodes, Config::read(config)?.alone(), &format!("pushed {name}"), &seen)
         }
         Command::History { format, top } => history(first, *format, *top),
         Command::Rollback { version, push } => {
@@ -74,12 +74,12 @@ pub(super) fn run(command: &Command, nodes: &[Node]) -> Result<(), Failure> {
                 None => first.versions()?.get(1).ok_or_else(none)?.version,
             };
             let config = Config::of_text(format!("version {number}"), first.version(number)?);
-            push.run(nodes, config, &format!("rolled back to version {number}"), None)
+            push.run(nodes, config, &format!("rolled back to version {number}"), &[])
         }
     }
 }
 
-/// The config in force, which the next push is then taken to be an edit of.
+/// The config in force, which a later push may be an edit of.
 pub(crate) fn fetch(nodes: &[Node]) -> Result<String, Failure> {
     let (first, text) = (&nodes[0].url, nodes[0].config()?.text);
     if text.is_empty() {

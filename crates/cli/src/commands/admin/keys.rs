@@ -58,7 +58,7 @@ pub(super) struct ResetArgs {
     rule: Option<String>,
 
     /// Reset everyone
-    #[arg(long, conflicts_with = "key", required_unless_present = "key")]
+    #[arg(long, conflicts_with = "key")]
     all: bool,
 }
 
@@ -108,12 +108,17 @@ impl KeyArgs {
         }
         Ok(values)
     }
+
+    fn filters(&self, rule: Option<&str>) -> Result<Vec<(String, String)>, Failure> {
+        let values =
+            self.values()?.into_iter().map(|(name, value)| (format!("attr.{name}"), value));
+        let all = values.chain(rule.map(|rule| ("rule".into(), rule)));
+        Ok(all.map(|(name, value)| (name, value.into())).collect())
+    }
 }
 
 pub(super) fn list(args: &ListArgs, nodes: &[Node]) -> Result<(), Failure> {
-    let values = args.key.values()?.into_iter();
-    let mut filters = Vec::from_iter(values.map(|(name, it)| (format!("attr.{name}"), it.into())));
-    filters.extend(args.rule.clone().map(|rule| ("rule".into(), rule)));
+    let mut filters = args.key.filters(args.rule.as_deref())?;
     filters.extend(args.state.clone().map(|state| ("state".into(), state)));
     let most = if args.format == Format::Json { usize::MAX } else { MOST_KEYS_FOR_A_TABLE };
     let (levels, is_whole) = levels(&key_holders(nodes), &filters, most.max(args.top))?;
@@ -163,25 +168,40 @@ pub(super) fn table(levels: &[Level], top: usize) -> String {
 }
 
 pub(super) fn reset(args: &ResetArgs, nodes: &[Node]) -> Result<(), Failure> {
+    if args.key.key.is_empty() && !args.all {
+        return Err(Failure::Message(
+            "name a key, as in client=acme, or pass --all for everyone".into(),
+        ));
+    }
     let body = json!({ "key": args.key.values()?, "rule": args.rule, "all": args.all });
-    change(nodes, ("reset", "Reset"), &body)
+    if change(nodes, ("reset", "Reset"), &body)? == 0 && !args.all {
+        let note =
+            "no key in use has those values. `keys --format json` has each name and value whole";
+        print::remark(Severity::Note, note);
+    }
+    Ok(())
 }
 
 pub(super) fn credit(args: &CreditArgs, nodes: &[Node]) -> Result<(), Failure> {
     let body = json!({ "key": args.key.values()?, "rule": args.rule, "amount": args.amount });
-    change(nodes, ("credit", "Credited"), &body)
+    change(nodes, ("credit", "Credited"), &body)?;
+    // Debt or a ban may leave it with nothing even so.
+    let (levels, _) =
+        levels(&key_holders(nodes), &args.key.filters(Some(&args.rule))?, usize::MAX)?;
+    print::result(&table(&levels, usize::MAX))
 }
 
 pub(super) fn ban(args: &BanArgs, nodes: &[Node]) -> Result<(), Failure> {
     let body = json!({ "key": args.key.values()?, "rule": args.rule, "for": args.length });
-    change(nodes, ("ban", "Banned"), &body)
+    change(nodes, ("ban", "Banned"), &body).map(drop)
 }
 
 /// Each line is printed as its change is made, so that a later failure does not hide it.
-fn change(nodes: &[Node], (verb, done): (&str, &str), body: &Value) -> Result<(), Failure> {
-    key_holders(nodes).into_iter().try_for_each(|node| {
-        let count = text::counted(node.change_keys(verb, body)?, "key");
+fn change(nodes: &[Node], (verb, done): (&str, &str), body: &Value) -> Result<u64, Failure> {
+    key_holders(nodes).into_iter().try_fold(0, |sum, node| {
+        let changed = node.change_keys(verb, body)?;
         let place = if node.setup.shares_keys { "in Redis, through" } else { "on" };
-        print::result(&format!("{done} {count} {place} {}", node.url))
+        print::result(&format!("{done} {} {place} {}", text::counted(changed, "key"), node.url))?;
+        Ok(sum + changed)
     })
 }

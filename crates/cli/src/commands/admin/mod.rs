@@ -10,7 +10,7 @@ use tokenweir_core::parse_duration_ms;
 pub(super) use self::config::fetch as fetch_config;
 use crate::{
     failure::Failure,
-    nodes::{self, TrustArgs},
+    nodes::{self, Node, TrustArgs},
 };
 
 /// See who is throttled on running nodes, change their keys, and push a config
@@ -54,16 +54,24 @@ enum Format {
 }
 
 pub(crate) fn run(args: &Args) -> Result<(), Failure> {
-    let nodes = || args.trust.connect(&args.url);
+    type Run<'a> = &'a dyn Fn(&[Node]) -> Result<(), Failure>;
+    // `is_shared` says whether what one node is told holds for those that were not reached too.
+    let on_nodes = |is_shared: fn(&Node) -> bool, run: Run<'_>| {
+        let (nodes, are_all) = args.trust.connect(&args.url)?;
+        run(&nodes)?;
+        let cause = "that leaves out the nodes that were not reached";
+        (are_all || nodes.iter().all(is_shared)).then_some(()).ok_or(Failure::Message(cause.into()))
+    };
+    let on_keys = |run: Run<'_>| on_nodes(|node| node.setup.shares_keys, run);
     match &args.command {
-        // It goes on without a node that is down.
+        // It looks for each node anew every time.
         Command::Top(own) => top::run(own, args.trust.nodes(&args.url)?),
-        Command::Keys(own) => keys::list(own, &nodes()?),
-        Command::Reset(own) => keys::reset(own, &nodes()?),
-        Command::Credit(own) => keys::credit(own, &nodes()?),
-        Command::Ban(own) => keys::ban(own, &nodes()?),
-        Command::Traffic(own) => traffic::run(own, &nodes()?),
-        Command::Config(own) => config::run(own, &nodes()?),
+        Command::Keys(own) => on_keys(&|nodes| keys::list(own, nodes)),
+        Command::Reset(own) => on_keys(&|nodes| keys::reset(own, nodes)),
+        Command::Credit(own) => on_keys(&|nodes| keys::credit(own, nodes)),
+        Command::Ban(own) => on_keys(&|nodes| keys::ban(own, nodes)),
+        Command::Traffic(own) => on_nodes(|_| false, &|nodes| traffic::run(own, nodes)),
+        Command::Config(own) => on_nodes(|it| it.setup.keeps_versions, &|it| config::run(own, it)),
     }
 }
 

@@ -1,6 +1,6 @@
 //! Puts a config into force, after showing what it changes and whom that would have hurt.
 
-use std::{io::Write, time::Duration};
+use std::{collections::HashSet, io::Write, time::Duration};
 
 use similar::TextDiff;
 use tokenweir_analysis::{ReplayOptions, diff_with};
@@ -38,7 +38,7 @@ pub(super) struct PushArgs {
     #[arg(long)]
     force: bool,
 
-    /// Try it only on the traffic of so long a time, as in 10m
+    /// Try it only on the traffic of the last DURATION, as in 10m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     since: Option<String>,
 }
@@ -48,13 +48,13 @@ impl PushArgs {
         self.yes || self.dry_run
     }
 
-    /// `edited_from` is the config that the user last saw in force, if the new one comes from that.
+    /// `seen` has the configs that the new one may be an edit of.
     pub(super) fn run(
         &self,
         nodes: &[Node],
         new: Config,
         usual_message: &str,
-        edited_from: Option<String>,
+        seen: &[String],
     ) -> Result<(), Failure> {
         let new_text = new.text()?;
         let in_force = nodes.iter().map(Node::config).collect::<Result<Vec<_>, _>>()?;
@@ -73,7 +73,7 @@ impl PushArgs {
 
         if !self.force {
             let other = outdated.find(|(_, it)| it.text != *old_text).map(|(other, _)| other);
-            refuse_to_overwrite(node, old_text, edited_from, other)?;
+            refuse_to_overwrite(node, old_text, closest(seen, new_text), other)?;
         }
         print::result(&changed_lines(("in force", old_text), (&new.name, new_text)))?;
         let effect = match old_policy.zip(new_policy) {
@@ -107,6 +107,7 @@ impl PushArgs {
             false => node.put_config((!self.force).then_some(old), new, message)?,
         };
         Notebook::note(std::slice::from_ref(node), new, |node, notebook| {
+            notebook.seen.clear();
             if !node.setup.keeps_versions {
                 notebook.add(&old.text, Notebook::FOUND);
                 notebook.add(new, message);
@@ -158,15 +159,28 @@ fn is_same(one: &str, other: &str) -> bool {
     one.trim_start_matches('\u{feff}') == other.trim_start_matches('\u{feff}')
 }
 
+/// The one that `edit` most likely started from, and of equals the latest. Fetching a newer config
+/// only to look at it does not make an older edit one of that.
+fn closest<'a>(seen: &'a [String], edit: &str) -> Option<&'a str> {
+    fn lines(text: &str) -> HashSet<&str> {
+        text.lines().map(str::trim).collect()
+    }
+    let own = lines(edit);
+    seen.iter()
+        .rev()
+        .map(String::as_str)
+        .min_by_key(|it| lines(it).symmetric_difference(&own).count())
+}
+
 fn refuse_to_overwrite(
     node: &Node,
     in_force: &str,
-    edited_from: Option<String>,
+    edited_from: Option<&str>,
     differing: Option<&Node>,
 ) -> Result<(), Failure> {
     let cause = match (edited_from.filter(|it| !is_same(it, in_force)), differing) {
         (Some(fetched), _) => {
-            print::result(&changed_lines(("as you fetched it", &fetched), ("in force", in_force)))?;
+            print::result(&changed_lines(("as you fetched it", fetched), ("in force", in_force)))?;
             "someone else has changed the config since you fetched it, as shown. Run `config get`, \
              and make your edit again"
                 .to_owned()

@@ -7,7 +7,6 @@ use std::{
 };
 
 use serde::Serialize;
-use tokenweir_analysis::Secrets;
 use tokenweir_report::text_table;
 
 use super::{
@@ -32,7 +31,7 @@ const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 /// Show who is throttled or banned now, and why
 #[derive(clap::Args)]
 pub(super) struct Args {
-    /// Count the denials of so long a time
+    /// Count the denials of the last DURATION
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = duration_ms)]
     since: u64,
 
@@ -169,7 +168,7 @@ fn denials_table(denials: &[Denied], args: &Args) -> String {
     }
     let rows = denials.iter().map(|Denied { cause, tally }| {
         [
-            Secrets::default().shown("client", &cause.client).into(),
+            if cause.client.is_empty() { "(none)".into() } else { cause.client.clone() },
             tally.denied.to_string(),
             cause.reason.to_lowercase().replace('_', " "),
             cause.rule.clone().unwrap_or_default(),

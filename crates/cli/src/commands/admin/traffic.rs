@@ -15,7 +15,7 @@ const FOLLOW_PAUSE: Duration = Duration::from_millis(500);
 #[derive(clap::Args)]
 #[command(after_help = "Example:\n  tokenweir admin traffic --since 10m > recent.jsonl")]
 pub(super) struct Args {
-    /// Only those of so long a time, as in 10m
+    /// Only those of the last DURATION, as in 10m
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     since: Option<String>,
 

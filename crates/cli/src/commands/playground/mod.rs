@@ -44,7 +44,7 @@ pub(crate) struct Args {
     #[command(flatten)]
     trust: TrustArgs,
 
-    /// Take only the traffic of so long a time, as in 10m
+    /// Take only the traffic of the last DURATION, as in 10m
     #[arg(long, value_name = "DURATION", value_parser = admin::duration, requires = "url")]
     since: Option<String>,
 
@@ -87,7 +87,7 @@ pub(crate) fn run(mut args: Args) -> Result<(), Failure> {
         }
         _ => None,
     };
-    let nodes = if args.url.is_empty() { Vec::new() } else { args.trust.connect(&args.url)? };
+    let nodes = if args.url.is_empty() { Vec::new() } else { args.trust.connect(&args.url)?.0 };
     let in_force = (!nodes.is_empty()).then(|| admin::fetch_config(&nodes)).transpose()?;
 
     let mut sources = Vec::from_iter(args.files.iter().cloned().map(Source::File));

@@ -83,7 +83,10 @@ fn many_leases_stay_exact_in_a_small_value_however_often_one_is_released() {
         assert!(world.leases.len() > 200 && world.redis.largest_value() < 5000, "{run}");
         assert_eq!(world.used(0, 0)[0], world.leases.len() as u64, "{run}");
     });
-    // A pooled lease whose commit was in doubt may stay until it expires, and none is lost.
+    each_run(&policy, Conditions { has_outages: true, ..RESENDS }, |world, run| {
+        assert_eq!(world.used(0, 0)[0], world.leases.len() as u64, "{run}");
+    });
+    // A pooled lease that was in doubt and is then admitted here counts twice, and none is lost.
     each_run(&policy, Conditions { falls_back: true, ..ALL_FAULTS }, |world, run| {
         assert!(world.used(0, 0)[0] >= world.leases.len() as u64, "{run}");
     });
