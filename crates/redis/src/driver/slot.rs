@@ -161,7 +161,7 @@ impl Key {
             value.reads_left = self.reads_left;
         }
         if self.is_written {
-            return (self.name, self.new, None);
+            return (self.name, self.new.filter(|it| it.fresh_at != Stored::DELETED), None);
         }
         let is_settled = |arrears: &Arrears| {
             self.is_confirmed && !arrears.has_changes() && arrears.rests_on(self.seen.as_ref())
