@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import { readFileSync } from "node:fs";
-import { becomes, eventually, file, pageTest, tokenweir } from "./playground.js";
+import { becomes, eventually, file, pageTest, policy, tokenweir } from "./playground.js";
 
 const POLICY = `{
   "rules": {
@@ -34,6 +34,14 @@ function isPainted(app, chart, colour, seconds) {
     assert.ok(ends.every((end, at) => Math.abs(end - seconds[at]) < 0.3), `${colour} in ${chart}: ${ends}`);
   });
 }
+
+pageTest("a decision log's resets, credits and bans are made again", async (app) => {
+  const check = { clientId: "acme", method: "GET", path: "/", allowed: true, reason: "OK", attributes: {} };
+  const change = (event, more) => ({ event, rule: "daily", key: { client: "acme" }, ...more });
+  const rows = [check, change("credit", { amount: 1 }), check, change("reset"), check, change("reset"), change("ban", { forMs: 9000 }), check];
+  const log = rows.map((row, at) => `${JSON.stringify({ version: 1, timestampMs: 1_772_409_600_001 + at, ...row })}\n`).join("");
+  await app.enter(policy({ daily: { kind: "fixedWindow", limit: 1, window: "1d", ban: { for: "1m" } } }), log, 3, 1, 0);
+});
 
 pageTest("a ban is drawn as a span, named in the totals and listed by a click", async (app, { open }) => {
   await enterLogins(app);

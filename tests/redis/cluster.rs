@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use tokenweir::Request;
+use tokenweir_core::{OwnedRequest, driver::KeyFilter};
 use tokenweir_tests::Signal;
 
 use crate::{
@@ -219,4 +220,25 @@ async fn nodes_follow_failovers_to_a_replica_by_tls_as_an_acl_user() {
     assert_eq!(replica.cli(&["CLUSTER", "FAILOVER", "TAKEOVER"]), "OK");
     load.finish().await.assert_kept(replicated);
     replica.assert_no_right_was_lacking();
+}
+
+#[tokio::test(flavor = "multi_thread")]
+async fn keys_are_listed_and_reset_on_every_shard_with_the_rights_of_the_manual() {
+    let cluster = Cluster::start(Access::guarded());
+    let policy = policy(json!({ "each": daily(9, &["client"]), "all": daily(999, &[]) }));
+    let node = node(&cluster.url(), &policy);
+    for client in 0..300 {
+        assert!(check(&node, &client.to_string()).await.allowed());
+    }
+    let filter = KeyFilter::new(&policy, Some("each"), &OwnedRequest::new()).unwrap();
+    let (mut listed, mut cursor) = node.list_keys(filter.clone(), None).await.unwrap();
+    while cursor.is_some() {
+        let (page, next) = node.list_keys(filter.clone(), cursor).await.unwrap();
+        (listed, cursor) = ([listed, page].concat(), next);
+    }
+    assert_eq!((listed.len(), node.reset_keys(filter).await.unwrap()), (300, 300));
+    assert_eq!(used(&node, "7").await, [300, 0]);
+    let keys = cluster.shards.iter().map(|shard| shard.cli(&["DBSIZE"]).parse::<u64>().unwrap());
+    assert_eq!(keys.sum::<u64>(), 1);
+    cluster.shards.iter().for_each(Member::assert_no_right_was_lacking);
 }
