@@ -6,7 +6,7 @@ use js_sys::{Array, Uint8Array};
 use serde::Serialize;
 use tokenweir_analysis::{Replayer, add_needs};
 use tokenweir_core::{
-    Decision, Gateway, LeaseId, Reason, RequestError, Totals,
+    Decision, Gateway, LeaseId, Reason, Request, RequestError, Totals,
     driver::{
         Answer, AsDecision, Charge, DecideOptions, Detail, Ending, InPlace, Operation, Query,
         Readout, Task, Time,
