@@ -140,6 +140,8 @@ fn a_key_is_listed_under_the_limit_that_its_requests_have_also_after_an_edit() {
         assert_eq!(names(&listed(other, "")), [&["r {client:gold} 0"], &rest[..]].concat());
         other.admin("PUT /v1/config", &config(50)).expect(200);
         assert_eq!(names(&listed(other, "")), [&["r {client:gold} 30"], &rest[..]].concat());
+        one.check(json!({ "client": "denied", "cost": 9, "attributes": { "quota": 3 } }));
+        assert_eq!(listed(other, "").len(), 3);
     });
 }
 

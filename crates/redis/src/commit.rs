@@ -88,8 +88,12 @@ impl Commit {
             let expected = entry.expected.as_ref().map(Stored::header);
             matches!(found, Found::Value(value) if Some(value.header()) != expected)
         };
+        let deletes =
+            |it: &Entry| it.new.as_ref().is_some_and(|new| new.fresh_at == Stored::DELETED);
         match &outcome {
             Outcome::Committed => outcome,
+            // A deletion leaves no stamp, and another would clear what has been charged since.
+            _ if self.entries.iter().any(deletes) => Outcome::InDoubt,
             Outcome::Conflict { found, .. } if self.entries.iter().zip(found).any(is_ours) => {
                 Outcome::Committed
             }

@@ -56,8 +56,8 @@ impl<K: RuleKind> Cell<K> {
         if *notes != Notes::default() {
             write(notes, &mut sections.push_mut((NOTES, Vec::new())).1);
         }
-        if terms.variant > 0 {
-            write(&terms.variant, &mut sections.push_mut((VARIANT, Vec::new())).1);
+        if terms.place[0] > 0 {
+            write(&terms.place, &mut sections.push_mut((VARIANT, Vec::new())).1);
         }
         write(&(FORMAT, sections), bytes);
         write_state(terms, self.clock, &self.state, bytes);
@@ -77,12 +77,13 @@ impl<K: RuleKind> Cell<K> {
                 }
                 _ => return None,
             };
-        let (mut kept, mut ban, mut notes, mut index) = (Vec::new(), None, Notes::default(), 0);
+        let (mut kept, mut ban, mut notes, mut place) =
+            (Vec::new(), None, Notes::default(), [0; 2]);
         for (tag, section) in sections {
             match tag {
                 BAN => ban = Some(read(section)?),
                 NOTES => notes = read(section)?,
-                VARIANT => index = read(section)?,
+                VARIANT => place = read(section)?,
                 KEPT => {
                     let ((until, (version, clock, terms)), rest): ((u64, Head<'_>), _) =
                         take_from_bytes(section).ok()?;
@@ -102,7 +103,7 @@ impl<K: RuleKind> Cell<K> {
             false => {
                 let mut terms =
                     Terms::decode(terms).or_else(|| variant.terms.of_unknown_config())?;
-                terms.variant = index;
+                terms.place = place;
                 Arc::new(Envelope { terms: Arc::new(terms), kept, ban, notes })
             }
         };

@@ -134,7 +134,9 @@ impl<K: RuleKind> Column for Table<K> {
         let (cell, variant) = self.cell_mut(answer.slot as usize, charge.variant);
         if Supplied::applies_to::<K>()
             && cell.envelope.notes.supplied != charge.supplied
-            && (answer.is_taken || !answer.verdict.allows())
+            && (answer.is_taken
+                || !answer.verdict.allows()
+                    && variant.terms.fresh_at(&cell.state, cell.clock) > cell.clock)
         {
             cell.note_supplied(charge.supplied);
             answer.has_changed = true;
@@ -222,16 +224,13 @@ impl<K: RuleKind> Column for Table<K> {
         let Envelope { terms: own, notes, .. } = &*self.cells[slot].envelope;
         let (list, likely) = (&self.variants.list, &self.variant(of_key.variant).terms);
         let alike = || list.iter().position(|it| own.have_same_amounts(&it.terms));
+        let [index, count] = own.place.map(|it| it as usize);
         let found = match own.config == likely.config {
             _ if own.have_same_amounts(likely) => None,
             true => alike(),
-            false
-                if of_key.variant > 0 || own.variant == 0 || !self.variants.keys_change_variant =>
-            {
-                None
-            }
-            // An override whose amounts have been edited is taken to have kept its place.
-            false => alike().or(Some(own.variant as usize).filter(|&index| index < list.len())),
+            false if of_key.variant > 0 || index == 0 || !self.variants.keys_change_variant => None,
+            // Among as many overrides as before, one with new amounts is taken to have kept its place.
+            false => alike().or((count == list.len() && index < count).then_some(index)),
         };
         let variant = found.map_or(of_key.variant, |index| index as u32);
         let supplied =

@@ -17,8 +17,8 @@ use crate::{
 pub(super) struct Terms<K> {
     pub(super) kind: K,
     pub(super) config: ConfigId,
-    /// The first variant of that config to have them, or 0 if that is not known.
-    pub(super) variant: u32,
+    /// The first variant of that config to have them, and how many it has. 0 if that is not known.
+    pub(super) place: [u32; 2],
     fields: Fields,
     /// The config and the fields, as a saved state has them. Equal terms have equal bytes.
     pub(super) bytes: Box<[u8]>,
@@ -28,7 +28,7 @@ impl<K: RuleKind> Terms<K> {
     fn new(fields: Fields, config: ConfigId) -> Result<Self, FieldError> {
         let mut bytes = config.0.to_le_bytes().to_vec();
         fields.encode(&mut bytes);
-        Ok(Self { kind: K::parse(&fields)?, config, variant: 0, fields, bytes: bytes.into() })
+        Ok(Self { kind: K::parse(&fields)?, config, place: [0; 2], fields, bytes: bytes.into() })
     }
 
     /// `None` if the kind does not accept them, as when its fields have changed since.
@@ -116,7 +116,7 @@ pub(crate) fn parse_parameters<K: RuleKind>(
     let (mut list, mut envelopes) = (Vec::new(), HashMap::new());
     for (index, fields) in variants.iter().enumerate() {
         let terms = Terms::<K>::new(fields.clone(), config).map_err(|error| (index, error))?;
-        let terms = Terms { variant: index as u32, ..terms };
+        let terms = Terms { place: [index as u32, variants.len() as u32], ..terms };
         let envelope = envelopes.entry(terms.bytes.clone());
         let plain = envelope.or_insert_with(|| Arc::new(Envelope::new(Arc::new(terms)))).clone();
         list.push(Variant { terms: plain.terms.clone(), plain });

@@ -63,7 +63,9 @@ pub(super) fn run(command: &Command, nodes: &[Node]) -> Result<(), Failure> {
                 return Err(Failure::Message(cause.into()));
             }
             let name = config.file_name().unwrap_or_default().to_string_lossy();
-            let seen = Notebook::open(first)?.seen;
+            // A node that was down at the fetch has no note of it.
+            let notebooks = nodes.iter().map(Notebook::open).collect::<Result<Vec<_>, _>>()?;
+            let seen = Vec::from_iter(notebooks.into_iter().flat_map(|it| it.seen));
             push.run(nodes, Config::read(config)?.alone(), &format!("pushed {name}"), &seen)
         }
         Command::History { format, top } => history(first, *format, *top),

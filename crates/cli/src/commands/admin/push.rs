@@ -181,8 +181,8 @@ fn refuse_to_overwrite(
     let cause = match (edited_from.filter(|it| !is_same(it, in_force)), differing) {
         (Some(fetched), _) => {
             print::result(&changed_lines(("as you fetched it", fetched), ("in force", in_force)))?;
-            "someone else has changed the config since you fetched it, as shown. Run `config get`, \
-             and make your edit again"
+            "someone else has changed the config since the version that this is an edit of, as \
+             shown. Edit what `config get` gives now"
                 .to_owned()
         }
         (None, Some(other)) => {
