@@ -9,7 +9,7 @@ use std::{
 };
 
 use serde_json::Value;
-use tokenweir_tests::{Process, Signal, free_port, tool, workspace_root};
+use tokenweir_tests::{Process, free_port, tool, wait_until, workspace_root};
 
 use super::random::Dice;
 use crate::{Folder, Ran};
@@ -59,7 +59,12 @@ struct Oracle {
 
 impl Oracle {
     fn start(http: impl FnOnce(u16) -> String) -> Self {
-        let library = Ran::of(tool("faketime").args(["-f", "+0", "printenv", "LD_PRELOAD"])).out;
+        // `faketime` fails if a killed process with its id has left a semaphore behind.
+        let mut library = String::new();
+        wait_until("faketime names its library", || {
+            library = Ran::of(tool("faketime").args(["-f", "+0", "printenv", "LD_PRELOAD"])).out;
+            !library.trim().is_empty()
+        });
         let port = free_port();
         let config =
             format!("{KEEPS_CLOCK} events {{}} http {{ {OWN_FILES} {LOGGING} {} }}", http(port));
@@ -68,8 +73,7 @@ impl Oracle {
         let mut command = nginx(&folder);
         command.envs([("LD_PRELOAD", library.trim()), ("FAKETIME_NO_CACHE", "1"), ("TZ", "UTC")]);
         let mut server =
-            Process::spawn(command.env("FAKETIME_TIMESTAMP_FILE", folder.path("clock")))
-                .stopped_by(Signal::KILL);
+            Process::spawn(command.env("FAKETIME_TIMESTAMP_FILE", folder.path("clock")));
         server.wait_for_port(port);
         Self { folder, port, server }
     }
