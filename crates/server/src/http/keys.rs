@@ -21,7 +21,7 @@ use utoipa_axum::routes;
 use super::{
     ApiRouter, Problem, attributes,
     body::{self, json},
-    check_body, parameter, schemas,
+    check_body, parameter, parsed, schemas,
 };
 use crate::{app::AppState, limits::MAX_BODY_BYTES};
 
@@ -53,16 +53,12 @@ pub(super) struct Keys {
 async fn list(State(app): State<Arc<AppState>>, uri: Uri) -> Result<Response, Problem> {
     let rule = parameter(&uri, "rule");
     let mut filter = KeyFilter::new(&app.limiter.policy(), rule.as_deref(), &attributes(&uri)?)?;
-    filter.state = match parameter(&uri, "state").as_deref() {
-        None => KeyState::Live,
-        Some("exhausted") => KeyState::Exhausted,
-        Some("banned") => KeyState::Banned,
-        Some(other) => {
-            let cause =
-                format!("`state` must be `banned` or `exhausted`, and is {}", Quoted(other));
-            return Err(Problem::bad_request(cause));
-        }
-    };
+    let state = parsed(&uri, "state", "`banned` or `exhausted`", |text| match text {
+        "banned" => Some(KeyState::Banned),
+        "exhausted" => Some(KeyState::Exhausted),
+        _ => None,
+    })?;
+    filter.state = state.unwrap_or(KeyState::Live);
     let (keys, cursor) = app.limiter.list_keys(filter, parameter(&uri, "cursor")).await?;
     Ok(json(&Keys { keys, cursor }))
 }

@@ -165,6 +165,18 @@ fn parameter(uri: &Uri, name: &str) -> Option<String> {
     pairs.filter(|(own, _)| own == name).last().map(|(_, value)| value.into_owned())
 }
 
+/// That value as `parse` reads it, or a refusal that says what was `expected`.
+fn parsed<T>(
+    uri: &Uri,
+    name: &str,
+    expected: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>, Problem> {
+    let Some(text) = parameter(uri, name) else { return Ok(None) };
+    let refusal = || format!("`{name}` must be {expected}, and is {}", Quoted(&text));
+    parse(&text).map(Some).ok_or_else(|| Problem::bad_request(refusal()))
+}
+
 /// The query's `attr.NAME=VALUE`.
 fn attributes(uri: &Uri) -> Result<OwnedRequest, Problem> {
     let mut found = OwnedRequest::new();

@@ -15,9 +15,9 @@ use axum::{
     response::Response,
 };
 use hyper::body::{Frame, SizeHint};
-use tokenweir_core::{Quoted, parse_duration_ms};
+use tokenweir_core::parse_duration_ms;
 
-use super::{Problem, body::typed, parameter};
+use super::{Problem, body::typed, parsed};
 use crate::{app::AppState, config::off_thread, decision_log::Wanted};
 
 #[utoipa::path(
@@ -59,17 +59,6 @@ pub(super) async fn show(State(app): State<Arc<AppState>>, uri: Uri) -> Result<R
         response.headers_mut().insert("x-tokenweir-more", HeaderValue::from_static("true"));
     }
     Ok(response)
-}
-
-fn parsed<T>(
-    uri: &Uri,
-    name: &str,
-    expected: &str,
-    parse: impl Fn(&str) -> Option<T>,
-) -> Result<Option<T>, Problem> {
-    let Some(text) = parameter(uri, name) else { return Ok(None) };
-    let refusal = || format!("`{name}` must be {expected}, and is {}", Quoted(&text));
-    parse(&text).map(Some).ok_or_else(|| Problem::bad_request(refusal()))
 }
 
 /// The reader of an earlier run has seen no line of this one.
