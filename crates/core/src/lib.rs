@@ -53,6 +53,7 @@ mod kinds;
 mod lease;
 pub mod limits;
 mod policy;
+mod prefetch;
 mod record;
 mod request;
 mod request_log;

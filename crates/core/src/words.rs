@@ -10,7 +10,7 @@ pub(crate) struct Word(u64);
 impl Word {
     pub(crate) const BYTES: usize = 8;
 
-    /// The bytes from `start` on, which is within them, padded with zeros.
+    /// The bytes from `start` on, which is not past their end, padded with zeros.
     #[inline(always)]
     pub(crate) fn at(bytes: &[u8], start: usize) -> Self {
         let rest = &bytes[start..];

@@ -153,10 +153,10 @@ impl Ledger {
             client: entry.client.within(&self.keys),
             standing: entry.standing,
             admission: entry.admission,
-            resources: &self.resources[entry.resources.range()],
-            charges: &self.charges[entry.charges.range()],
-            // With no check that can fail, this costs nothing where nobody reads it.
+            // With no check that can fail, these cost nothing where nobody reads them.
+            resources: self.resources.get(entry.resources.range()).unwrap_or_default(),
             lifted: self.lifted.get(entry.lifted.range()).unwrap_or_default(),
+            charges: &self.charges[entry.charges.range()],
             keys: &self.keys,
             unfinished: Some((&self.unfinished, entry.unfinished)),
         }

@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Policy, RequestError,
-    policy::{Attribute, Context, Facts, KeyPart, Mention, Path, Resource, Rule},
+    policy::{Attribute, Context, Facts, KeyPart, Mention, Path, Resource, Rule, Supplied},
     state::{Key, StoredKey},
     text::{Quoted, did_you_mean},
 };
@@ -96,24 +96,39 @@ impl Biller<'_> {
             // A request whose whole cost comes later must still find something left.
             judged = cost.max(finishing.final_cost.is_some().into());
         }
-        for &mention @ Mention { rule: index, times, step } in &resource.mentions {
+        for &Mention { rule: index, times, step } in &*resource.mentions {
             let rule = &self.policy.rules()[index];
             let [cost, spend] = [judged, cost].map(|it| it.saturating_mul(times));
-            let variant = rule.variant_in_force(context, self.overrides);
-            let supplied = rule.supplied(variant as usize, context)?;
-            let (key, is_shadow) = (self.key(rule, context), rule.is_shadow | step.is_dry);
-            let charge =
-                Charge { key, cost, spend, supplied, rule: index as u32, variant, is_shadow, step };
-            let Ledger { charges, lifted, keys, unfinished, .. } = self.ledger;
-            if finishing.is_some() && !rule.is_lifted(variant as usize) && !rule.holds_leases() {
-                unfinished.add_share(charge, mention);
+            let (mut variant, mut supplied) = (0, Supplied::NONE);
+            if rule.amounts_vary {
+                variant = rule.variant_in_force(context, self.overrides);
+                supplied = rule.supplied(variant as usize, context)?;
             }
+            let (key, is_shadow) = (self.key(rule, context), rule.is_shadow | step.is_dry);
+            // It is made where it goes, since a copy of what has just been written would stall.
+            let rule_index = index as u32;
+            let charge = || Charge {
+                key,
+                cost,
+                spend,
+                supplied,
+                rule: rule_index,
+                variant,
+                is_shadow,
+                step,
+            };
+            let Ledger { charges, lifted, keys, unfinished, .. } = self.ledger;
             if rule.is_lifted(variant as usize) {
-                lifted.push(charge);
-            } else if merges {
-                self.merger.add(charge, charges, self.first_charge, keys);
+                lifted.push(charge());
+                continue;
+            }
+            if finishing.is_some() && !rule.holds_leases() {
+                unfinished.add_share(charge(), times);
+            }
+            if merges {
+                self.merger.add(charge(), charges, self.first_charge, keys);
             } else {
-                charges.push(charge);
+                charges.extend(core::iter::once_with(charge));
             }
         }
         Ok(())

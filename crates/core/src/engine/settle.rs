@@ -1,9 +1,8 @@
 //! The decision itself: advance every state, check them all, and take from all or from none.
 
 use alloc::vec::Vec;
-use core::hint::black_box;
 
-use super::{Answer, Charge, Detail, Moment, Step, steps::Takings};
+use super::{Answer, Charge, Detail, Moment, steps::Takings};
 use crate::state::{Column, States, with_column};
 
 /// A driver's sole access to the states that an operation names.
@@ -81,7 +80,10 @@ impl Settlement<'_> {
         may_pass: bool,
     ) -> Answer {
         let states = shards.shard(charge.key.hash);
-        let slot = self.locate(0, charge, states);
+        let slot = match self.slots {
+            [slot, ..] => *slot as usize,
+            [] => states.find_or_add(charge, self.keys, self.moment.time.now_ms),
+        };
         with_column!(states.column(charge.rule), |column| {
             // A dynamic call needs these in memory. With copies, the inlined one does not pay for that.
             let (charge, moment, mut answer) = (&{ *charge }, &{ *self.moment }, Answer::NONE);
@@ -95,22 +97,29 @@ impl Settlement<'_> {
         let (mut passes, mut has_steps) = (may_pass, false);
         let Self { charges, moment, .. } = self;
         let Answers { list, tokens } = answers;
-        if self.slots.is_empty() {
-            let prefetch = |it: &Charge| shards.shard(it.key.hash).prefetch(it.rule, it.key.hash);
-            black_box(charges.iter().map(prefetch).fold(0, |all, byte| all ^ byte));
+        list.resize(charges.len(), Answer::NONE);
+        // In a short loop of their own, the waits for memory overlap.
+        for (index, (charge, answer)) in charges.iter().zip(&mut *list).enumerate() {
+            answer.slot = match self.slots.get(index) {
+                Some(&slot) => slot,
+                None => shards.shard(charge.key.hash).prefetch(charge),
+            };
         }
-        for (index, charge) in charges.iter().enumerate() {
+        for (charge, answer) in charges.iter().zip(&mut *list) {
             let states = shards.shard(charge.key.hash);
-            let slot = self.locate(index, charge, states);
-            let answer = list.push_mut(Answer::NONE);
-            with_column!(states.column(charge.rule), |column| column.check(
-                slot,
-                charge,
-                moment.time,
-                answer
-            ));
+            let is_checked = with_column!(states.column(charge.rule), |column| {
+                let is_right = !self.slots.is_empty()
+                    || column.is_slot_of(answer.slot, charge.key.within(self.keys));
+                if is_right {
+                    column.check(answer.slot as usize, charge, moment.time, answer);
+                }
+                is_right
+            });
+            if !is_checked {
+                self.check_elsewhere(charge, states, answer);
+            }
             passes &= answer.lets_pass(charge);
-            has_steps |= charge.step != Step::FIRST;
+            has_steps |= charge.step.is_later | charge.step.is_dry;
         }
         let takings = has_steps.then(|| Takings::of(charges, list, may_pass));
         // Taking cannot fail, so nothing is ever rolled back.
@@ -128,14 +137,11 @@ impl Settlement<'_> {
         passes
     }
 
-    /// The slot of a charge's state, which is made if there is none.
-    #[inline(always)]
-    fn locate(&self, index: usize, charge: &Charge, states: &mut States) -> usize {
-        match self.slots.get(index) {
-            Some(&slot) => slot as usize,
-            None => states
-                .find(charge, charge.key.within(self.keys))
-                .unwrap_or_else(|| states.add(&{ *charge }, self.keys, self.moment.time.now_ms)),
-        }
+    /// For a state that is new, or is not in its likely slot.
+    #[cold]
+    #[inline(never)]
+    fn check_elsewhere(&self, charge: &Charge, states: &mut States, answer: &mut Answer) {
+        let slot = states.find_or_add(charge, self.keys, self.moment.time.now_ms);
+        states.column(charge.rule).check(slot, charge, self.moment.time, answer);
     }
 }

@@ -4,7 +4,7 @@ use super::{Answer, Charge};
 use crate::kind::Verdict;
 
 /// Where a resource names a rule.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Step {
     /// Under `then`, so that it has no say in whether the first rules are charged.
     pub(crate) is_later: bool,

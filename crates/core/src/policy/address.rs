@@ -43,11 +43,10 @@ pub fn without_port(text: &str) -> &str {
 /// Whether an address has a port, or is IPv6.
 #[inline]
 pub(super) fn has_colon(text: &str) -> bool {
-    let mut start = 0;
-    while start < text.len() && Word::at(text.as_bytes(), start).marks(b':') == 0 {
-        start += Word::BYTES;
-    }
-    start < text.len()
+    let (bytes, last) = (text.as_bytes(), text.len().saturating_sub(Word::BYTES));
+    // Two words cover any IPv4 address.
+    (Word::at(bytes, 0).marks(b':') | Word::at(bytes, last).marks(b':')) != 0
+        || last > Word::BYTES && bytes.contains(&b':')
 }
 
 fn host_of(text: &str) -> &str {

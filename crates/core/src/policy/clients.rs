@@ -6,7 +6,7 @@ use hashbrown::HashMap;
 use smol_str::SmolStr;
 
 use super::{Attribute, Standing};
-use crate::state::{Key, KeyHasher, KeyMap};
+use crate::state::{Key, KeyHasher, KeyMap, StoredKey};
 
 type Values = Vec<(Attribute, SmolStr)>;
 
@@ -50,9 +50,10 @@ impl Clients {
         if self.ids.is_empty() { None } else { self.ids.find(client) }
     }
 
+    /// Has a listed client's entry on its way from memory.
     #[inline(always)]
-    pub(crate) fn prefetch(&self, hash: u64) -> u8 {
-        self.ids.prefetch(hash)
+    pub(crate) fn prefetch(&self, client: &StoredKey) {
+        self.ids.likely_slot(client).and_then(|slot| self.ids.prefetch(slot));
     }
 
     /// Each listed client's id and the index of its profile, in the order of their own indices.

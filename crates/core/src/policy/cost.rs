@@ -23,7 +23,7 @@ pub(crate) enum Cost {
 }
 
 impl Cost {
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(&self, context: &Context<'_>) -> Result<u64, RequestError> {
         match self {
             Self::Requested => Ok(context.own_cost()?.unwrap_or(1)),

@@ -96,7 +96,7 @@ struct Spellings {
 
 impl Spellings {
     /// Cleans what the policy reads, and no more.
-    #[inline]
+    #[inline(always)]
     fn fill(&mut self, attributes: &AttributeTable, request: &Request<'_>) {
         if request.method_class == MethodClass::Other && attributes.is_read(Attribute::METHOD) {
             self.method.clear();
@@ -117,6 +117,7 @@ impl Spellings {
         }
     }
 
+    #[inline(never)]
     fn clean_ip(&mut self, written: &str, needs_text: bool) {
         let host = address::without_port(written);
         self.address = address::parse(host);
@@ -157,7 +158,21 @@ pub(crate) struct Facts<'a> {
     pub(crate) wall_ms: u64,
 }
 
-impl Facts<'_> {
+impl<'a> Facts<'a> {
+    /// The value of an attribute that is not well known.
+    #[inline(never)]
+    fn other(&self, attribute: Attribute) -> &'a str {
+        let Self { attributes, request, profile, derived, .. } = *self;
+        if attributes.is_set_by_profiles(attribute) {
+            profile.get(attribute)
+        } else if let Some(place) = attributes.derived_place(attribute) {
+            &derived[place]
+        } else {
+            let name = attributes.name(attribute);
+            request.others.and_then(|others| others.attribute(name)).unwrap_or_default()
+        }
+    }
+
     /// The `ip`, unless it is a host name. It is only there if some condition tests it.
     pub(super) fn address(&self) -> Option<IpAddr> {
         self.spellings.address
@@ -187,21 +202,19 @@ impl<'a> Context<'a> {
     }
 
     /// An attribute's value as part of a key.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn key_value(&self, attribute: Attribute) -> &'a str {
-        match self.parameter(attribute) {
-            Some(segment) => segment,
-            None if attribute == Attribute::CLIENT => self.facts.client_key,
-            None if attribute == Attribute::IP && !self.facts.spellings.ip_key.is_empty() => {
-                &self.facts.spellings.ip_key
-            }
-            None => self.of_request(attribute),
-        }
+        let Spellings { ip_key, .. } = self.facts.spellings;
+        self.parameter(attribute).unwrap_or_else(|| match attribute {
+            Attribute::CLIENT => self.facts.client_key,
+            Attribute::IP if !ip_key.is_empty() => ip_key,
+            _ => self.of_request(attribute),
+        })
     }
 
-    #[inline]
+    #[inline(always)]
     fn of_request(&self, attribute: Attribute) -> &'a str {
-        let Facts { attributes, request, client, profile, spellings, .. } = *self.facts;
+        let Facts { request, client, spellings, .. } = *self.facts;
         match attribute {
             Attribute::CLIENT => client,
             Attribute::METHOD => request.method_class.name().unwrap_or(&spellings.method),
@@ -212,14 +225,7 @@ impl<'a> Context<'a> {
             Attribute::RESOURCE => self.resource.map_or("", |resource| &resource.name),
             Attribute::COST => &spellings.cost,
             Attribute::DURATION_MS => &spellings.duration_ms,
-            _ if attributes.is_set_by_profiles(attribute) => profile.get(attribute),
-            _ if let Some(place) = attributes.derived_place(attribute) => {
-                &self.facts.derived[place]
-            }
-            _ => {
-                let name = attributes.name(attribute);
-                request.others.and_then(|others| others.attribute(name)).unwrap_or_default()
-            }
+            _ => self.facts.other(attribute),
         }
     }
 

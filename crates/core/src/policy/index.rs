@@ -121,7 +121,9 @@ impl Index {
                 }
                 self.by_network.entry(network).or_default()
             }
-            Filing::Path(segments, and_below) => self.by_path.list_at(segments, and_below),
+            Filing::Path(segments, and_below) => {
+                return self.by_path.file(segments, and_below, number);
+            }
             Filing::Text(manner, text) => {
                 texts.entry(manner).or_default().entry(text.clone()).or_default()
             }

@@ -28,7 +28,7 @@ mod supply;
 use alloc::{sync::Arc, vec::Vec};
 use core::{any::Any, fmt};
 
-use hashbrown::HashMap;
+use hashbrown::{HashMap, HashSet};
 use smol_str::SmolStr;
 
 pub(crate) use self::{
@@ -116,6 +116,10 @@ impl Policy {
     pub(crate) fn new(mut parts: Parts) -> Self {
         let Parts { id, attributes, rules, resources, .. } = &mut parts;
         rules.iter_mut().for_each(|rule| rule.link(attributes, *id));
+        let mut lists = HashSet::new();
+        for Resource { mentions, .. } in &mut *resources {
+            *mentions = lists.get_or_insert(mentions.clone()).clone();
+        }
         let is_known_before_routing = |clause: &Clause, attribute| {
             attribute != Attribute::RESOURCE && !clause.captures(attribute)
         };

@@ -1,4 +1,4 @@
-use alloc::{boxed::Box, vec::Vec};
+use alloc::{boxed::Box, sync::Arc};
 use core::ops::Range;
 
 use smol_str::SmolStr;
@@ -7,7 +7,7 @@ use super::{Condition, Context, Cost, Facts, Finishing, Path};
 use crate::{ResourceAction, engine::Step};
 
 /// A rule that a resource charges, and how often it names it through all of its links.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Mention {
     pub(crate) rule: usize,
     pub(crate) times: u64,
@@ -34,8 +34,9 @@ pub(crate) struct Resource {
     pub(crate) is_shadow: bool,
     pub(crate) cost: Cost,
     pub(crate) finishing: Option<Box<Finishing>>,
-    /// Each rule once, in the order of its first mention.
-    pub(crate) mentions: Vec<Mention>,
+    /// Each rule once, in the order of its first mention. Equal lists are shared, so that
+    /// hundreds of routes keep only a few in the processor's cache.
+    pub(crate) mentions: Arc<[Mention]>,
     pub(crate) name_span: Range<usize>,
     /// Where the cost is written, or else the name.
     pub(crate) cost_span: Range<usize>,

@@ -44,6 +44,8 @@ pub struct Rule {
     pub(crate) supplies: Vec<Vec<Supply>>,
     pub(crate) overrides: Vec<Override>,
     pub(crate) overrides_index: Index,
+    /// Whether it has overrides or supplied fields.
+    pub(crate) amounts_vary: bool,
     pub(crate) parameters: Arc<dyn Parameters>,
     /// For each variant, what headers say of it.
     pub(crate) quotas: Vec<Quota>,
@@ -88,6 +90,7 @@ impl Rule {
             supplies: Vec::new(),
             overrides: Vec::new(),
             overrides_index: Index::default(),
+            amounts_vary: false,
             quotas: Vec::new(),
             sole_objection: None,
         })
@@ -99,6 +102,7 @@ impl Rule {
             self.key_names.iter().fold(ConfigId::of(self.kind()), |id, name| id.with(name)).0;
         let conditions = self.overrides.iter().map(|each| &each.condition);
         self.overrides_index = Index::new(conditions, attributes, |_, _| true);
+        self.amounts_vary = !self.overrides.is_empty() || self.has_supplied_fields();
 
         let shares_states = self.predicates().any(|it| !self.follows_from_key(it, attributes));
         Fields::set_ceilings(&mut self.variants, shares_states);

@@ -14,6 +14,8 @@ use crate::{
     policy::Supplied,
 };
 
+/// Its clock comes first, so that fetching that fetches its start.
+#[repr(C)]
 pub(super) struct Cell<K: RuleKind> {
     pub(super) clock: u64,
     pub(super) state: K::State,

@@ -4,7 +4,7 @@ use alloc::{string::String, vec::Vec};
 use core::{any::Any, ops::Range};
 
 use super::{
-    Adjustment, AnyColumn, Cursor, Key, Reserve, RuleId,
+    Adjustment, AnyColumn, Cursor, Key, Reserve, RuleId, StoredKey,
     page::{AnyEnvelope, SavedState},
 };
 use crate::{
@@ -42,8 +42,12 @@ pub(crate) trait Column: Any + Send {
 
     fn find(&self, key: Key<'_>) -> Option<usize>;
 
-    /// Has a key's state on its way from memory. The result means nothing.
-    fn prefetch(&self, key_hash: u64) -> u8;
+    /// The slot that a key most likely has, or [`Answer::NO_SLOT`]. Its state is then on its way
+    /// from memory.
+    fn prefetch(&self, key: &StoredKey) -> u32;
+
+    /// Whether a slot surely has the key.
+    fn is_slot_of(&self, slot: u32, key: Key<'_>) -> bool;
 
     /// Finds the slots of the `chosen` charges, sooner than one by one. `keys` has their long keys.
     fn find_all(&self, charges: &[Charge], keys: &[u8], chosen: &[u32], slots: &mut [u32]);
@@ -54,8 +58,8 @@ pub(crate) trait Column: Any + Send {
     /// Advances a state, and answers whether it has room for the charge.
     fn check(&mut self, slot: usize, charge: &Charge, time: Time, answer: &mut Answer);
 
-    /// Reads a little of a state, to have it on its way from memory.
-    fn touch(&self, slot: usize) -> u64;
+    /// Has a slot's state on its way from memory.
+    fn prefetch_slot(&self, slot: usize);
 
     /// Takes a checked charge if the request `passes` and the rule allows it, and completes the
     /// answer.

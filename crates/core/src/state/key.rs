@@ -27,7 +27,13 @@ impl KeyHasher {
     #[inline(always)]
     pub(crate) fn key<'a>(&self, bytes: &'a [u8]) -> Key<'a> {
         if bytes.len() > INLINE_BYTES {
-            let hash = self.hash_long(bytes);
+            let hash = match (bytes.first_chunk(), bytes.last_chunk()) {
+                (Some(&first), Some(&last)) if bytes.len() <= 32 => {
+                    let halves = [first, last].map(u128::from_le_bytes);
+                    self.0.hash_one((halves[0], halves[1], bytes.len()))
+                }
+                _ => self.hash_very_long(bytes),
+            };
             return Key { words: [hash, LONG], hash, long: bytes };
         }
         let words = pack(bytes);
@@ -47,12 +53,12 @@ impl KeyHasher {
 
     /// A key has the hash of its abridged form, which is all that a saved state has of it.
     #[inline(never)]
-    fn hash_long(&self, bytes: &[u8]) -> u64 {
-        let mut hasher = self.0.build_hasher();
-        match bytes.len() {
-            ..=MOST_KEY_BYTES => hasher.write(bytes),
-            _ => hasher.write(Abridged::of(bytes).bytes()),
+    fn hash_very_long(&self, bytes: &[u8]) -> u64 {
+        if bytes.len() > MOST_KEY_BYTES {
+            return self.key(Abridged::of(bytes).bytes()).hash;
         }
+        let mut hasher = self.0.build_hasher();
+        hasher.write(bytes);
         hasher.finish()
     }
 
@@ -65,6 +71,18 @@ impl KeyHasher {
     #[inline]
     pub(super) fn hash_of(&self, words: [u64; 2]) -> u64 {
         if is_long(words) { words[0] } else { self.hash_short(words) }
+    }
+}
+
+/// Up to 15 bytes as two words, which compare in two steps.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct ShortKey(u64, u64);
+
+impl ShortKey {
+    #[inline(always)]
+    pub(crate) fn of(bytes: &[u8]) -> Option<Self> {
+        let [first, second] = (bytes.len() <= INLINE_BYTES).then(|| pack(bytes))?;
+        Some(Self(first, second))
     }
 }
 
@@ -135,6 +153,12 @@ impl StoredKey {
     #[inline]
     pub(crate) fn is_empty(&self) -> bool {
         self.words[1] == 0
+    }
+
+    /// The length of a key that is too long for its words.
+    #[inline(always)]
+    pub(super) fn long_len(&self) -> Option<usize> {
+        is_long(self.words).then_some((self.words[1] & !LONG) as usize)
     }
 
     /// Whether two keys of one buffer are the same.

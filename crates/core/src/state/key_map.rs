@@ -7,18 +7,20 @@ use hashbrown::HashTable;
 
 use super::{
     abridged::{Abridged, MOST_KEY_BYTES},
-    key::{Key, KeyHasher, LONG, is_long},
+    key::{Key, KeyHasher, LONG, StoredKey, is_long},
 };
+use crate::prefetch::prefetch;
 
 /// A long key's bytes follow their length.
-const LENGTH_BYTES: usize = size_of::<usize>();
+const LENGTH_BYTES: usize = size_of::<u32>();
 
 /// Keeps each key beside its value, in one of the slots `0..len`.
 ///
-/// The hash table holds four bytes for a key, so its spare room costs little.
+/// The hash tables hold only a few bytes for a key, so their spare room costs little.
 #[derive(Clone, Debug)]
 pub struct KeyMap<T> {
-    slots: HashTable<u32>,
+    short_slots: HashTable<u32>,
+    long_slots: HashTable<LongSlot>,
     entries: Vec<Entry<T>>,
     long_keys: Vec<u8>,
     /// How many bytes of `long_keys` belong to keys that were removed.
@@ -28,17 +30,26 @@ pub struct KeyMap<T> {
     hasher: KeyHasher,
 }
 
+#[derive(Clone, Copy, Debug)]
+struct LongSlot {
+    slot: u32,
+    /// Repeats where the entry says that its key is, so that both can be fetched at once.
+    /// It is only a hint, and wraps after 4 GB.
+    place: u32,
+}
+
 #[derive(Clone, Debug)]
+#[repr(C)]
 struct Entry<T> {
+    value: T,
     /// The key. For a long one: its hash, and its place in `long_keys`.
     words: [u64; 2],
-    value: T,
 }
 
 impl<T> Default for KeyMap<T> {
     fn default() -> Self {
-        let (slots, entries, long_keys, hasher) = Default::default();
-        Self { slots, entries, long_keys, dead_bytes: 0, abridges: false, hasher }
+        let (short_slots, long_slots, entries, long_keys, hasher) = Default::default();
+        Self { short_slots, long_slots, entries, long_keys, dead_bytes: 0, abridges: false, hasher }
     }
 }
 
@@ -70,46 +81,45 @@ impl<T> KeyMap<T> {
         if is_long(key.words) {
             return self.find_long(key.hash, key.long);
         }
-        // Word by word, since a wider load would stall on words that were just written.
-        let is_match = |&slot: &u32| {
-            let words = &self.entries[slot as usize].words;
-            (key.words[0] ^ words[0]) | (key.words[1] ^ words[1]) == 0
+        let is_match = |&slot: &u32| self.entries[slot as usize].has_short_key(key.words);
+        self.short_slots.find(key.hash, is_match).map(|&slot| slot as usize)
+    }
+
+    /// The slot that a key most likely has, which is found without waiting for any key.
+    /// The bytes of a long one are then on their way from memory.
+    #[inline(always)]
+    pub(crate) fn likely_slot(&self, key: &StoredKey) -> Option<usize> {
+        let Some(len) = key.long_len() else {
+            return self.short_slots.find(key.hash, |_| true).map(|&slot| slot as usize);
         };
-        self.slots.find(key.hash, is_match).map(|&slot| slot as usize)
+        let &LongSlot { slot, place } = self.long_slots.find(key.hash, |_| true)?;
+        let place = place as usize;
+        if let Some([first, .., last]) = self.long_keys.get(place..place + LENGTH_BYTES + len) {
+            prefetch(first);
+            prefetch(last);
+        }
+        Some(slot as usize)
     }
 
-    /// The slot that a key with this hash most likely has, which is found without reading any key.
+    /// Has the end of a slot's entry on its way from memory, and lends its value, which comes first.
     #[inline(always)]
-    pub(crate) fn likely_slot(&self, hash: u64) -> Option<usize> {
-        self.slots.find(hash, |_| true).map(|&slot| slot as usize)
+    pub(crate) fn prefetch(&self, slot: usize) -> Option<&T> {
+        let Entry { value, words } = self.entries.get(slot)?;
+        prefetch(&words[1]);
+        Some(value)
     }
 
-    /// Reads a little of the likely slot of a hash, to have it on its way from memory. Several of
-    /// these in a short loop wait together, where whole look-ups would wait one after another.
-    #[inline(always)]
-    pub(crate) fn prefetch(&self, hash: u64) -> u8 {
-        self.likely_slot(hash).map_or(0, |slot| self.touch(slot))
-    }
-
-    /// Reads a little of a slot's key, to have all of it on its way from memory.
-    #[inline(always)]
-    pub(crate) fn touch(&self, slot: usize) -> u8 {
-        let place = self.entries.get(slot).map_or(0, |entry| entry.words[1] ^ LONG);
-        // That is out of range for a short key.
-        let end = usize::try_from(place).unwrap_or(usize::MAX).saturating_add(3 * LENGTH_BYTES);
-        self.long_keys.get(end).copied().unwrap_or(place as u8)
-    }
-
+    /// Whether the slot that [`Self::likely_slot`] gave has the key. For one that is kept abridged,
+    /// only [`Self::find`] can tell.
     #[inline(always)]
     pub(crate) fn is_slot_of(&self, slot: usize, key: Key<'_>) -> bool {
-        self.entries.get(slot).is_some_and(|Entry { words, .. }| {
-            words[0] == key.words[0]
-                && if is_long(key.words) {
-                    long_key(&self.long_keys, *words) == key.long
-                } else {
-                    words[1] == key.words[1]
-                }
-        })
+        self.entries.get(slot).is_some_and(
+            #[inline(always)]
+            |entry| match is_long(key.words) {
+                true => entry.has_long_key(key.hash, key.long, &self.long_keys),
+                false => entry.has_short_key(key.words),
+            },
+        )
     }
 
     #[inline(never)]
@@ -117,11 +127,10 @@ impl<T> KeyMap<T> {
         if bytes.len() > MOST_KEY_BYTES && self.abridges {
             return self.find_abridged(hash, bytes);
         }
-        let is_match = |&slot: &u32| {
-            let words = self.entries[slot as usize].words;
-            words[0] == hash && long_key(&self.long_keys, words) == bytes
+        let is_match = |it: &LongSlot| {
+            self.entries[it.slot as usize].has_long_key(hash, bytes, &self.long_keys)
         };
-        self.slots.find(hash, is_match).map(|&slot| slot as usize)
+        self.long_slots.find(hash, is_match).map(|it| it.slot as usize)
     }
 
     /// Only a key that is very likely there pays for the digest.
@@ -132,7 +141,8 @@ impl<T> KeyMap<T> {
 
     pub(crate) fn has_hash(&self, hash: u64) -> bool {
         let hash_of = hash_of_slot(&self.hasher, &self.entries);
-        self.slots.find(hash, |slot| hash_of(slot) == hash).is_some()
+        self.short_slots.find(hash, |slot| hash_of(slot) == hash).is_some()
+            || self.long_slots.find(hash, |it| hash_of(&it.slot) == hash).is_some()
     }
 
     /// Gives the next slot to a key that has none.
@@ -143,11 +153,17 @@ impl<T> KeyMap<T> {
         } else if is_long(words) {
             words[1] = append(&mut self.long_keys, key.long);
         }
-        let slot = self.len();
+        let slot = self.len() as u32;
         make_room(&mut self.entries, 1);
         self.entries.push(Entry { words, value });
-        self.slots.insert_unique(key.hash, slot as u32, hash_of_slot(&self.hasher, &self.entries));
-        slot
+        let hash_of = hash_of_slot(&self.hasher, &self.entries);
+        if is_long(words) {
+            let new = LongSlot { slot, place: words[1] as u32 };
+            self.long_slots.insert_unique(key.hash, new, |it| hash_of(&it.slot));
+        } else {
+            self.short_slots.insert_unique(key.hash, slot, hash_of);
+        }
+        slot as usize
     }
 
     /// The key's value, which is made if it has none.
@@ -180,23 +196,25 @@ impl<T> KeyMap<T> {
 
     /// Removes a slot's key, and moves the last key into that slot.
     pub(crate) fn swap_remove(&mut self, slot: usize) {
-        let (removed, last) = (slot as u32, self.len() as u32 - 1);
-        let hash_of = |slot: u32| self.hasher.hash_of(self.entries[slot as usize].words);
-        if let Ok(entry) = self.slots.find_entry(hash_of(removed), |&at| at == removed) {
-            entry.remove();
-        }
-        if last != removed
-            && let Some(moved) = self.slots.find_mut(hash_of(last), |&at| at == last)
-        {
-            *moved = removed;
-        }
         let Entry { words, .. } = self.entries.swap_remove(slot);
+        let (removed, last, hash) = (slot as u32, self.len() as u32, self.hasher.hash_of(words));
         if is_long(words) {
+            _ = self.long_slots.find_entry(hash, |it| it.slot == removed).map(|it| it.remove());
             self.dead_bytes += LENGTH_BYTES + long_key(&self.long_keys, words).len();
-            // The removals have paid for a pass over both the bytes and the entries.
-            if self.dead_bytes > self.len().max(self.long_keys.len() / 2) {
-                self.drop_dead_bytes();
-            }
+        } else {
+            _ = self.short_slots.find_entry(hash, |&it| it == removed).map(|it| it.remove());
+        }
+        if let Some(&Entry { words, .. }) = self.entries.get(slot) {
+            let hash = self.hasher.hash_of(words);
+            let moved = match is_long(words) {
+                true => self.long_slots.find_mut(hash, |it| it.slot == last).map(|it| &mut it.slot),
+                false => self.short_slots.find_mut(hash, |&it| it == last),
+            };
+            moved.into_iter().for_each(|moved| *moved = removed);
+        }
+        // The removals have paid for a pass over both the bytes and the entries.
+        if self.dead_bytes > self.len().max(self.long_keys.len() / 2) {
+            self.drop_dead_bytes();
         }
     }
 
@@ -206,14 +224,50 @@ impl<T> KeyMap<T> {
             words[1] = append(&mut live, long_key(&self.long_keys, *words));
         }
         (self.long_keys, self.dead_bytes) = (live, 0);
+        if self.long_slots.capacity() > 4 * self.len().max(64) {
+            self.shrink_tables();
+        }
+        for LongSlot { slot, place } in &mut self.long_slots {
+            *place = self.entries[*slot as usize].words[1] as u32;
+        }
     }
 
     /// Gives memory back, if most of it is unused.
     pub(crate) fn shrink_if_sparse(&mut self) {
         if self.entries.capacity() > 4 * self.len().max(64) {
             self.entries.shrink_to_fit();
-            self.slots.shrink_to_fit(hash_of_slot(&self.hasher, &self.entries));
+            self.shrink_tables();
         }
+    }
+
+    fn shrink_tables(&mut self) {
+        let hash_of = hash_of_slot(&self.hasher, &self.entries);
+        self.long_slots.shrink_to_fit(|it| hash_of(&it.slot));
+        self.short_slots.shrink_to_fit(hash_of);
+    }
+}
+
+impl<T> Entry<T> {
+    #[inline(always)]
+    fn has_short_key(&self, words: [u64; 2]) -> bool {
+        // Word by word, since a wider load would stall on words that were just written.
+        (words[0] ^ self.words[0]) | (words[1] ^ self.words[1]) == 0
+    }
+
+    #[inline(always)]
+    fn has_long_key(&self, hash: u64, bytes: &[u8], long_keys: &[u8]) -> bool {
+        let place = (self.words[1] & !LONG) as usize;
+        let stored = long_keys.get(place..).and_then(|it| it.split_first_chunk());
+        let Some((&len, own)) = stored.filter(|_| self.words[0] == hash && is_long(self.words))
+        else {
+            return false;
+        };
+        let Some(own) = own.get(..bytes.len()) else { return false };
+        // Most have up to 32 bytes, for which a call to `memcmp` does not pay.
+        u32::from_ne_bytes(len) as usize == bytes.len()
+            && own.first_chunk::<16>() == bytes.first_chunk()
+            && own.last_chunk::<16>() == bytes.last_chunk()
+            && (bytes.len() <= 32 || own == bytes)
     }
 }
 
@@ -228,16 +282,16 @@ fn make_room<T>(list: &mut Vec<T>, more: usize) {
 fn append(long_keys: &mut Vec<u8>, key: &[u8]) -> u64 {
     let place = long_keys.len();
     make_room(long_keys, LENGTH_BYTES + key.len());
-    long_keys.extend_from_slice(&key.len().to_ne_bytes());
+    long_keys.extend_from_slice(&(key.len() as u32).to_ne_bytes());
     long_keys.extend_from_slice(key);
     LONG | place as u64
 }
 
-#[inline]
+#[inline(always)]
 fn long_key(long_keys: &[u8], words: [u64; 2]) -> &[u8] {
     let stored = long_keys.get((words[1] & !LONG) as usize..).filter(|_| is_long(words));
     let parts = stored.and_then(<[u8]>::split_first_chunk);
-    parts.map_or(&[], |(&length, rest)| &rest[..usize::from_ne_bytes(length)])
+    parts.map_or(&[], |(&length, rest)| &rest[..u32::from_ne_bytes(length) as usize])
 }
 
 fn hash_of_slot<T>(hasher: &KeyHasher, entries: &[Entry<T>]) -> impl Fn(&u32) -> u64 {

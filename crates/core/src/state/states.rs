@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     Policy,
-    engine::{Charge, Correction, Time},
+    engine::{Answer, Charge, Correction, Time},
 };
 
 /// While a store is this small, an idle key stays for a while, since it is likely to come back.
@@ -84,10 +84,18 @@ impl States {
         with_column!(self.columns[charge.rule as usize].as_ref()?, |column| column.find(key))
     }
 
+    /// The slot that a charge's state most likely has. The state is then on its way from memory.
     #[inline(always)]
-    pub(crate) fn prefetch(&self, rule: u32, key_hash: u64) -> u8 {
-        let Some(column) = &self.columns[rule as usize] else { return 0 };
-        with_column!(column, |column| column.prefetch(key_hash))
+    pub(crate) fn prefetch(&self, charge: &Charge) -> u32 {
+        let Some(column) = &self.columns[charge.rule as usize] else { return Answer::NO_SLOT };
+        with_column!(column, |column| column.prefetch(&charge.key))
+    }
+
+    /// The slot of a charge's state, which is made if there is none.
+    #[inline(always)]
+    pub(crate) fn find_or_add(&mut self, charge: &Charge, keys: &[u8], now: u64) -> usize {
+        let found = self.find(charge, charge.key.within(keys));
+        found.unwrap_or_else(|| self.add(&{ *charge }, keys, now))
     }
 
     /// Whether the next key of a charge's rule would get this slot.

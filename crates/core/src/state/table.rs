@@ -1,10 +1,10 @@
 //! The one implementation of a column, generic over the kind.
 
-use alloc::{sync::Arc, vec::Vec};
-use core::{hint::black_box, ops::Range};
+use alloc::vec::Vec;
+use core::ops::Range;
 
 use super::{
-    Adjustment, AnyColumn, Column, Cursor, Key, KeyMap, Reserve, RuleId,
+    Adjustment, AnyColumn, Column, Cursor, Key, KeyMap, Reserve, RuleId, StoredKey,
     cell::Cell,
     envelope::Envelope,
     page::{self, SavedState},
@@ -14,6 +14,7 @@ use crate::{
     engine::{Answer, Charge, Correction, Detail, Moment, Receipt, Time},
     kind::{LeaseToken, RuleKind, Taken},
     policy::Supplied,
+    prefetch::prefetch,
 };
 
 pub(crate) struct Table<K: RuleKind> {
@@ -78,19 +79,22 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, key_hash: u64) -> u8 {
-        self.cells.prefetch(key_hash)
+    fn prefetch(&self, key: &StoredKey) -> u32 {
+        let Some(slot) = self.cells.likely_slot(key) else { return Answer::NO_SLOT };
+        self.prefetch_slot(slot);
+        slot as u32
+    }
+
+    #[inline(always)]
+    fn is_slot_of(&self, slot: u32, key: Key<'_>) -> bool {
+        self.cells.is_slot_of(slot as usize, key)
     }
 
     fn find_all(&self, charges: &[Charge], keys: &[u8], chosen: &[u32], slots: &mut [u32]) {
-        // Each step waits for memory, and in a loop of its own those waits overlap.
+        // In a short loop of their own, the waits for memory overlap.
         for &at in chosen {
-            let likely = self.cells.likely_slot(charges[at as usize].key.hash);
-            slots[at as usize] = likely.map_or(Answer::NO_SLOT, |slot| slot as u32);
+            slots[at as usize] = self.prefetch(&charges[at as usize].key);
         }
-        black_box(
-            chosen.iter().fold(0, |all, &at| all ^ self.cells.touch(slots[at as usize] as usize)),
-        );
         for &at in chosen {
             let (slot, key) = (&mut slots[at as usize], charges[at as usize].key.within(keys));
             if *slot != Answer::NO_SLOT && !self.cells.is_slot_of(*slot as usize, key) {
@@ -104,9 +108,8 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     #[inline(always)]
-    fn touch(&self, slot: usize) -> u64 {
-        let cell = &self.cells[slot];
-        cell.clock ^ Arc::as_ptr(&cell.envelope).addr() as u64
+    fn prefetch_slot(&self, slot: usize) {
+        self.cells.prefetch(slot).inspect(|cell| prefetch(&cell.clock));
     }
 
     #[inline(always)]

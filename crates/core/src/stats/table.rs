@@ -6,6 +6,7 @@ use super::ClientStats;
 use crate::{
     Policy,
     policy::{Client, Standing},
+    prefetch::prefetch,
 };
 
 /// Unlisted clients are forgotten a generation at a time, which spares each count the upkeep of an
@@ -35,10 +36,24 @@ impl StatsTable {
         Self { listed, recent, older, most_recent, generation_began_at: 0, last_counted_at: 0 }
     }
 
+    /// Has a client's counts on their way from memory while states are found.
+    #[inline(always)]
+    pub fn prefetch(&self, Client { hash, standing }: Client) {
+        let counts =
+            if matches!(standing, Standing::Listed(_)) { &self.listed } else { &self.recent };
+        if let Some((own, stats)) = counts.find(hash, |_| true) {
+            prefetch(own);
+            prefetch(&stats.denied);
+        }
+    }
+
     /// Counts a request of a client that the policy lets in.
     #[inline(always)]
     pub fn count(&mut self, Client { hash, standing }: Client, allowed: bool, now: u64) {
-        self.last_counted_at = now;
+        // A line that is only read can stay in the cache of every core.
+        if self.last_counted_at != now {
+            self.last_counted_at = now;
+        }
         let is_listed = matches!(standing, Standing::Listed(_));
         let counts = if is_listed { &mut self.listed } else { &mut self.recent };
         match counts.find_mut(hash, |&(own, _)| own == hash) {

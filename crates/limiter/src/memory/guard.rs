@@ -56,7 +56,10 @@ impl Memory {
                 }
                 act(&mut guard, op);
                 for shard in guard.shards.guards {
-                    shard.has_changed |= !op.action().only_reads();
+                    // A line that is only read can stay in the cache of every core.
+                    if !shard.has_changed && !op.action().only_reads() {
+                        shard.has_changed = true;
+                    }
                     self.tidy(shard, guard.time);
                 }
                 Ok(())
@@ -110,6 +113,9 @@ impl ShardGuard<'_, '_> {
 
     #[inline(always)]
     pub(crate) fn run(&mut self, op: &mut impl Operation) {
+        for client in op.counted_clients() {
+            self.shards.of_hash(client.hash).stats.prefetch(client);
+        }
         op.run(&mut self.shards, self.time);
     }
 

@@ -23,7 +23,7 @@ pub(super) fn check(policy: &Policy, findings: &mut Findings) {
 
 fn costs_that_never_pass(policy: &Policy, resource: &Resource, findings: &mut Findings) {
     let Some(cost) = resource.cost.stated().into_iter().max() else { return };
-    for &Mention { rule, times, .. } in &resource.mentions {
+    for &Mention { rule, times, .. } in &*resource.mentions {
         let (rule, total) = (&policy.rules()[rule], cost.saturating_mul(times));
         if !never_allows(rule, total) {
             continue;

@@ -68,7 +68,7 @@ impl Reader<'_> {
         Some(Resource {
             index,
             name: SmolStr::new(&member.name),
-            mentions: self.mentions(node, &rules, links),
+            mentions: self.mentions(node, &rules, links).into(),
             condition: condition.unwrap_or(Some(Condition::always()))?,
             group: group.map(|name| Group { name: name.into(), first: index }),
             action,

@@ -129,6 +129,7 @@ impl Reader<'_> {
             reserve,
             overrides,
             overrides_index: Index::default(),
+            amounts_vary: false,
             variants,
             parameters,
         })

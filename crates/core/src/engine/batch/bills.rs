@@ -1,7 +1,7 @@
 //! A batch of any requests, each with its whole bill.
 
 use alloc::vec::Vec;
-use core::{hint::black_box, ops::Range};
+use core::ops::Range;
 
 use crate::{
     Policy, Request, RequestError,
@@ -91,14 +91,12 @@ impl Bills {
     }
 
     /// Has the states of some located requests on their way from memory.
-    pub(super) fn touch(&self, requests: impl Iterator<Item = usize>, states: &mut States) {
-        let mut touched = 0;
+    pub(super) fn prefetch(&self, requests: impl Iterator<Item = usize>, states: &mut States) {
         for index in requests {
             for (charge, slot) in self.located(index) {
-                touched ^= with_column!(states.column(charge.rule), |it| it.touch(slot as usize));
+                with_column!(states.column(charge.rule), |it| it.prefetch_slot(slot as usize));
             }
         }
-        black_box(touched);
     }
 
     /// Gives each charge of some requests its slot, which is made if need be.
@@ -119,8 +117,7 @@ impl Bills {
                 charges[entry.charges.range()].iter().zip(&mut self.slots[entry.charges.range()])
             {
                 if *slot == Answer::NO_SLOT {
-                    let found = states.find(charge, charge.key.within(keys));
-                    *slot = found.unwrap_or_else(|| states.add(charge, keys, *now_ms)) as u32;
+                    *slot = states.find_or_add(charge, keys, *now_ms) as u32;
                 }
             }
         }

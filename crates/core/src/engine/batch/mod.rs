@@ -115,7 +115,7 @@ impl Batch {
                     self.soles.settle(policy, index, later_ms, states, &mut visit);
                 }
             } else {
-                self.bills.touch(group.clone().map(|(index, _)| index), states);
+                self.bills.prefetch(group.clone().map(|(index, _)| index), states);
                 for (index, later_ms) in group {
                     self.bills.settle(index, later_ms, states, leasing, &mut visit);
                 }

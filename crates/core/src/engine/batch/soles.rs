@@ -3,13 +3,12 @@
 //! It keeps only what picks that charge, which is a third of a whole bill.
 
 use alloc::vec::Vec;
-use core::{hint::black_box, ops::Range, slice};
+use core::{ops::Range, slice};
 
 use crate::{
     Policy, Reason, Request,
     engine::{
-        Answer, Bill, Charge, Moment, Outcome, StandardBills, settle::Settlement,
-        standard::SoleCharge,
+        Answer, Bill, Moment, Outcome, StandardBills, settle::Settlement, standard::SoleCharge,
     },
     policy::Standing,
     request::MethodClass,
@@ -100,23 +99,18 @@ impl Soles {
     pub(super) fn locate(&mut self, policy: &Policy, group: Range<usize>, states: &mut States) {
         let (rows, keys) = (&mut self.rows[group], &self.keys);
         // Each step waits for memory, and in a loop of its own those waits overlap.
-        black_box(rows.iter().fold(0, |all, it| all ^ policy.clients().prefetch(it.client.hash)));
-        let mut touched = 0;
+        rows.iter().for_each(|row| policy.clients().prefetch(&row.client));
         for row in &mut *rows {
             row.standing = policy.standing_of(row.client.within(keys));
             row.profile = policy.clients().profile_of(row.standing).unwrap_or(0) as u32;
-            touched ^= row.bill(policy).map_or(0, |it| {
-                let Charge { rule, key, .. } = it.charge.of(row.client);
-                states.prefetch(rule, key.hash)
-            });
+            if let Some(bill) = row.bill(policy) {
+                states.prefetch(&bill.charge.of(row.client));
+            }
         }
-        black_box(touched);
         for row in rows {
             if let Some(bill) = row.bill(policy) {
                 let charge = bill.charge.of(row.client);
-                let found = states.find(&charge, charge.key.within(keys));
-                row.slot =
-                    found.unwrap_or_else(|| states.add(&{ charge }, keys, row.now_ms)) as u32;
+                row.slot = states.find_or_add(&charge, keys, row.now_ms) as u32;
             }
         }
     }

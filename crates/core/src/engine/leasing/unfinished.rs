@@ -5,7 +5,7 @@ use alloc::{boxed::Box, vec::Vec};
 use crate::{
     engine::{Answer, Bill, Charge, Ending, Op, Operation, Outcome, bill::Span},
     kinds::write,
-    policy::{Attribute, Context, CostBasis, Finishing, Mention},
+    policy::{Attribute, Context, CostBasis, Finishing},
 };
 
 /// The resources of some bills that are yet to be finished.
@@ -162,9 +162,9 @@ impl Unfinished {
     }
 
     /// Adds a charge of the resource that was opened last.
-    #[inline(never)]
-    pub(in crate::engine) fn add_share(&mut self, charge: Charge, mention: Mention) {
-        self.shares.push((charge, mention.times));
+    #[inline]
+    pub(in crate::engine) fn add_share(&mut self, charge: Charge, times: u64) {
+        self.shares.push((charge, times));
         if let Some(OpenResource { shares, .. }) = self.resources.last_mut() {
             *shares = Span::since(shares.range().start, &self.shares);
         }

@@ -26,7 +26,7 @@ impl Patterns {
         let tree = (list.len() > MOST_TRIED).then(|| {
             let mut tree = PathTree::default();
             for (pattern, number) in list.iter().zip(0..) {
-                tree.list_at(&pattern.head, pattern.has_rest).push(number);
+                tree.file(&pattern.head, pattern.has_rest, number);
             }
             tree
         });

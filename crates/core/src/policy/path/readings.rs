@@ -44,7 +44,7 @@ pub(crate) struct Room<'a>(Option<Path<'a>>, Option<[Path<'a>; MOST_READINGS]>);
 
 impl Readings {
     /// Finds the readings of `target`, which may be a whole URL.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn fill(&mut self, target: &str, ignores_case: bool) {
         self.count = 0;
         let only = self.next();
@@ -74,7 +74,7 @@ impl Readings {
     }
 
     /// The first reading that is not in use, emptied.
-    #[inline]
+    #[inline(always)]
     fn next(&mut self) -> &mut Reading {
         if self.list.len() == self.count {
             self.list.push(Reading::default());
@@ -86,6 +86,7 @@ impl Readings {
         reading
     }
 
+    #[inline(never)]
     fn clean(&mut self, target: &str, ignores_case: bool) {
         let mut decoded = core::mem::take(&mut self.decoded);
         decoded.clear();
@@ -158,7 +159,7 @@ const LANES: usize = 16;
 
 /// Splits a path that is plainly its own only reading, and says whether it may have upper-case
 /// letters. Returns `None` for any other.
-#[inline]
+#[inline(always)]
 fn split_if_clean(target: &[u8], ends: &mut Vec<usize>) -> Option<bool> {
     match target.first() {
         None => return Some(false),
@@ -171,15 +172,22 @@ fn split_if_clean(target: &[u8], ends: &mut Vec<usize>) -> Option<bool> {
         // Each of these has a bit for each byte from `start` on.
         let bits = |lanes: i8x16| lanes.to_bitmask() >> skipped;
         let are = |byte: u8| bytes.simd_eq(i8x16::splat(byte.cast_signed()));
-        let stops = bits(are(b'?') | are(b'#'));
-        let before_stop = (stops & stops.wrapping_neg()).wrapping_sub(1);
-        let mut slashes = bits(are(b'/')) & before_stop;
-        let empty_or_dotted = (slashes << 1 | follows_slash) & bits(are(b'/') | are(b'.'));
-        if (empty_or_dotted | bits(are(b'%') | are(b';'))) & before_stop != 0 {
-            return None;
+        let is_between = |low: u8, high: u8| {
+            bytes.simd_gt(i8x16::splat(low as i8)) & bytes.simd_lt(i8x16::splat(high as i8))
+        };
+        let (mut slashes, mut stops) = (bits(are(b'/')), 0);
+        // These two ranges hold all else that matters here, and most paths have none of them.
+        let is_notable = is_between(b'"', b'&') | is_between(b':', b'[') | are(b'.');
+        if bits(is_notable) | (slashes << 1 | follows_slash) & slashes != 0 {
+            stops = bits(are(b'?') | are(b'#'));
+            let before_stop = (stops & stops.wrapping_neg()).wrapping_sub(1);
+            slashes &= before_stop;
+            let empty_or_dotted = (slashes << 1 | follows_slash) & (slashes | bits(are(b'.')));
+            if (empty_or_dotted | bits(are(b'%') | are(b';'))) & before_stop != 0 {
+                return None;
+            }
+            upper_case |= bits(is_between(b'@', b'['));
         }
-        upper_case |=
-            bits(bytes.simd_gt(i8x16::splat(b'@' as i8)) & bytes.simd_lt(i8x16::splat(b'[' as i8)));
         follows_slash = slashes >> (LANES - 1);
         // The first slash ends no segment.
         slashes &= !u32::from(start == 0);

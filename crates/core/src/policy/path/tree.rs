@@ -3,7 +3,7 @@
 use alloc::{boxed::Box, vec, vec::Vec};
 
 use super::{Path, Segment};
-use crate::state::{KeyHasher, KeyMap};
+use crate::state::{KeyHasher, KeyMap, ShortKey};
 
 /// Numbers, filed by the heads of patterns.
 #[derive(Clone, Debug, Default)]
@@ -13,87 +13,132 @@ pub(crate) struct PathTree {
     hasher: KeyHasher,
 }
 
+/// It is small, so that the nodes of hundreds of routes stay in the processor's cache.
+/// No node leads to the root, so as the index of a following one, 0 stands for none.
 #[derive(Clone, Debug, Default)]
 struct Node {
-    /// The first literal segment that may follow, and its node. Most nodes have no other, and
-    /// comparing costs less than hashing.
-    first: Option<(Box<str>, usize)>,
-    others: KeyMap<usize>,
-    any: Option<usize>,
-    ending_here: Vec<u32>,
-    here_and_below: Vec<u32>,
+    /// The first short literal that may follow. Most nodes have no other, and comparing costs less
+    /// than hashing.
+    first: ShortKey,
+    after_first: u32,
+    after_others: Option<Box<KeyMap<u32>>>,
+    after_any: u32,
+    ending_here: Numbers,
+    here_and_below: Numbers,
+}
+
+/// Most nodes have none or one, which is kept in the node.
+#[derive(Clone, Debug, Default)]
+enum Numbers {
+    #[default]
+    None,
+    One(u32),
+    #[expect(clippy::box_collection, reason = "it keeps nodes small")]
+    Several(Box<Vec<u32>>),
+}
+
+impl Numbers {
+    fn push(&mut self, number: u32) {
+        match self {
+            Self::None => *self = Self::One(number),
+            Self::One(first) => *self = Self::Several(vec![*first, number].into()),
+            Self::Several(all) => all.push(number),
+        }
+    }
+
+    #[inline(always)]
+    fn show(&self, visit: &mut impl FnMut(u32)) {
+        match self {
+            Self::None => {}
+            Self::One(only) => visit(*only),
+            Self::Several(all) => all.iter().copied().for_each(visit),
+        }
+    }
 }
 
 impl PathTree {
-    /// The numbers for paths that begin with `segments`, and unless `and_below` also end there.
-    pub(crate) fn list_at(&mut self, segments: &[Segment], and_below: bool) -> &mut Vec<u32> {
+    /// Files a number for paths that begin with `segments`, and unless `and_below` also end there.
+    pub(crate) fn file(&mut self, segments: &[Segment], and_below: bool, number: u32) {
         if self.nodes.is_empty() {
-            self.nodes = vec![Node::default()];
+            self.nodes.push(Node::default());
         }
         let mut at = 0;
         for segment in segments {
-            let (new, node) = (self.nodes.len(), &mut self.nodes[at]);
-            at = match segment {
-                Segment::Any => *node.any.get_or_insert(new),
-                Segment::Literal(literal) => {
-                    node.after(literal.as_bytes(), &self.hasher).unwrap_or_else(|| {
-                        match node.first {
-                            None => node.first = Some((literal.clone(), new)),
-                            Some(_) => {
-                                _ = node.others.push(self.hasher.key(literal.as_bytes()), new)
-                            }
-                        }
-                        new
-                    })
-                }
-            };
-            if at == new {
+            let new = self.nodes.len() as u32;
+            let next = self.nodes[at].link(segment, &self.hasher);
+            if *next == 0 {
+                *next = new;
+            }
+            at = *next as usize;
+            if at == self.nodes.len() {
                 self.nodes.push(Node::default());
             }
         }
         let node = &mut self.nodes[at];
-        if and_below { &mut node.here_and_below } else { &mut node.ending_here }
+        if and_below { &mut node.here_and_below } else { &mut node.ending_here }.push(number);
     }
 
     /// Shows `visit` the numbers that are filed for a path. A missing path has none.
     #[inline(always)]
     pub(crate) fn look_up(&self, path: &Path<'_>, mut visit: impl FnMut(u32)) {
         if !self.nodes.is_empty() && !path.is_missing() {
-            self.walk(0, path, 0, &mut visit);
+            self.walk(0, path.folded.as_bytes(), 1, path.ends, &mut visit);
         }
     }
 
-    /// Follows the path from the segment `depth` on. It recurs no deeper than the longest pattern.
-    fn walk(&self, at: usize, path: &Path<'_>, mut depth: usize, visit: &mut impl FnMut(u32)) {
-        let (mut node, mut start) = (&self.nodes[at], path.start_of(depth));
-        while let Some(&end) = path.ends.get(depth) {
-            depth += 1;
-            node.here_and_below.iter().copied().for_each(&mut *visit);
-            let literal = node.after(&path.folded.as_bytes()[start..end], &self.hasher);
-            let next = match (literal, node.any) {
-                (Some(literal), Some(any)) => {
-                    self.walk(any, path, depth, visit);
+    /// Follows the segments of `path` from the byte `start` on. It recurs no deeper than the longest
+    /// pattern.
+    fn walk(
+        &self,
+        at: u32,
+        path: &[u8],
+        mut start: usize,
+        ends: &[usize],
+        visit: &mut impl FnMut(u32),
+    ) {
+        let (mut node, mut ends) = (&self.nodes[at as usize], ends.iter());
+        while let Some(&end) = ends.next() {
+            node.here_and_below.show(visit);
+            let next = match (node.after(&path[start..end], &self.hasher), node.after_any) {
+                (0, 0) => return,
+                (only, 0) | (0, only) => only,
+                (literal, any) => {
+                    self.walk(any, path, end + 1, ends.as_slice(), visit);
                     literal
                 }
-                (Some(only), None) | (None, Some(only)) => only,
-                (None, None) => return,
             };
-            (node, start) = (&self.nodes[next], end + 1);
+            (node, start) = (&self.nodes[next as usize], end + 1);
         }
-        node.here_and_below.iter().copied().for_each(&mut *visit);
-        node.ending_here.iter().copied().for_each(visit);
+        node.here_and_below.show(visit);
+        node.ending_here.show(visit);
     }
 }
 
 impl Node {
-    /// The node that follows a literal segment.
-    #[inline(always)]
-    fn after(&self, segment: &[u8], hasher: &KeyHasher) -> Option<usize> {
-        let (first, after_first) = self.first.as_ref()?;
-        let other = (!self.others.is_empty()).then(|| self.others.find(hasher.key(segment)));
-        match other.flatten() {
-            Some(slot) => Some(self.others[slot]),
-            None => (first.as_bytes() == segment).then_some(*after_first),
+    /// Where it keeps the node that follows a pattern's segment.
+    fn link(&mut self, segment: &Segment, hasher: &KeyHasher) -> &mut u32 {
+        let Segment::Literal(literal) = segment else { return &mut self.after_any };
+        match ShortKey::of(literal.as_bytes()) {
+            Some(short) if self.after_first == 0 || short == self.first => {
+                self.first = short;
+                &mut self.after_first
+            }
+            _ => {
+                let others = self.after_others.get_or_insert_default();
+                others.get_or_default(hasher.key(literal.as_bytes()))
+            }
         }
+    }
+
+    /// The node that follows a path's segment as a literal.
+    #[inline(always)]
+    fn after(&self, segment: &[u8], hasher: &KeyHasher) -> u32 {
+        if let Some(others) = &self.after_others
+            && let Some(slot) = others.find(hasher.key(segment))
+        {
+            return others[slot];
+        }
+        let is_first = self.after_first != 0 && ShortKey::of(segment) == Some(self.first);
+        if is_first { self.after_first } else { 0 }
     }
 }
