@@ -36,7 +36,7 @@ async fn a_window_is_written_in_place_and_keeps_its_expiry() {
     assert!((86_000_000..=86_400_050).contains(&ttl_ms(&redis, KEY)));
     assert_eq!(used(&other, "a").await, [130]);
 
-    // Beside a conflict, the script takes its slower way.
+    // A conflict on another key of the same call changes nothing about that.
     assert!(check(&other, "b").await.allowed());
     let (a, b) = tokio::join!(check(&one, "a"), check(&one, "b"));
     assert_eq!((a.remaining(), b.remaining()), (Some(999 - 131), Some(997)));

@@ -29,7 +29,7 @@ pub(crate) struct Terms {
 pub(crate) fn invocation(commits: &[Commit], terms: &Terms) -> Cmd {
     let entries = || commits.iter().flat_map(|commit| &commit.entries);
     let keys = entries().count();
-    let mut command = Cmd::with_capacity(4 + keys, 128 + 160 * keys);
+    let mut command = Cmd::with_capacity(4 + 3 * keys, 128 + 160 * keys);
     if terms.with_source {
         command.arg("EVAL").arg(SOURCE);
     } else {
@@ -40,68 +40,75 @@ pub(crate) fn invocation(commits: &[Commit], terms: &Terms) -> Cmd {
         command.arg(entry.name.as_str());
     }
 
-    let mut packed = Packed(Vec::with_capacity(32 + 80 * keys));
-    packed.number(*terms.span_ms.start());
-    packed.number(*terms.span_ms.end());
-    packed.digits(Some(terms.claim_ms));
-    for Entry { expected, .. } in entries() {
-        packed.0.extend(expected.as_ref().map_or(&NO_HEADER[..], Stored::header));
-    }
-    for Commit { entries, decided_at, .. } in commits {
-        // A key that has expired since was as good as missing, so that is no conflict.
-        let is_fresh = |old: &Stored| old.fresh_at <= *decided_at;
-        packed
-            .0
-            .extend(entries.iter().map(|it| u8::from(it.expected.as_ref().is_none_or(is_fresh))));
-    }
-    for Commit { entries, decided_at, .. } in commits {
-        entries.iter().for_each(|entry| packed.write(entry, *decided_at, terms));
-    }
-    for commit in commits {
-        packed.count(commit.entries.len());
-        packed.number(commit.ticket.unwrap_or(0));
+    let mut packed = Packed::terms(&terms.span_ms, terms.claim_ms);
+    packed.0.reserve(32 * keys);
+    for (commit, indices) in commits.iter().zip(key_indices(commits)) {
+        commit.entries.iter().for_each(|entry| packed.record(entry, commit, &indices));
     }
     command.arg(packed.0);
+    for Commit { entries, decided_at, .. } in commits {
+        for entry in entries {
+            command.arg(entry.new.as_ref().map_or(&[][..], Stored::bytes));
+            match ttl_ms(entry, *decided_at, terms) {
+                Some(ttl_ms) => command.arg(ttl_ms),
+                None => command.arg(""),
+            };
+        }
+    }
     command
+}
+
+/// Where each commit's keys stand among those of a run, counted from 1 as in Lua.
+fn key_indices(commits: &[Commit]) -> impl Iterator<Item = RangeInclusive<usize>> {
+    commits.iter().scan(0, |last, commit| {
+        let first = *last + 1;
+        *last += commit.entries.len();
+        Some(first..=*last)
+    })
+}
+
+/// The time to live of a new value, unless the key keeps its expiry.
+fn ttl_ms(entry: &Entry, decided_at: u64, terms: &Terms) -> Option<u64> {
+    let new = entry.new.as_ref().filter(|_| !entry.is_in_place(decided_at))?;
+    Some(match new.fresh_at {
+        Stored::DELETED => 0,
+        at => at.saturating_sub(decided_at).min(MAX_TTL_MS) + LINGER_MS + terms.extra_ttl_ms,
+    })
 }
 
 /// A run at no time that is in bounds, which touches none of its `keys`.
 pub(crate) fn idle_run(keys: &[String]) -> Cmd {
-    let mut packed = Packed(Vec::new());
-    [0, 0].into_iter().for_each(|bound| packed.number(bound));
-    packed.digits(None);
+    let packed = Packed::terms(&(0..=0), 0);
     redis::cmd("EVAL").arg(SOURCE).arg(keys.len()).arg(keys).arg(packed.0).take()
 }
 
-/// The script's one argument, in the formats of Lua's `struct`.
+/// The script's first argument, in the formats of Lua's `struct`.
 struct Packed(Vec<u8>);
 
 impl Packed {
-    fn write(&mut self, entry: &Entry, decided_at: u64, terms: &Terms) {
-        let bytes = entry.new.as_ref().map_or(&[][..], Stored::bytes);
-        self.count(bytes.len());
-        self.0.extend(bytes);
-        let expiring_anew = entry.new.as_ref().filter(|_| !entry.is_in_place(decided_at));
-        self.digits(expiring_anew.map(|new| match new.fresh_at {
-            Stored::DELETED => 0,
-            at => at.saturating_sub(decided_at).min(MAX_TTL_MS) + LINGER_MS + terms.extra_ttl_ms,
-        }));
+    fn terms(span_ms: &RangeInclusive<u64>, claim_ms: u64) -> Self {
+        let mut packed = Self(Vec::new());
+        packed.number(*span_ms.start());
+        packed.number(*span_ms.end());
+        // As digits, since Lua passes it on, and would be slow to turn it into text.
+        packed.0.extend(itoa::Buffer::new().format(claim_ms).as_bytes());
+        packed.0.push(0);
+        packed
     }
 
-    fn count(&mut self, count: usize) {
-        self.0.extend((count as u32).to_le_bytes());
+    fn record(&mut self, entry: &Entry, commit: &Commit, group: &RangeInclusive<usize>) {
+        let expected = entry.expected.as_ref();
+        self.0.extend(expected.map_or(&NO_HEADER[..], Stored::header));
+        // A key that has expired since was as good as missing, so that is no conflict.
+        self.0.push(expected.is_none_or(|old| old.fresh_at <= commit.decided_at).into());
+        for index in [group.start(), group.end()] {
+            self.0.extend((*index as u32).to_le_bytes());
+        }
+        self.number(commit.ticket.unwrap_or(0));
     }
 
     fn number(&mut self, number: u64) {
         self.0.extend((number as f64).to_le_bytes());
-    }
-
-    /// For a number that Lua only passes on, and would be slow to turn into text.
-    fn digits(&mut self, number: Option<u64>) {
-        if let Some(number) = number {
-            self.0.extend(itoa::Buffer::new().format(number).as_bytes());
-        }
-        self.0.push(0);
     }
 }
 
@@ -113,9 +120,10 @@ pub(crate) fn read_reply(reply: &Value, commits: &[Commit]) -> Option<(u64, Vec<
         return rest.is_empty().then(|| (at_us, commits.iter().map(|_| Outcome::Retry).collect()));
     };
     let mut outcomes: Vec<_> = commits.iter().map(|_| Outcome::Committed).collect();
+    let mut firsts = key_indices(commits).map(|indices| *indices.start() as i64).enumerate();
     for conflict in conflicts {
-        let [Value::Int(index), pairs @ ..] = conflict.as_sequence()? else { return None };
-        let index = usize::try_from(*index).ok()?;
+        let [Value::Int(first), pairs @ ..] = conflict.as_sequence()? else { return None };
+        let (index, _) = firsts.find(|(_, own)| own == first)?;
         let commit = commits.get(index).filter(|commit| pairs.len() == 2 * commit.entries.len())?;
         let found = pairs.chunks(2).map(|pair| read_found(pair, commit.decided_at));
         outcomes[index] = Outcome::Conflict { found: found.collect(), at_us };

@@ -19,9 +19,23 @@ pub(super) struct Cache {
     recent: AHashMap<Fingerprint, Stored>,
     recent_bytes: usize,
     older: AHashMap<Fingerprint, Stored>,
+    /// A bit for each of the latest keys that were not known to be shared, which is set if another
+    /// node had written it after all.
+    surprises: u128,
 }
 
 impl Cache {
+    /// Whether even a key that is not known to be shared is worth reading before a commit. A read
+    /// costs Redis about a quarter of what a lost commit does.
+    pub(super) fn is_often_wrong(&self) -> bool {
+        self.surprises.count_ones() > u128::BITS / 4
+    }
+
+    /// Notes what became of the guess at a key that was not known to be shared.
+    pub(super) fn note_guess(&mut self, was_wrong: bool) {
+        self.surprises = self.surprises << 1 | u128::from(was_wrong);
+    }
+
     pub(super) fn get(&self, name: &KeyName) -> Option<Stored> {
         let key = name.fingerprint();
         self.recent.get(&key).or_else(|| self.older.get(&key)).cloned()

@@ -75,7 +75,9 @@ impl Group {
         // With two commits in doubt on a key, either might have landed.
         let reads_first = parts.len() > 1 || keys.iter().any(Key::is_in_doubt);
         // Several requests on a key share the cost of a lost commit, and cannot spare a round trip.
-        let is_worth_reading = |key: &Key| key.reads_left > 0 && key.uses == 1 && key.is_sent();
+        let is_worth_reading = |key: &Key| {
+            (key.reads_left > 0 || cache.is_often_wrong()) && key.uses == 1 && key.is_sent()
+        };
         for part in &mut parts {
             part.is_to_be_read = part.keys.iter().any(|&key| is_worth_reading(&keys[key]));
         }

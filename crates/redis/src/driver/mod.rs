@@ -235,6 +235,9 @@ impl Driver {
         if *awaited == 0 {
             let Group { keys, parts, .. } = self.running.remove(id).group;
             for mut key in keys {
+                if let Some(was_wrong) = key.was_surprise() {
+                    self.cache.note_guess(was_wrong);
+                }
                 let reserve = key.take_reserve();
                 let now = parts[key.part].now_ms().unwrap_or(0);
                 let (name, guess, arrears) = key.into_parts();

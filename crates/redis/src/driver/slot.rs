@@ -32,6 +32,7 @@ pub(super) struct Key {
     pub(super) uses: usize,
     /// As in [`Stored`].
     pub(super) reads_left: u8,
+    was_known_shared: bool,
     /// What this node has taken ahead from it.
     pub(super) reserve: Option<Rc<Holding>>,
     /// Whether the group is decided on that, so that Redis is not asked about this key.
@@ -104,10 +105,12 @@ impl Key {
         cached: Option<Stored>,
         arrears: Option<Box<Arrears>>,
     ) -> Self {
+        let reads_left = cached.as_ref().map_or(0, |it| it.reads_left);
         Self {
             name,
             part,
-            reads_left: cached.as_ref().map_or(0, |it| it.reads_left),
+            reads_left,
+            was_known_shared: reads_left > 0,
             seen: cached.or_else(|| arrears.as_ref()?.base().cloned()),
             new: None,
             arrears,
@@ -125,6 +128,11 @@ impl Key {
     /// Whether it is in its slot's commit.
     pub(super) fn is_sent(&self) -> bool {
         self.uses > 0 && !self.draws_on_reserve
+    }
+
+    /// Whether another node had written it, if Redis has told and that was not known before.
+    pub(super) fn was_surprise(&self) -> Option<bool> {
+        (self.is_confirmed && !self.was_known_shared).then_some(self.reads_left > 0)
     }
 
     /// Its reserve, now that the group is over.
