@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 use tokenweir::{LeaseId, Policy, Request};
+use tokenweir_core::driver::{Adjustment, StateKey};
 use tokenweir_tests::RedisServer;
 use tokio::task::JoinSet;
 
@@ -215,4 +216,21 @@ async fn the_largest_debt_and_a_long_ban_keep_their_keys() {
         let ttl_s = redis.cli(&["TTL", &format!("tokenweir:{{a}}:{key}:client")]);
         assert!(ttl_s.parse::<i64>().unwrap() > least_days * 86_400, "{key} {ttl_s}");
     }
+}
+
+#[tokio::test]
+async fn a_finish_on_another_node_after_a_reset_lowers_nothing() {
+    let redis = RedisServer::start();
+    let bucket = json!({ "kind": "tokenBucket", "capacity": 10, "refill": 1, "per": "1d" });
+    let [one, other] = [(); 2].map(|()| node(&redis.url(), &metered(json!({ "r": bucket }))));
+    let (request, free) = (Request::new().client("a"), Request::new().attributes(&[("used", "0")]));
+    let earlier = begin(&one, &request).await;
+
+    let key = StateKey { rule: "r".into(), key: b"a"[..].into() };
+    assert_eq!(one.adjust(&[key], Adjustment::Reset).await, Ok(1));
+    let later = begin(&one, &request).await;
+    assert_eq!(other.finish(&earlier, &free).await, Ok(true));
+    assert_eq!(used(&other, "a").await, [1]);
+    assert_eq!(other.finish(&later, &free).await, Ok(true));
+    assert_eq!(used(&one, "a").await, [0]);
 }

@@ -89,8 +89,9 @@ impl Op {
             let adjust = |slot| {
                 let column = states.column(charge.rule);
                 let has_changed = column.adjust(slot, charge, adjustment, time);
-                if adjustment == Adjustment::Reset && self.policy.rule(charge.rule).reserve > 0 {
-                    column.void_reserves(slot);
+                let for_ms = self.policy.rule(charge.rule).takes_back_within_ms;
+                if adjustment == Adjustment::Reset && for_ms > 0 {
+                    column.note_reset(slot, for_ms);
                 }
                 has_changed
             };

@@ -117,7 +117,13 @@ impl Policy {
         let Parts { id, attributes, rules, resources, .. } = &mut parts;
         rules.iter_mut().for_each(|rule| rule.link(attributes, *id));
         let mut lists = HashSet::new();
-        for Resource { mentions, .. } in &mut *resources {
+        for Resource { mentions, finishing, .. } in &mut *resources {
+            for mention in &**mentions {
+                let rule = &mut rules[mention.rule];
+                if let Some(finishing) = finishing.as_ref().filter(|_| !rule.holds_leases()) {
+                    rule.takes_back_within_ms = rule.takes_back_within_ms.max(finishing.within_ms);
+                }
+            }
             *mentions = lists.get_or_insert(mentions.clone()).clone();
         }
         let is_known_before_routing = |clause: &Clause, attribute| {

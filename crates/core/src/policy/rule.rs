@@ -10,7 +10,7 @@ use crate::{
     decision::{Extras, Quota},
     kind::{Fields, KindEntry, RuleKind, SettingValue},
     kinds::{LeakyBucket, NginxBucket, Ticket},
-    state::{Ban, Parameters, Penalties},
+    state::{Ban, HAND_BACK_WITHIN_MS, Parameters, Penalties},
 };
 
 #[derive(Clone, Debug)]
@@ -35,6 +35,8 @@ pub struct Rule {
     pub reserve: u64,
     /// Its own fields, and then those under each override. A charge names one of these variants.
     pub variants: Vec<Fields>,
+    /// For how long a finish or a reserve may take back a charge, or 0 if neither can.
+    pub(crate) takes_back_within_ms: u64,
     pub(crate) kind: KindEntry,
     /// Of its kind and key, by which it is or is not the rule of that name in another config.
     pub(crate) fingerprint: u32,
@@ -82,6 +84,7 @@ impl Rule {
             is_shadow: false,
             skips_behind_proxy: true,
             reserve: 0,
+            takes_back_within_ms: 0,
             variants,
             kind,
             fingerprint: 0,
@@ -102,6 +105,7 @@ impl Rule {
             self.key_names.iter().fold(ConfigId::of(self.kind()), |id, name| id.with(name)).0;
         let conditions = self.overrides.iter().map(|each| &each.condition);
         self.overrides_index = Index::new(conditions, attributes, |_, _| true);
+        self.takes_back_within_ms = if self.reserve > 0 { HAND_BACK_WITHIN_MS } else { 0 };
         self.amounts_vary = !self.overrides.is_empty() || self.has_supplied_fields();
 
         let shares_states = self.predicates().any(|it| !self.follows_from_key(it, attributes));

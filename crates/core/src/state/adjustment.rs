@@ -2,6 +2,8 @@
 
 use alloc::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::{cell::Cell, terms::Variants};
 use crate::{
     engine::{Charge, Time},
@@ -19,7 +21,35 @@ pub enum Adjustment {
     Ban(u64),
 }
 
+/// A key's latest reset. What was charged before it is cleared, so taking that back later, by a
+/// finish or from a reserve, would clear newer usage.
+#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
+pub(super) struct Reset {
+    /// Earlier charges have a clock before this, and later ones do not.
+    pub(super) at: u64,
+    /// From when nothing that was charged before it can be taken back.
+    pub(super) forget_at: u64,
+}
+
 impl<K: RuleKind> Cell<K> {
+    /// Notes that it has just been reset. Its clock moves on, so that charges within this very
+    /// millisecond can be told apart.
+    pub(super) fn note_reset(&mut self, for_ms: u64) {
+        self.clock = self.clock.saturating_add(1);
+        let reset = Reset { at: self.clock, forget_at: self.clock.saturating_add(for_ms) };
+        Arc::make_mut(&mut self.envelope).notes.reset = Some(reset);
+    }
+
+    /// Whether a reset has cleared what was charged when its clock read `charged_at`.
+    pub(super) fn was_reset_since(&self, charged_at: u64) -> bool {
+        self.envelope.notes.reset.is_some_and(|reset| charged_at < reset.at)
+    }
+
+    /// Until then a store must keep it, even if it is fresh.
+    pub(super) fn kept_until(&self, variants: &Variants<K>) -> u64 {
+        self.fresh_at(variants).max(self.envelope.notes.reset.map_or(0, |it| it.forget_at))
+    }
+
     /// Says whether it has changed.
     pub(super) fn adjust(
         &mut self,

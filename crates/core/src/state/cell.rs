@@ -5,7 +5,6 @@ use core::mem;
 
 use super::{
     envelope::{Envelope, Kept, advance, change_horizon},
-    reserve::HAND_BACK_WITHIN_MS,
     terms::{Variant, Variants},
 };
 use crate::{
@@ -49,7 +48,7 @@ impl<K: RuleKind> Cell<K> {
     fn change_terms(&mut self, variant: &Variant<K>, time: Time) -> bool {
         let Envelope { terms, kept, ban, notes } = &*self.envelope;
         // A key whose requests supply a limit comes here each time, so that must be quick.
-        let is_settled = kept.is_empty() && ban.is_none() && notes.reset_at.is_none();
+        let is_settled = kept.is_empty() && ban.is_none() && notes.reset.is_none();
         if is_settled && notes.supplied != Supplied::NONE && Arc::ptr_eq(terms, &variant.terms) {
             return false;
         }
@@ -73,7 +72,7 @@ impl<K: RuleKind> Cell<K> {
 
         let ban = self.envelope.ban.filter(|ban| ban.forget_at > time.now_ms);
         let mut notes = self.envelope.notes;
-        notes.reset_at.take_if(|at| *at + HAND_BACK_WITHIN_MS < time.now_ms);
+        notes.reset.take_if(|reset| reset.forget_at <= time.now_ms);
         let envelope = Envelope { terms: new.clone(), kept, ban, notes };
         match Arc::get_mut(&mut self.envelope) {
             _ if envelope.is_plain() => self.envelope = variant.plain.clone(),
@@ -125,15 +124,16 @@ impl<K: RuleKind> Cell<K> {
     /// Changes an open state by what a finish has found. Says whether that was anything.
     pub(super) fn correct(&mut self, kind: &K, correction: Correction, time: Time) -> bool {
         let Correction { first, last, charged_at, .. } = correction;
+        let is_lowered = last < first && !self.was_reset_since(charged_at);
         if last > first {
             let wall_ms = self.clock.saturating_add_signed(time.wall_ahead_ms());
             self.overdraw(kind, Grant { wall_ms, ..Grant::plain(last - first, self.clock) });
-        } else if last < first {
+        } else if is_lowered {
             self.change_all(kind, time, |kind, state, now| {
                 kind.refund(state, now, first - last, charged_at)
             });
         }
-        last != first
+        last > first || is_lowered
     }
 
     /// Changes an open state, and those that are kept for other configs.

@@ -85,8 +85,8 @@ pub(crate) trait Column: Any + Send {
     /// Says whether the state has changed.
     fn adjust(&mut self, slot: usize, charge: &Charge, adjustment: Adjustment, time: Time) -> bool;
 
-    /// Keeps the reserves that were taken before a reset from being handed back.
-    fn void_reserves(&mut self, slot: usize);
+    /// Has a state that has just been reset remember that for a while.
+    fn note_reset(&mut self, slot: usize, for_ms: u64);
 
     /// A charge that was made from a key alone, with the override and the supplied values that the
     /// key's last request had.

@@ -8,7 +8,7 @@ use alloc::{sync::Arc, vec::Vec};
 
 use serde::{Deserialize, Serialize};
 
-use super::{penalties::Ban, terms::Terms};
+use super::{adjustment::Reset, penalties::Ban, terms::Terms};
 use crate::{
     compact_sort::CompactSort,
     engine::Time,
@@ -28,13 +28,12 @@ pub(super) struct Envelope<K: RuleKind> {
     pub(super) notes: Notes,
 }
 
-/// What is known of a state's past, and has no part in any decision.
+/// What is known of a state's past, and has no part in a decision.
 #[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Notes {
     /// What its last request supplied, for a listing to go by.
     pub(super) supplied: Supplied,
-    /// When it was reset, for as long as a reserve from before that may be handed back.
-    pub(super) reset_at: Option<u64>,
+    pub(super) reset: Option<Reset>,
 }
 
 /// A key's state as some config sees it.

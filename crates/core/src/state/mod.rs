@@ -32,6 +32,7 @@ pub(crate) use owned_key::OwnedKey;
 pub use page::restore_page;
 pub use penalties::Ban;
 pub(crate) use penalties::Penalties;
+pub(crate) use reserve::HAND_BACK_WITHIN_MS;
 pub use reserve::Reserve;
 pub use scan::{Cursor, RuleId};
 pub use states::{DamagedState, States};

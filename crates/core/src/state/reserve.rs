@@ -1,6 +1,6 @@
 //! Tokens that a node has taken ahead from a shared state.
 
-use alloc::{sync::Arc, vec::Vec};
+use alloc::vec::Vec;
 
 use super::{cell::Cell, terms::Variant};
 use crate::{
@@ -9,7 +9,7 @@ use crate::{
 };
 
 /// A reserve that is older stays spent, so that a reset need be remembered for no longer.
-pub(super) const HAND_BACK_WITHIN_MS: u64 = 10_000;
+pub(crate) const HAND_BACK_WITHIN_MS: u64 = 10_000;
 
 /// What a node needs to decide on a key by itself for a moment, and then to hand back the rest.
 #[derive(Clone, Debug, Default)]
@@ -45,24 +45,12 @@ impl<K: RuleKind> Cell<K> {
         reserve
     }
 
-    /// A reset has cleared the tokens of reserves too, so handing them back would clear later usage.
-    pub(super) fn void_reserves(&mut self) {
-        Arc::make_mut(&mut self.envelope).notes.reset_at = Some(self.clock);
-    }
-
-    /// Until then a store must keep it, even if it is fresh.
-    pub(super) fn voids_reserves_until(&self) -> u64 {
-        self.envelope.notes.reset_at.map_or(0, |at| at + HAND_BACK_WITHIN_MS)
-    }
-
     /// Returns a reserve's unspent tokens, under the terms that the state has. Says whether that
     /// changed it.
     pub(super) fn hand_back(&mut self, reserve: &Reserve, variant: &Variant<K>, now: u64) -> bool {
         let Reserve { tokens, taken, taken_at: at, .. } = *reserve;
         let Some(mut written) = Self::load(&reserve.written, variant) else { return false };
-        let reset_at = self.envelope.notes.reset_at;
-        let was_reset = reset_at.is_some() && reset_at != written.envelope.notes.reset_at;
-        if was_reset || now > at + HAND_BACK_WITHIN_MS {
+        if self.was_reset_since(at) || now > at + HAND_BACK_WITHIN_MS {
             return false;
         }
         let (terms, then) = (self.envelope.terms.clone(), &written.envelope.terms);

@@ -52,16 +52,16 @@ impl<K: RuleKind> Table<K> {
         answer
     }
 
-    fn is_in_use(&self, cell: &Cell<K>, time: Time) -> bool {
-        // Where the wall clock was stepped back, a state may outlast what it says of itself.
-        cell.fresh_at(&self.variants) > time.now_ms.min(time.wall_ms)
-    }
-
     fn is_fresh(&mut self, slot: usize, by: Time) -> bool {
         let cell = &mut self.cells[slot];
         cell.envelope.terms.kind.follow_wall_clock(&mut cell.state, by.wall_ahead_ms());
-        cell.clock <= by.now_ms && cell.fresh_at(&self.variants) <= by.now_ms
+        cell.clock <= by.now_ms && cell.kept_until(&self.variants) <= by.now_ms
     }
+}
+
+/// Where the wall clock was stepped back, a state may outlast what it says of itself.
+fn earlier_of(time: Time) -> u64 {
+    time.now_ms.min(time.wall_ms)
 }
 
 impl<K: RuleKind> Column for Table<K> {
@@ -219,8 +219,8 @@ impl<K: RuleKind> Column for Table<K> {
         self.cells[slot].adjust(adjustment, &self.variants, &charge, time)
     }
 
-    fn void_reserves(&mut self, slot: usize) {
-        self.cells[slot].void_reserves();
+    fn note_reset(&mut self, slot: usize, for_ms: u64) {
+        self.cells[slot].note_reset(for_ms);
     }
 
     fn as_last_met(&self, slot: usize, of_key: &Charge) -> Charge {
@@ -243,7 +243,7 @@ impl<K: RuleKind> Column for Table<K> {
 
     fn is_live(&self, slot: usize, time: Time) -> bool {
         let cell = &self.cells[slot];
-        self.is_in_use(cell, time) && cell.fresh_at(&self.variants) > cell.clock
+        cell.fresh_at(&self.variants) > earlier_of(time).max(cell.clock)
     }
 
     fn scan(&self, slots: Range<usize>, time: Time, visit: &mut dyn FnMut(&[u8])) {
@@ -296,7 +296,7 @@ impl<K: RuleKind> Column for Table<K> {
 
     fn save(&self, slot: usize, bytes: &mut Vec<u8>) -> u64 {
         self.cells[slot].save(bytes);
-        self.cells[slot].fresh_at(&self.variants).max(self.cells[slot].voids_reserves_until())
+        self.cells[slot].kept_until(&self.variants)
     }
 
     fn load(&mut self, key: Key<'_>, variant: u32, bytes: &[u8]) -> Option<()> {
@@ -305,7 +305,8 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     fn save_page(&self, rule: &RuleId, cursor: &mut Cursor, time: Time, page: &mut Vec<u8>) {
-        page::save(rule, &self.cells, cursor, |cell| self.is_in_use(cell, time), page);
+        let is_kept = |cell: &Cell<K>| cell.kept_until(&self.variants) > earlier_of(time);
+        page::save(rule, &self.cells, cursor, is_kept, page);
     }
 
     fn restore(&mut self, key: Key<'_>, saved: SavedState<'_>, time: Time) -> Option<()> {

@@ -1,9 +1,10 @@
 //! Finishes and bans on a live limiter.
 
-use std::{pin::pin, thread};
+use std::{pin::pin, thread, time::Duration};
 
 use serde_json::{Value, json};
-use tokenweir::{Limiter, LimiterBuilder, ManualClock, Policy, Reason, Request};
+use tokenweir::{Limiter, LimiterBuilder, ManualClock, Policy, Reason, Request, Shared};
+use tokenweir_core::driver::{Adjustment, StateKey};
 
 use crate::{HOUR, SECOND, START_MS, bucket, from, limiter, poll};
 
@@ -89,4 +90,33 @@ fn open_requests_count_against_the_cap_until_they_finish_or_run_out() {
     clock.advance(HOUR);
     limiter.forget_idle();
     assert_eq!(limiter.key_count(), 1);
+}
+
+#[tokio::test]
+async fn a_finish_after_a_reset_lowers_nothing_and_may_still_raise() {
+    let sliding = json!({ "kind": "slidingWindow", "limit": 10, "window": "1d" });
+    let fixed = json!({ "kind": "fixedWindow", "limit": 10, "window": "1d", "align": "clock" });
+    for rule in [bucket(10, "1d"), sliding, fixed] {
+        for pause in [Duration::ZERO, 120 * SECOND] {
+            let (builder, clock) = metered(rule.clone());
+            let limiter = builder.build();
+            let check = || limiter.check(&from("a")).unwrap();
+            let left = || limiter.client_levels("a")[0].remaining();
+            let (failed, dear) = (check(), check());
+
+            let key = StateKey { rule: "r".into(), key: b"a"[..].into() };
+            let admin = Limiter::<Shared>::from(limiter.clone());
+            assert_eq!(admin.adjust(&[key], Adjustment::Reset).await, Ok(1));
+            clock.advance(pause);
+            limiter.forget_idle();
+
+            let later = check();
+            failed.finish(&Request::new().attributes(FAILED));
+            assert_eq!(left(), 9, "{rule}");
+            later.finish(&Request::new().attributes(FAILED));
+            assert_eq!(left(), 10, "{rule}");
+            dear.finish(&Request::new().attributes(&[("status", "200"), ("used", "4")]));
+            assert_eq!(left(), 7, "{rule}");
+        }
+    }
 }

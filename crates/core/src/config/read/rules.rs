@@ -130,6 +130,7 @@ impl Reader<'_> {
             overrides,
             overrides_index: Index::default(),
             amounts_vary: false,
+            takes_back_within_ms: 0,
             variants,
             parameters,
         })
