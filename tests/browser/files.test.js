@@ -237,3 +237,12 @@ pageTest("cancelling gives typed text back, and can itself be undone", async (ap
   await app.page.getByRole("progressbar").waitFor();
   await app.shows("endless.gz");
 });
+
+pageTest("a large log with whole seconds gets the command line's second total after its first", async (app) => {
+  const path = file("seconds.csv", lines(60_000, (n) => `${Math.floor(n / 20) * 1000},acme,GET,/a`));
+  const report = JSON.parse(tokenweir("replay", file("config", PLANS), path, "--format", "json"));
+  assert.notEqual(report.rateLimitedIfSpread, report.rateLimited);
+  await app.config.fill(PLANS);
+  await app.openLog(path);
+  await app.shows(`spread evenly over them, ${report.rateLimitedIfSpread.toLocaleString("en")} would be rate-limited`);
+});

@@ -2,7 +2,7 @@
 
 use leptos::prelude::*;
 use tokenweir_web_model::protocol::{
-    BanSummary, Counts, Filter, Outcome, Reason, Retries, Summary,
+    BanSummary, Counts, Filter, Outcome, Reason, Retries, Spread, Summary,
 };
 use tokenweir_web_model::words::{counted, duration, grouped, percent, short_duration, thousands};
 
@@ -28,7 +28,7 @@ pub(crate) fn Totals() -> impl IntoView {
                     <Total totals outcome=Outcome::Blocked />
                 </Show>
             </div>
-            <p class="gist">{move || results.of_summary(gist)}</p>
+            <p class="gist">{move || results.of_summary(|it| gist(it, results.spread.get()))}</p>
             <Reactions />
             <Bans />
             <History />
@@ -118,7 +118,7 @@ fn Bans() -> impl IntoView {
     }
 }
 
-fn gist(summary: &Summary) -> String {
+fn gist(summary: &Summary, spread: Spread) -> String {
     let (totals, clients) = (summary.totals, counted(summary.clients as u64, "client"));
     let share = percent(totals[Outcome::RateLimited].into(), totals.requests().into());
     let throttled = match summary.throttled_clients {
@@ -127,13 +127,15 @@ fn gist(summary: &Summary) -> String {
         0 => format!("{clients}, none throttled."),
         some => format!("{} of {clients} throttled, {share} of requests.", grouped(some as u64)),
     };
-    let if_spread = summary.rate_limited_if_spread.map(|limited| {
-        let limited = grouped(limited);
-        format!(
-            " Times are whole seconds: spread evenly over them, {limited} would be rate-limited."
-        )
-    });
-    let throttled = throttled + &if_spread.unwrap_or_default();
+    let if_spread = match spread {
+        Spread::None => String::new(),
+        Spread::Pending => " Times are whole seconds: a second total is being worked out…".into(),
+        Spread::RateLimited(limited) => format!(
+            " Times are whole seconds: spread evenly over them, {} would be rate-limited.",
+            grouped(limited)
+        ),
+    };
+    let throttled = throttled + &if_spread;
     match totals[Outcome::ShadowDenied] {
         0 => throttled,
         more => format!("{throttled} Shadow rules would deny {} more.", grouped(more.into())),

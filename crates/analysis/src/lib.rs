@@ -29,12 +29,14 @@ mod needs;
 mod nginx;
 mod observer;
 mod pass;
+mod prepared;
 mod replay;
 mod replayer;
 mod retries;
 mod secrets;
 mod selection;
 mod spread;
+mod stepped_spread;
 mod testing;
 #[doc(hidden)]
 pub mod text;
@@ -83,5 +85,6 @@ pub use self::{
     replay::all_unknown_notice,
     replayer::Replayer,
     spread::IfSpread,
+    stepped_spread::SteppedSpread,
     tune::apply,
 };

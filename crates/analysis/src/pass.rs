@@ -1,9 +1,6 @@
 //! One pass over some rows, under one config or several. Every report is made by such a pass.
 
-use tokenweir_core::{
-    Gateway, Policy, RequestError,
-    driver::{Batch, Detail},
-};
+use tokenweir_core::{Gateway, Policy, RequestError, driver::Detail};
 use tokenweir_logs::{
     Chunk, ChunkVisitor, LogError, Needs, Notice, NoticeKind, Reading, Refusal, RowSource,
 };
@@ -11,9 +8,10 @@ use tokenweir_logs::{
 use crate::{
     Observer, Origin, Replayer, RetryReport,
     observer::Source,
+    prepared::Prepared,
     retries::{Retries, Retry, RetryTally, Wait},
     selection::{Lens, Marks},
-    spread::{IfSpread, SpreadOrder, SpreadReplay},
+    spread::{IfSpread, SpreadReplay},
 };
 
 /// What a pass reads of each row, which rows it reports, and how their clients react.
@@ -120,6 +118,7 @@ impl<'a, const N: usize> States<'a, N> {
 impl<O: Observer, const N: usize> ChunkVisitor for Pass<'_, O, N> {
     type Notes = Prepared<N>;
     const CAN_RESTART: bool = true;
+    const NEEDS_WHOLE_TIMES: bool = O::WANTS_SPREAD;
 
     fn visit(
         &mut self,
@@ -224,49 +223,5 @@ impl<O: Observer, const N: usize> Pass<'_, O, N> {
             };
             retries.decide_until(now_ms, (replayer, Detail::Verdicts), report);
         }
-    }
-}
-
-/// The rows of a chunk, as each config's batch.
-struct Prepared<const N: usize> {
-    batches: [Batch; N],
-    /// The rows that a batch cannot run: they are at fault, a decision log says more of them, or a
-    /// retry may come before them.
-    apart: Vec<usize>,
-    marks: Marks,
-    spread: SpreadOrder,
-}
-
-impl<const N: usize> Default for Prepared<N> {
-    fn default() -> Self {
-        let (apart, marks, spread) = Default::default();
-        Self { batches: std::array::from_fn(|_| Batch::default()), apart, marks, spread }
-    }
-}
-
-impl<const N: usize> Prepared<N> {
-    fn fill(&mut self, policies: [&Policy; N], setup: &Setup, chunk: &Chunk<'_>) {
-        self.batches.iter_mut().for_each(Batch::clear);
-        self.apart.clear();
-        self.marks.clear();
-        if setup.lens.is_in_use() {
-            chunk.for_each_request(|request, _| setup.lens.mark(request, &mut self.marks));
-        }
-        if !setup.waits.is_empty() {
-            return self.apart.extend(0..chunk.row_count());
-        }
-        let mut index = 0;
-        chunk.for_each_request(
-            #[inline(always)]
-            |request, mut is_apart| {
-                for (batch, policy) in self.batches.iter_mut().zip(policies) {
-                    is_apart |= batch.push(policy, request).is_err();
-                }
-                if is_apart {
-                    self.apart.push(index);
-                }
-                index += 1;
-            },
-        );
     }
 }

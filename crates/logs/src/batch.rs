@@ -275,9 +275,13 @@ impl RowWriter<'_> {
         lines.pass(count, at);
     }
 
-    #[inline]
+    #[inline(always)]
     fn keep(&mut self, text: &str) -> Span {
-        range_of(text, self.block).map_or_else(|| self.derive(text), Span::new)
+        match range_of(text, self.block) {
+            Some(range) => Span::new(range),
+            None if text.is_empty() => Span::default(),
+            None => self.derive(text),
+        }
     }
 
     #[cold]

@@ -22,8 +22,18 @@ impl Span {
     }
 
     #[inline(always)]
+    pub(crate) fn is_empty(self) -> bool {
+        self.start == self.end
+    }
+
+    #[inline(always)]
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+
+    #[inline(always)]
     pub(crate) fn of(self, text: &str) -> &str {
-        &text[self.start as usize..self.end as usize]
+        &text[self.range()]
     }
 }
 
@@ -36,14 +46,19 @@ pub(crate) struct Others<'a> {
 }
 
 impl<'a> Others<'a> {
+    #[inline(always)]
+    pub(crate) fn own_spans(self) -> &'a [Span] {
+        &self.spans[..self.names.len()]
+    }
+
     pub(crate) fn values(self) -> impl Iterator<Item = &'a str> {
-        self.spans[..self.names.len()].iter().map(|span| span.of(self.text))
+        self.own_spans().iter().map(|span| span.of(self.text))
     }
 
     #[inline(always)]
     fn added_to<'r>(&'r self, mut request: Request<'r>) -> Request<'r> {
         for (name, span) in self.names.iter().zip(self.spans) {
-            if span.start < span.end {
+            if !span.is_empty() {
                 request = request.well_known(name, span.of(self.text));
             }
         }

@@ -37,6 +37,9 @@ pub trait ChunkVisitor {
     /// Whether it can [start again](Self::restart). If not, logs may have to be read twice.
     const CAN_RESTART: bool;
 
+    /// Whether it goes by [`Chunk::ends_its_time`]. If not, a chunk may end anywhere.
+    const NEEDS_WHOLE_TIMES: bool = false;
+
     /// Takes the rows from `first` on. If it refuses a row that is then skipped, it gets the rest.
     fn visit(
         &mut self,

@@ -77,7 +77,7 @@ impl<'a> Counter<'a> {
     }
 
     #[inline(never)]
-    fn add_to_lane(&mut self, row: usize, outcome: Outcome, origin: Origin<'_>) {
+    fn add_to_lane(&mut self, row: usize, origin: Origin<'_>) {
         let value = match self.lanes_by {
             Lanes::Route => {
                 route_of(self.log.table.row(row).path(), &mut self.route);
@@ -90,11 +90,13 @@ impl<'a> Counter<'a> {
             _ => str::from_utf8(origin.group()).unwrap_or_default(),
         };
         let lane = self.lanes.number(value);
-        self.lanes.add(row, lane, outcome);
+        self.lanes.add(row, lane);
     }
 }
 
 impl Observer for Counter<'_> {
+    const WANTS_SPREAD: bool = false;
+
     #[inline(always)]
     fn decided(&mut self, _config: usize, decided: &driver::Outcome<'_>, origin: Origin<'_>) {
         let row = origin.number as usize;
@@ -102,9 +104,9 @@ impl Observer for Counter<'_> {
         let outcome = self.verdicts.add(row, decided, attempt.is_last, self.policy);
         let client = *self.client_of_id[self.log.table.client_index(row)]
             .get_or_insert_with(|| self.clients.number(&decided.bill.client.text()));
-        self.clients.add(row, client, outcome);
+        self.clients.add(row, client);
         if self.lanes_by != Lanes::Client {
-            self.add_to_lane(row, outcome, origin);
+            self.add_to_lane(row, origin);
         }
         if decided.answers.iter().any(|answer| answer.penalty.ban_ms().is_some()) {
             self.bans.note(row, client as usize, decided);

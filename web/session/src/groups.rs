@@ -17,7 +17,6 @@ const NONE: u32 = u32::MAX;
 #[derive(Clone, Default)]
 pub(crate) struct Grouper {
     numbers: HashMap<String, u32>,
-    counts: Vec<Counts>,
     of_row: Vec<u32>,
 }
 
@@ -29,29 +28,42 @@ impl Grouper {
     /// Returns the number of the group with this value, which is made if there is none.
     pub(crate) fn number(&mut self, value: &str) -> u32 {
         self.numbers.get(value).copied().unwrap_or_else(|| {
-            let number = self.counts.len() as u32;
-            self.counts.push(Counts::default());
+            let number = self.numbers.len() as u32;
             self.numbers.insert(value.into(), number);
             number
         })
     }
 
     #[inline]
-    pub(crate) fn add(&mut self, row: usize, group: u32, outcome: Outcome) {
-        self.of_row.resize(row, NONE);
+    pub(crate) fn add(&mut self, row: usize, group: u32) {
+        if self.of_row.len() < row {
+            self.of_row.resize(row, NONE);
+        }
         self.of_row.push(group);
-        self.counts[group as usize][outcome] += 1;
     }
 
     /// The values are those of `attribute`, and so may be secrets.
-    pub(crate) fn finish(self, attribute: &str, secrets: &Secrets) -> Groups {
-        let mut values = vec![String::new(); self.counts.len()];
+    pub(crate) fn finish(
+        self,
+        attribute: &str,
+        secrets: &Secrets,
+        outcomes: &[Option<Outcome>],
+    ) -> Groups {
+        // Counted here and not row by row, the counts stay in the processor's cache.
+        let mut counts = vec![Counts::default(); self.numbers.len()];
+        for (&group, &outcome) in self.of_row.iter().zip(outcomes) {
+            if let (Some(counts), Some(outcome)) = (counts.get_mut(group as usize), outcome) {
+                counts[outcome] += 1;
+            }
+        }
+        let mut values = vec![String::new(); counts.len()];
         self.numbers.into_iter().for_each(|(value, number)| values[number as usize] = value);
-        let name = |value: &String| match secrets.shown(attribute, value) {
-            shown if shown == *value && !value.is_empty() => None,
-            shown => Some(if value.is_empty() { "(none)".into() } else { shown.into() }),
+        let are_secret = secrets.covers(attribute);
+        let name = |value: &String| match value.is_empty() {
+            true => Some("(none)".into()),
+            false => are_secret.then(|| secrets.shown(attribute, value).into()),
         };
-        let (counts, of_row) = (self.counts, self.of_row);
+        let of_row = self.of_row;
         let (ranking, places) = Default::default();
         Groups { names: values.iter().map(name).collect(), values, counts, of_row, ranking, places }
     }

@@ -40,6 +40,7 @@ mod queue;
 mod report;
 mod retries;
 mod run;
+mod second_total;
 mod sentences;
 mod sequence;
 mod session;

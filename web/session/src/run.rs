@@ -16,6 +16,7 @@ use crate::levels::Trace;
 use crate::listing::Listing;
 use crate::log::Log;
 use crate::retries::all_tries;
+use crate::second_total::SecondTotal;
 use crate::timeline::Tallies;
 use crate::tune::Tuned;
 use crate::verdicts::{Verdicts, objector_name};
@@ -30,6 +31,7 @@ pub(crate) struct Run {
     pub(crate) options: ReplayOptions,
     pub(crate) lanes_by: String,
     pub(crate) replayed: Replayed,
+    pub(crate) spread: SecondTotal,
     pub(crate) secrets: Secrets,
     pub(crate) verdicts: Verdicts,
     pub(crate) clients: Groups,
@@ -67,8 +69,14 @@ impl Run {
         let setup = once_each.setup(&[policy], Needs::new().optional("path"), &mut &log.table)?;
         let mut counter = Counter::new(&log, policy, by);
         let replayed = replay_under([policy], &mut &log.table, &setup, &mut counter)?;
+        let has_retries = with_retries.is_some();
         let mut replayed = with_retries.unwrap_or(replayed);
         count_unfollowed(policy, &setup, &mut &source.table, &mut replayed.reading)?;
+
+        let spread = match has_retries {
+            true => SecondTotal::default(),
+            false => SecondTotal::begin(policy, setup, &log.table),
+        };
 
         let Counter { mut verdicts, clients, lanes, bans, held, retries, checkpoints, .. } =
             counter;
@@ -76,14 +84,16 @@ impl Run {
         let secrets = Secrets::of(&replayed.reading);
         let (figures, passes_pinned, tallies, listing, trace, tuned) = Default::default();
         Ok(Self {
-            clients: clients.finish("client", &secrets),
-            other_lanes: (by != Lanes::Client).then(|| lanes.finish(&lanes_by, &secrets)),
+            clients: clients.finish("client", &secrets, &verdicts.outcomes),
+            other_lanes: (by != Lanes::Client)
+                .then(|| lanes.finish(&lanes_by, &secrets, &verdicts.outcomes)),
             source,
             log,
             config,
             options,
             lanes_by,
             replayed,
+            spread,
             secrets,
             verdicts,
             bans,

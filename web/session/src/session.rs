@@ -128,6 +128,10 @@ impl Session {
     /// Answers a question about the log or the last replay.
     pub fn query(&mut self, request: Request) -> Response {
         let answer = match (request, &mut self.run) {
+            (Request::Spread, Some(run)) => {
+                run.spread.step(&run.log.table);
+                Some(Response::Spread(run.spread.known()))
+            }
             (Request::Timeline(query), Some(run)) => Some(Response::Timeline(run.timeline(query))),
             (Request::Levels(query), Some(run)) => run.levels(&query).map(Response::Levels),
             (Request::Rows(query), Some(run)) => Some(Response::Rows(run.rows(&query))),

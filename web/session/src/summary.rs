@@ -40,7 +40,7 @@ impl Run {
             held: self.held,
             retries,
             bans: self.ban_summary(),
-            rate_limited_if_spread: self.replayed.if_spread.as_ref().map(|it| it.rate_limited),
+            spread: self.spread.known(),
             rules,
             log: self.log_summary(),
             notices: skipped.into_iter().chain(notices).collect(),

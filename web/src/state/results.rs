@@ -1,8 +1,8 @@
 use leptos::prelude::*;
 use tokenweir_web_model::log::{LogName, LogOptions};
 use tokenweir_web_model::protocol::{
-    Explanation, Inspection, Levels, Preview, Problem, Progress, Rows, Severity, Summary, Timeline,
-    Tuning,
+    Explanation, Inspection, Levels, Preview, Problem, Progress, Rows, Severity, Spread, Summary,
+    Timeline, Tuning,
 };
 
 /// What the worker last said.
@@ -21,6 +21,8 @@ pub(crate) struct Results {
     /// Whether the user has stopped the reading of the present log.
     pub(crate) is_cancelled: RwSignal<bool>,
     pub(crate) summary: RwSignal<Option<Summary>>,
+    /// It may come later than the summary, and nothing else is drawn again then.
+    pub(crate) spread: RwSignal<Spread>,
     /// The log that this is of, and how that was read.
     pub(crate) subject: RwSignal<Option<(LogName, LogOptions)>>,
     pub(crate) timeline: RwSignal<Option<Timeline>>,

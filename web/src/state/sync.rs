@@ -4,7 +4,7 @@ use leptos::prelude::*;
 use leptos::task::spawn_local;
 use tokenweir_web_model::log::{Log, Part};
 use tokenweir_web_model::protocol::{
-    ExportFormat, Pick, Problem, Progress, Request, Response, Setting,
+    ExportFormat, Pick, Problem, Progress, Request, Response, Setting, Spread,
 };
 use tokenweir_web_model::work::{Tab, Work};
 use web_sys::Blob;
@@ -198,10 +198,12 @@ impl App {
             (Response::ReadAgain, ..) => self.read_again(),
             (Response::Replayed(Ok(summary)), ..) => {
                 results.replay_error.set(None);
+                self.take_spread(summary.spread);
                 results.summary.set(Some(*summary));
                 self.result_is_in();
             }
             (Response::Replayed(Err(problem)), ..) => results.replay_error.set(Some(problem)),
+            (Response::Spread(spread), ..) => self.take_spread(spread),
             (Response::Timeline(timeline), ..) => results.timeline.set(Some(timeline)),
             (Response::Levels(levels), ..) => results.levels.set(Some(levels)),
             (Response::Nothing, Request::Levels(_), _) => results.levels.set(None),
@@ -231,6 +233,13 @@ impl App {
                 }
             }
             _ => {}
+        }
+    }
+
+    fn take_spread(self, spread: Spread) {
+        self.results.spread.maybe_update(|was| std::mem::replace(was, spread) != spread);
+        if spread == Spread::Pending {
+            self.ask(Request::Spread);
         }
     }
 

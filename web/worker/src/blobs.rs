@@ -10,7 +10,7 @@ use wasm_bindgen::prelude::*;
 use web_sys::{Blob, FileReaderSync};
 
 /// Each chunk costs a call to another process, so they are large.
-pub(crate) const CHUNK_BYTES: usize = 4 << 20;
+pub(crate) const CHUNK_BYTES: usize = 16 << 20;
 
 /// The first chunk is small, since a preview reads no further.
 const FIRST_CHUNK_BYTES: usize = 64 << 10;

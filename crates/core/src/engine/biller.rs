@@ -98,7 +98,11 @@ impl Biller<'_> {
         }
         for &Mention { rule: index, times, step } in &*resource.mentions {
             let rule = &self.policy.rules()[index];
-            let [cost, spend] = [judged, cost].map(|it| it.saturating_mul(times));
+            // In wasm, a product that may overflow takes a library call.
+            let [cost, spend] = match times {
+                1 => [judged, cost],
+                _ => [judged, cost].map(|it| it.saturating_mul(times)),
+            };
             let (mut variant, mut supplied) = (0, Supplied::NONE);
             if rule.amounts_vary {
                 variant = rule.variant_in_force(context, self.overrides);
@@ -128,7 +132,7 @@ impl Biller<'_> {
             if merges {
                 self.merger.add(charge(), charges, self.first_charge, keys);
             } else {
-                charges.extend(core::iter::once_with(charge));
+                *charges.push_mut(Charge::of_nothing(0, StoredKey::EMPTY)) = charge();
             }
         }
         Ok(())

@@ -30,6 +30,7 @@ pub struct Charge {
 
 impl Charge {
     /// One that only names a state.
+    #[inline(always)]
     pub(crate) fn of_nothing(rule: u32, key: StoredKey) -> Self {
         Self {
             key,

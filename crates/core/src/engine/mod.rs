@@ -27,6 +27,7 @@ mod task;
 
 pub use agenda::Agenda;
 pub use batch::Batch;
+pub(crate) use batch::LOCATED_TOGETHER;
 pub use bill::Bill;
 pub use charge::{Answer, Charge, Penalty, Receipt};
 pub use figures::Figures;

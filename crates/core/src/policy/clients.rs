@@ -53,7 +53,10 @@ impl Clients {
     /// Has a listed client's entry on its way from memory.
     #[inline(always)]
     pub(crate) fn prefetch(&self, client: &StoredKey) {
-        self.ids.likely_slot(client).and_then(|slot| self.ids.prefetch(slot));
+        if let Some(place) = self.ids.guess(client) {
+            self.ids.prefetch_key(client, place);
+            self.ids.prefetch(place.slot as usize);
+        }
     }
 
     /// Each listed client's id and the index of its profile, in the order of their own indices.

@@ -20,7 +20,7 @@ const LENGTH_BYTES: usize = size_of::<u32>();
 #[derive(Clone, Debug)]
 pub struct KeyMap<T> {
     short_slots: HashTable<u32>,
-    long_slots: HashTable<LongSlot>,
+    long_slots: HashTable<Place>,
     entries: Vec<Entry<T>>,
     long_keys: Vec<u8>,
     /// How many bytes of `long_keys` belong to keys that were removed.
@@ -30,12 +30,13 @@ pub struct KeyMap<T> {
     hasher: KeyHasher,
 }
 
+/// Where a key and its value are.
 #[derive(Clone, Copy, Debug)]
-struct LongSlot {
-    slot: u32,
-    /// Repeats where the entry says that its key is, so that both can be fetched at once.
-    /// It is only a hint, and wraps after 4 GB.
-    place: u32,
+pub(crate) struct Place {
+    pub(crate) slot: u32,
+    /// Repeats where the entry says that a long key's bytes are, so that both can be fetched at
+    /// once. It is only a hint, and wraps after 4 GB.
+    bytes_at: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -85,20 +86,28 @@ impl<T> KeyMap<T> {
         self.short_slots.find(key.hash, is_match).map(|&slot| slot as usize)
     }
 
-    /// The slot that a key most likely has, which is found without waiting for any key.
-    /// The bytes of a long one are then on their way from memory.
+    /// Where a key most likely is, which is found without waiting for any key.
     #[inline(always)]
-    pub(crate) fn likely_slot(&self, key: &StoredKey) -> Option<usize> {
-        let Some(len) = key.long_len() else {
-            return self.short_slots.find(key.hash, |_| true).map(|&slot| slot as usize);
-        };
-        let &LongSlot { slot, place } = self.long_slots.find(key.hash, |_| true)?;
-        let place = place as usize;
-        if let Some([first, .., last]) = self.long_keys.get(place..place + LENGTH_BYTES + len) {
+    pub(crate) fn guess(&self, key: &StoredKey) -> Option<Place> {
+        match key.long_len() {
+            None => {
+                self.short_slots.find(key.hash, |_| true).map(|&slot| Place { slot, bytes_at: 0 })
+            }
+            Some(_) => self.long_slots.find(key.hash, |_| true).copied(),
+        }
+    }
+
+    /// Has the bytes of a long key on their way from memory, from where they most likely are.
+    #[inline(always)]
+    pub(crate) fn prefetch_key(&self, key: &StoredKey, Place { bytes_at, .. }: Place) {
+        let start = bytes_at as usize;
+        if let Some(len) = key.long_len()
+            && let Some([first, .., last]) =
+                self.long_keys.get(start..start.wrapping_add(LENGTH_BYTES + len))
+        {
             prefetch(first);
             prefetch(last);
         }
-        Some(slot as usize)
     }
 
     /// Has the end of a slot's entry on its way from memory, and lends its value, which comes first.
@@ -109,7 +118,7 @@ impl<T> KeyMap<T> {
         Some(value)
     }
 
-    /// Whether the slot that [`Self::likely_slot`] gave has the key. For one that is kept abridged,
+    /// Whether a slot has the key. For one that is kept abridged,
     /// only [`Self::find`] can tell.
     #[inline(always)]
     pub(crate) fn is_slot_of(&self, slot: usize, key: Key<'_>) -> bool {
@@ -127,9 +136,8 @@ impl<T> KeyMap<T> {
         if bytes.len() > MOST_KEY_BYTES && self.abridges {
             return self.find_abridged(hash, bytes);
         }
-        let is_match = |it: &LongSlot| {
-            self.entries[it.slot as usize].has_long_key(hash, bytes, &self.long_keys)
-        };
+        let is_match =
+            |it: &Place| self.entries[it.slot as usize].has_long_key(hash, bytes, &self.long_keys);
         self.long_slots.find(hash, is_match).map(|it| it.slot as usize)
     }
 
@@ -158,7 +166,7 @@ impl<T> KeyMap<T> {
         self.entries.push(Entry { words, value });
         let hash_of = hash_of_slot(&self.hasher, &self.entries);
         if is_long(words) {
-            let new = LongSlot { slot, place: words[1] as u32 };
+            let new = Place { slot, bytes_at: words[1] as u32 };
             self.long_slots.insert_unique(key.hash, new, |it| hash_of(&it.slot));
         } else {
             self.short_slots.insert_unique(key.hash, slot, hash_of);
@@ -227,8 +235,8 @@ impl<T> KeyMap<T> {
         if self.long_slots.capacity() > 4 * self.len().max(64) {
             self.shrink_tables();
         }
-        for LongSlot { slot, place } in &mut self.long_slots {
-            *place = self.entries[*slot as usize].words[1] as u32;
+        for Place { slot, bytes_at } in &mut self.long_slots {
+            *bytes_at = self.entries[*slot as usize].words[1] as u32;
         }
     }
 

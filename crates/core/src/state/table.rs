@@ -7,11 +7,12 @@ use super::{
     Adjustment, AnyColumn, Column, Cursor, Key, KeyMap, Reserve, RuleId, StoredKey,
     cell::Cell,
     envelope::Envelope,
+    key_map::Place,
     page::{self, SavedState},
     terms::{Variant, Variants},
 };
 use crate::{
-    engine::{Answer, Charge, Correction, Detail, Moment, Receipt, Time},
+    engine::{Answer, Charge, Correction, Detail, LOCATED_TOGETHER, Moment, Receipt, Time},
     kind::{LeaseToken, RuleKind, Taken},
     policy::Supplied,
     prefetch::prefetch,
@@ -36,6 +37,14 @@ impl<K: RuleKind> Table<K> {
     #[inline(always)]
     fn cell_mut(&mut self, slot: usize, variant: u32) -> (&mut Cell<K>, &Variant<K>) {
         (&mut self.cells[slot], &self.variants.list[variant as usize])
+    }
+
+    #[inline(always)]
+    fn prefetch_place(&self, key: &StoredKey, guess: Option<Place>) -> u32 {
+        let Some(place) = guess else { return Answer::NO_SLOT };
+        self.cells.prefetch_key(key, place);
+        self.prefetch_slot(place.slot as usize);
+        place.slot
     }
 
     /// It takes copies, so that the caller's own can stay in registers.
@@ -80,9 +89,7 @@ impl<K: RuleKind> Column for Table<K> {
 
     #[inline(always)]
     fn prefetch(&self, key: &StoredKey) -> u32 {
-        let Some(slot) = self.cells.likely_slot(key) else { return Answer::NO_SLOT };
-        self.prefetch_slot(slot);
-        slot as u32
+        self.prefetch_place(key, self.cells.guess(key))
     }
 
     #[inline(always)]
@@ -91,9 +98,15 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     fn find_all(&self, charges: &[Charge], keys: &[u8], chosen: &[u32], slots: &mut [u32]) {
-        // In a short loop of their own, the waits for memory overlap.
-        for &at in chosen {
-            slots[at as usize] = self.prefetch(&charges[at as usize].key);
+        // Each step waits for memory, and in a short loop of its own those waits overlap.
+        for chosen in chosen.chunks(LOCATED_TOGETHER) {
+            let mut guesses = [None; LOCATED_TOGETHER];
+            for (&at, guess) in chosen.iter().zip(&mut guesses) {
+                *guess = self.cells.guess(&charges[at as usize].key);
+            }
+            for (&at, &guess) in chosen.iter().zip(&guesses) {
+                slots[at as usize] = self.prefetch_place(&charges[at as usize].key, guess);
+            }
         }
         for &at in chosen {
             let (slot, key) = (&mut slots[at as usize], charges[at as usize].key.within(keys));

@@ -53,6 +53,32 @@ impl Cells for [Cow<'_, str>] {
     }
 }
 
+/// What a further attribute is, as far as reading it goes. Comparing names in each row is slow.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Sort {
+    Address,
+    Duration,
+    Bytes,
+    Status,
+    ResourceOrCost,
+    UserAgent,
+    Other,
+}
+
+impl Sort {
+    fn of(attribute: &str) -> Self {
+        match attribute {
+            "ip" => Self::Address,
+            "durationMs" => Self::Duration,
+            "bytes" => Self::Bytes,
+            "status" => Self::Status,
+            "resource" | "cost" => Self::ResourceOrCost,
+            "userAgent" => Self::UserAgent,
+            _ => Self::Other,
+        }
+    }
+}
+
 /// Turns the cells of one log into rows.
 #[derive(Clone, Debug)]
 pub(crate) struct Mapper {
@@ -63,6 +89,8 @@ pub(crate) struct Mapper {
     /// Whether a server fills all columns itself, with `-` for what it does not know.
     pub(crate) has_servers_fields: bool,
     proxies: Option<Proxies>,
+    /// For each further attribute, also whether it must be a number.
+    others: Arc<[(Sort, bool)]>,
     needs_duration: bool,
     /// Whether the user has settled that no address tells clients apart.
     has_one_client: bool,
@@ -81,6 +109,7 @@ impl Mapper {
             options: setup.options.clone(),
             has_servers_fields: false,
             proxies: setup.proxies.clone(),
+            others: setup.needs.others().map(|it| (Sort::of(&it.name), it.is_number)).collect(),
             needs_duration: setup.needs.get("durationMs").is_some(),
             has_one_client: setup.options.leaves_empty("client")
                 || setup.options.set.contains_key("ip"),
@@ -106,26 +135,26 @@ impl Mapper {
         let (method, path) = self.method_and_path(line, cells);
 
         let mut others = SmallVec::<[Value<'_>; 8]>::new();
-        for (need, slot) in rows.needs.others().zip(Role::ALL.len()..) {
-            others.push(match need.name.as_str() {
-                "ip" => Value::Text(ip.address),
-                "durationMs" => duration_ms.map_or(Value::Text(""), Value::Number),
-                name => match self.attribute(slot, cells) {
+        for (&(sort, is_number), slot) in self.others.iter().zip(Role::ALL.len()..) {
+            others.push(match sort {
+                Sort::Address => Value::Text(ip.address),
+                Sort::Duration => duration_ms.map_or(Value::Text(""), Value::Number),
+                _ => match self.attribute(slot, cells) {
                     // Apache writes a dash for a response with no body.
-                    "" | "-" if name == "bytes" && need.is_number && self.is_dash(slot, cells) => {
+                    "" | "-" if sort == Sort::Bytes && is_number && self.is_dash(slot, cells) => {
                         Value::Number(0)
                     }
                     "" => Value::Text(""),
                     // These stand for a response that was never sent.
                     "-" | "0" | "000" | "-1"
-                        if name == "status" && !self.columns.is_chosen(slot) =>
+                        if sort == Sort::Status && !self.columns.is_chosen(slot) =>
                     {
                         Value::Text("")
                     }
-                    "-" if matches!(name, "resource" | "cost") => Value::Text(""),
-                    text if need.is_number => values::amount(text),
+                    "-" if sort == Sort::ResourceOrCost => Value::Text(""),
+                    text if is_number => values::amount(text),
                     // Anyone can send one that looks like a rounded number.
-                    text if name == "userAgent" => Value::Text(text),
+                    text if sort == Sort::UserAgent => Value::Text(text),
                     text => check_digits(line, text).map(|()| Value::Text(text))?,
                 },
             });
@@ -148,19 +177,11 @@ impl Mapper {
         line: Line<'_>,
         cells: &'c (impl Cells + ?Sized),
     ) -> (&'c str, &'c str) {
-        let pick = |role: Role| {
-            let picked =
-                self.columns.pick(role as usize, cells).filter(|(_, text)| !is_blank(trim(text)));
-            let is_chosen = self.columns.is_chosen(role as usize);
-            picked.map_or((Meaning::Plain, ""), |(it, text)| {
-                (if is_chosen { Meaning::Plain } else { it.meaning }, trim(text))
-            })
-        };
         let (mut method, (mut meaning, target)) =
-            (self.value(Role::Method, cells), pick(Role::Path));
+            (self.value(Role::Method, cells), self.target(Role::Path, cells));
         let mut path = values::path(target);
         if method.is_empty() || path.is_empty() || meaning != Meaning::Plain {
-            let (line_meaning, request_line) = pick(Role::RequestLine);
+            let (line_meaning, request_line) = self.target(Role::RequestLine, cells);
             let from_line = values::request_line(request_line);
             method = if method.is_empty() { from_line.0 } else { method };
             let is_truer = meaning != Meaning::Plain
@@ -180,6 +201,16 @@ impl Mapper {
             self.search_for_method(line);
         }
         (method, path)
+    }
+
+    /// The path or the request line, and what its column means by that.
+    #[inline(always)]
+    fn target<'c>(&self, role: Role, cells: &'c (impl Cells + ?Sized)) -> (Meaning, &'c str) {
+        match self.columns.pick(role as usize, cells).map(|(it, text)| (it.meaning, trim(text))) {
+            Some((_, text)) if is_blank(text) => (Meaning::Plain, ""),
+            Some((_, text)) if self.columns.is_chosen(role as usize) => (Meaning::Plain, text),
+            picked => picked.unwrap_or((Meaning::Plain, "")),
+        }
     }
 
     #[cold]

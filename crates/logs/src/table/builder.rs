@@ -2,14 +2,15 @@
 
 use std::io::Read;
 
-use super::{PAGE_ROWS, Record, Table};
+use super::{Dictionary, PAGE_ROWS, Record, Table};
 use crate::{
-    LogError, Needs, ReadOptions,
+    LogError, Needs, ReadOptions, Row,
     batch::Batch,
     order::{Fingerprint, Order, rank},
     pool::Pool,
     reader::{LogReader, Setup},
     recorded::PendingEvents,
+    row::Span,
 };
 
 /// Reads logs into a [`Table`] in small steps, between which a caller can show progress or give up.
@@ -26,7 +27,8 @@ impl<'a> TableBuilder<'a> {
     /// Starts a table of `log_count` logs that keeps the attributes in `needs`, `path` among them.
     pub fn new(options: &ReadOptions, needs: &Needs, log_count: usize) -> Result<Self, LogError> {
         let other_names = needs.others().map(|need| need.name.clone()).collect();
-        let table = Table { other_names, setup: Setup::new(options, needs)?, ..Table::default() };
+        let (setup, paths) = (Setup::new(options, needs)?, Dictionary::with_repeats());
+        let table = Table { other_names, setup, paths, ..Table::default() };
         let (fingerprints, orders) = Default::default();
         Ok(Self { table, reader: None, has_several_logs: log_count > 1, fingerprints, orders })
     }
@@ -58,26 +60,43 @@ impl<'a> TableBuilder<'a> {
     fn add(&mut self, batch: &Batch) -> Result<(), LogError> {
         let keeps_paths = self.table.setup.needs.get("path").is_some();
         let table = &mut self.table;
-        for row in batch.rows() {
-            let is_event = row.recorded.is_some_and(|recorded| recorded.is_event);
+        let [mut clients, mut paths, mut values] =
+            [(); 3].map(|()| Vec::with_capacity(batch.len()));
+        for index in 0..batch.len() {
+            let row = batch.row(index);
+            if !is_event(&row) {
+                clients.push(row.client);
+            }
+            paths.push(if keeps_paths { row.path } else { "" });
+            values.push(row.method);
+            for span in row.others.own_spans().iter().filter(|span| !span.is_empty()) {
+                values.push(span.of(row.others.text));
+            }
+        }
+        let mut clients = table.clients.numbers(&clients).into_iter();
+        let mut values = table.values.numbers(&values).into_iter();
+        for (index, path) in table.paths.numbers(&paths).into_iter().enumerate() {
+            let row = batch.row(index);
             let record = Record {
                 timestamp_ms: row.timestamp_ms,
                 line: row.line.try_into().unwrap_or(u32::MAX),
-                client: if is_event { 0 } else { table.clients.number(0, row.client) },
-                method: table.values.number(0, row.method),
-                path: table.values.number(1, if keeps_paths { row.path } else { "" }),
+                client: if is_event(&row) { 0 } else { clients.next().unwrap_or(0) },
+                method: values.next().unwrap_or(0),
+                path,
             };
             table.page_for_next_row().records.push(record);
-            let others = row
-                .others
-                .values()
-                .zip(2..)
-                .map(|(value, column)| table.values.span(column, value));
-            table.pages[table.len / PAGE_ROWS].others.extend(others);
-            table.recorded.extend(row.recorded.map(|recorded| (table.len, recorded.clone())));
+            for span in row.others.own_spans() {
+                let number = if span.is_empty() { None } else { values.next() };
+                let span = number.map_or_else(Span::default, |number| table.values.span(number));
+                table.pages[table.len / PAGE_ROWS].others.push(span);
+            }
+            if let Some(recorded) = row.recorded {
+                table.recorded.insert(table.len, recorded.clone());
+            }
             table.len += 1;
         }
-        let text_bytes = table.clients.text.len() + table.values.text.len();
+        let text_bytes =
+            table.clients.text.len() + table.paths.text.len() + table.values.text.len();
         if table.len > Table::MAX_ROWS || text_bytes > Table::MAX_TEXT_BYTES {
             return Err(LogError::TooLarge(format!(
                 "the logs are too large to keep in memory: the limit is {} million rows and {} GiB \
@@ -98,6 +117,7 @@ impl<'a> TableBuilder<'a> {
     pub fn finish(self) -> Result<Table, LogError> {
         let Self { mut table, fingerprints, orders, .. } = self;
         table.clients.seal();
+        table.paths.seal();
         table.values.seal();
         let ranked =
             rank(&fingerprints, |log| &table.facts[log].summary.name, &table.setup.options)?;
@@ -119,6 +139,10 @@ impl<'a> TableBuilder<'a> {
         }
         Ok(table)
     }
+}
+
+fn is_event(row: &Row<'_>) -> bool {
+    row.recorded.is_some_and(|recorded| recorded.is_event)
 }
 
 /// Takes the rows that stand for events out of the order, and gives them to the next requests.

@@ -1,26 +1,45 @@
-//! Keeps each distinct text of a column once.
+//! Numbers texts, and keeps each distinct one once.
 
-use std::hash::BuildHasher;
+use std::{hash::BuildHasher, hint::black_box};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use crate::row::Span;
 
+/// How many values are looked up at once, so that the waits for memory overlap.
+const FOUND_TOGETHER: usize = 32;
+
+/// An index of this many texts just fills a table that stays in the processor's cache.
+const CACHED_TEXTS: usize = 28_672;
+
+/// Up to this much text, a large index costs more time than the repeats that it finds cost memory.
+const CHEAP_BYTES: usize = 64 << 20;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Dictionary {
     pub(super) text: String,
     spans: Vec<Span>,
-    /// Only needed while texts are added. Each column has its own, so that a million paths do not
-    /// push the few methods and addresses out of the processor's cache.
-    indexes: Vec<HashTable<Entry>>,
+    /// Only needed while texts are added.
+    index: HashTable<Entry>,
     hasher: DefaultHashBuilder,
+    may_repeat: bool,
 }
 
-/// With its hash at hand, an index grows without reading the texts again.
+/// With its hash at hand, the index grows without reading the texts again.
 #[derive(Clone, Copy, Debug)]
 struct Entry {
     hash: u32,
     number: u32,
+}
+
+/// By words, since wasm's `memcmp` goes byte by byte.
+#[inline(always)]
+fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    let (Some(end), Some(others_end)) = (one.last_chunk::<8>(), other.last_chunk()) else {
+        return one == other;
+    };
+    let mut words = one.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0);
+    one.len() == other.len() && end == others_end && words.all(|(one, other)| one == other)
 }
 
 /// A table goes by a hash's highest bits as well as its lowest.
@@ -29,33 +48,73 @@ fn widened(hash: u32) -> u64 {
 }
 
 impl Dictionary {
-    /// The number of a `column`'s `value`. They are counted from 0, in the order in which they first came.
-    #[inline]
-    pub(super) fn number(&mut self, column: usize, value: &str) -> u32 {
-        let Self { text, spans, indexes, hasher } = self;
-        if column >= indexes.len() {
-            indexes.resize_with(column + 1, HashTable::new);
+    /// For texts of which most may be new, such as paths. A rare one may get several numbers.
+    pub(super) fn with_repeats() -> Self {
+        Self { may_repeat: true, ..Self::default() }
+    }
+
+    /// The number of each value. They are counted from 0, in the order in which they first came.
+    pub(super) fn numbers(&mut self, values: &[&str]) -> Vec<u32> {
+        let mut numbers = Vec::with_capacity(values.len());
+        for values in values.chunks(FOUND_TOGETHER) {
+            let mut likely = [Entry { hash: 0, number: u32::MAX }; FOUND_TOGETHER];
+            let likely = &mut likely[..values.len()];
+            // Each step waits for memory, so each has a short loop of its own.
+            for (entry, value) in likely.iter_mut().zip(values) {
+                entry.hash = self.hasher.hash_one(value) as u32;
+            }
+            for Entry { hash, number } in &mut *likely {
+                let found = self.index.find(widened(*hash), |it| it.hash == *hash);
+                *number = found.map_or(u32::MAX, |it| it.number);
+            }
+            self.touch(likely.iter().map(|entry| entry.number));
+            for (&Entry { hash, number }, &value) in likely.iter().zip(values) {
+                let is_it = self.bytes(number).is_some_and(|own| are_equal(own, value.as_bytes()));
+                numbers.push(if is_it { number } else { self.find_or_add(hash, value) });
+            }
         }
-        let (index, hash) = (&mut indexes[column], hasher.hash_one(value) as u32);
-        let is_it = |it: &Entry| it.hash == hash && spans[it.number as usize].of(text) == value;
-        if let Some(entry) = index.find(widened(hash), is_it) {
+        numbers
+    }
+
+    fn find_or_add(&mut self, hash: u32, value: &str) -> u32 {
+        let is_it = |it: &Entry| it.hash == hash && self.get(it.number) == value;
+        if let Some(entry) = self.index.find(widened(hash), is_it) {
             return entry.number;
         }
-        let number = spans.len() as u32;
-        spans.push(Span::new(text.len()..text.len() + value.len()));
-        text.push_str(value);
-        index.insert_unique(widened(hash), Entry { hash, number }, |it| widened(it.hash));
+        let number = self.spans.len() as u32;
+        self.spans.push(Span::new(self.text.len()..self.text.len() + value.len()));
+        self.text.push_str(value);
+        if !self.may_repeat || self.index.len() < CACHED_TEXTS || self.text.len() > CHEAP_BYTES {
+            self.index.insert_unique(widened(hash), Entry { hash, number }, |it| widened(it.hash));
+        }
         number
     }
 
-    pub(super) fn span(&mut self, column: usize, value: &str) -> Span {
-        let number = self.number(column, value);
+    /// Has some texts on their way from memory.
+    #[inline(always)]
+    pub(super) fn touch(&self, numbers: impl Iterator<Item = u32>) {
+        let mut touched = 0;
+        for number in numbers {
+            if let Some([first, .., last]) = self.bytes(number) {
+                touched ^= first ^ last;
+            }
+        }
+        black_box(touched);
+    }
+
+    #[inline(always)]
+    fn bytes(&self, number: u32) -> Option<&[u8]> {
+        self.text.as_bytes().get(self.spans.get(number as usize)?.range())
+    }
+
+    #[inline(always)]
+    pub(super) fn span(&self, number: u32) -> Span {
         self.spans[number as usize]
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn get(&self, number: u32) -> &str {
-        self.spans[number as usize].of(&self.text)
+        self.span(number).of(&self.text)
     }
 
     pub(super) fn len(&self) -> usize {
@@ -64,8 +123,28 @@ impl Dictionary {
 
     /// Frees what only adding needs.
     pub(super) fn seal(&mut self) {
-        self.indexes = Vec::new();
+        self.index = HashTable::new();
         self.text.shrink_to_fit();
         self.spans.shrink_to_fit();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_value_gets_its_own_text_back_and_only_a_rare_path_is_kept_twice() {
+        let texts =
+            Vec::from_iter((0..2 * CACHED_TEXTS).map(|n| "/".repeat(n % 19) + &n.to_string()));
+        let values = Vec::from_iter(texts.iter().chain(&texts).map(String::as_str));
+        for (mut dictionary, kept) in [(Dictionary::default(), 2), (Dictionary::with_repeats(), 3)]
+        {
+            let numbers = dictionary.numbers(&values);
+            assert!(
+                numbers.iter().map(|&number| dictionary.get(number)).eq(values.iter().copied())
+            );
+            assert_eq!(dictionary.len(), kept * CACHED_TEXTS);
+        }
     }
 }

@@ -3,7 +3,7 @@
 mod builder;
 mod dictionary;
 
-use std::{collections::BTreeMap, sync::Arc};
+use std::{collections::BTreeMap, hint::black_box, ops::Range, sync::Arc};
 
 pub use self::builder::TableBuilder;
 use self::dictionary::Dictionary;
@@ -23,8 +23,11 @@ use crate::{
 /// Rows lie in pages, so that growing never copies them: wasm cannot give the old copy back.
 const PAGE_ROWS: usize = 1 << 14;
 
+/// A chunk of this many rows stays in the processor's cache from being prepared to being decided.
+const CACHED_ROWS: usize = 128;
+
 /// The rows of some logs: 24 bytes each, 8 more for each further attribute and 4 more if sorted,
-/// with each distinct text kept once.
+/// and their texts. Those that recur are kept once.
 #[derive(Debug, Default)]
 pub struct Table {
     pages: Vec<Page>,
@@ -34,6 +37,9 @@ pub struct Table {
     /// How many rows stand before each log.
     log_starts: Vec<usize>,
     clients: Dictionary,
+    /// Apart, so that a million of them do not push the few other values out of the processor's cache.
+    paths: Dictionary,
+    /// Methods, and further attributes.
     values: Dictionary,
     other_names: Vec<String>,
     /// What a decision log says of some of its rows, by their place in file order.
@@ -87,7 +93,7 @@ impl Table {
             timestamp_ms: record.timestamp_ms,
             client: self.clients.get(record.client),
             method: self.values.get(record.method),
-            path: self.values.get(record.path),
+            path: self.paths.get(record.path),
             others: Others { names, spans, text: &self.values.text },
             recorded: self.recorded.get(&at),
             log: self.log_starts.partition_point(|&start| start <= at) - 1,
@@ -145,7 +151,9 @@ impl Table {
     fn has_same_rows_under(&self, keys: &[&str]) -> bool {
         let held = self.setup.needs.keys();
         let may_lose_rows = keys.iter().any(|key| !held.contains(key))
-            && self.values.text.contains(char::REPLACEMENT_CHARACTER);
+            && [&self.paths, &self.values]
+                .iter()
+                .any(|it| it.text.contains(char::REPLACEMENT_CHARACTER));
         let may_gain_rows = held.iter().any(|key| !keys.contains(key))
             && self.facts.iter().any(|log| !log.findings.skipped.is_empty());
         !may_lose_rows && !may_gain_rows
@@ -161,6 +169,7 @@ impl Table {
     pub fn rearranged(&self, rows: impl Iterator<Item = (usize, Option<u64>)>) -> Self {
         let mut copy = Self {
             clients: self.clients.clone(),
+            paths: self.paths.clone(),
             values: self.values.clone(),
             other_names: self.other_names.clone(),
             log_starts: vec![0],
@@ -192,11 +201,26 @@ impl Table {
         &mut self.pages[self.len / PAGE_ROWS]
     }
 
-    /// Where the chunk ends that begins at `start`.
-    fn end_of_chunk(&self, start: usize) -> usize {
+    /// The chunk that begins at `start`, with all the rows that share its last one's time.
+    #[doc(hidden)]
+    pub fn whole_times_from(&self, start: usize) -> Chunk<'_> {
         let (least, most) =
             (self.len.min(start + CHUNK_ROWS), self.len.min(start + MOST_CHUNK_ROWS));
-        (least..most).find(|&at| self.timestamp_ms(at) != self.timestamp_ms(at - 1)).unwrap_or(most)
+        let end = (least..most).find(|&at| self.timestamp_ms(at) != self.timestamp_ms(at - 1));
+        Chunk::Table(self, start..end.unwrap_or(most))
+    }
+
+    /// Has the texts of some rows on their way from memory.
+    fn touch(&self, rows: Range<usize>) {
+        self.clients.touch(rows.clone().map(|index| self.client_index(index) as u32));
+        self.paths.touch(rows.clone().map(|index| self.record(self.in_file_order(index)).path));
+        let (count, text, mut touched) = (self.other_names.len(), self.values.text.as_bytes(), 0);
+        for at in rows.map(|index| self.in_file_order(index)) {
+            for span in &self.pages[at / PAGE_ROWS].others[at % PAGE_ROWS * count..][..count] {
+                touched ^= text.get(span.range().start).unwrap_or(&0);
+            }
+        }
+        black_box(touched);
     }
 
     #[inline]
@@ -231,7 +255,11 @@ impl RowSource for &Table {
         reading(Skipped::default())?;
         let (mut skipped, mut notes, mut start) = (Skipped::default(), V::Notes::default(), 0);
         while start < self.len {
-            let chunk = Chunk::Table(self, start..self.end_of_chunk(start));
+            let chunk = match V::NEEDS_WHOLE_TIMES {
+                true => self.whole_times_from(start),
+                false => Chunk::Table(self, start..self.len.min(start + CACHED_ROWS)),
+            };
+            self.touch(start..start + chunk.row_count().min(CACHED_ROWS));
             annotate(&chunk, &mut notes);
             let name = |log: usize| self.facts[log].summary.name.as_str();
             visit_all(visitor, (&chunk, &mut notes), &mut skipped, options, name)?;

@@ -22,7 +22,9 @@ pub use decisions::{
 pub use inputs::{Check, LogSummary, Place, Preview, Problem, Progress, Remedy, Setting, Severity};
 pub use inspection::{Draft, Inspection, Outlier, Peaks};
 pub use packed::Packed;
-pub use results::{BanSummary, Change, Comparison, Counts, Held, Outcome, Retries, Summary};
+pub use results::{
+    BanSummary, Change, Comparison, Counts, Held, Outcome, Retries, Spread, Summary,
+};
 pub use tuning::{Curve, TunePoint, TuneQuery, Tuning};
 
 use crate::log::{LogOptions, Part};
@@ -60,6 +62,8 @@ pub enum Request {
     Cancel,
     /// Decides the last good log under the last good config.
     Replay,
+    /// Goes on with the last replay's second total, for a moment.
+    Spread,
     /// Counts decisions for each pixel column.
     Timeline(TimelineQuery),
     /// Follows the levels that one client meets.
@@ -99,6 +103,8 @@ pub enum Response {
     ReadAgain,
     /// The request is one that only the full worker can answer.
     NeedsFullWorker,
+    /// Answers `Spread`.
+    Spread(Spread),
     /// Answers `Timeline`.
     Timeline(Timeline),
     /// Answers `Levels`.

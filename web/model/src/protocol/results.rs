@@ -124,6 +124,18 @@ impl Sub for Counts {
     }
 }
 
+/// With times in whole seconds, how many requests are rate-limited if each client's are spread evenly.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Spread {
+    /// The times are finer, or clients retry.
+    #[default]
+    None,
+    /// It takes more requests for it, since a large log's totals do not wait for it.
+    Pending,
+    /// So many are.
+    RateLimited(u64),
+}
+
 /// The result of a replay.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Summary {
@@ -147,8 +159,8 @@ pub struct Summary {
     pub retries: Option<Retries>,
     /// Who was banned.
     pub bans: BanSummary,
-    /// With times in whole seconds, how many are rate-limited if each client's are spread evenly.
-    pub rate_limited_if_spread: Option<u64>,
+    /// The second total, as far as it is known yet.
+    pub spread: Spread,
     /// The rules and blocks that denied something or would have, with how often, the busiest first.
     pub rules: Vec<(String, u32)>,
     /// How the log was read.

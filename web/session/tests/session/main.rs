@@ -8,6 +8,7 @@ mod nginx;
 mod outcomes;
 mod scenarios;
 mod secrets;
+mod spread;
 mod tuning;
 
 use proptest::prelude::*;

@@ -13,7 +13,7 @@ use crate::{
 };
 
 /// How many requests have their states looked up at once, so that the waits for memory overlap.
-const LOCATED_TOGETHER: usize = 64;
+pub(crate) const LOCATED_TOGETHER: usize = 64;
 
 /// Requests that are prepared as a replay decides them: at their own times, for verdicts alone.
 ///
