@@ -8,6 +8,7 @@ use crate::bans::Bans;
 use crate::checkpoints::Checkpoints;
 use crate::groups::Grouper;
 use crate::log::Log;
+use crate::sharing::Sharing;
 use crate::verdicts::{Verdicts, objector_name};
 
 /// What has a lane for each of its values.
@@ -50,6 +51,7 @@ pub(crate) struct Counter<'a> {
     pub(crate) verdicts: Verdicts,
     pub(crate) clients: Grouper,
     pub(crate) lanes: Grouper,
+    pub(crate) sharing: Sharing,
     pub(crate) bans: Bans,
     pub(crate) held: Held,
     pub(crate) retries: Retries,
@@ -69,6 +71,7 @@ impl<'a> Counter<'a> {
             verdicts: Verdicts::with_capacity(rows),
             clients: Grouper::with_capacity(rows),
             lanes,
+            sharing: Sharing::new(policy),
             bans,
             held,
             retries,
@@ -105,6 +108,7 @@ impl Observer for Counter<'_> {
         let client = *self.client_of_id[self.log.table.client_index(row)]
             .get_or_insert_with(|| self.clients.number(&decided.bill.client.text()));
         self.clients.add(row, client);
+        self.sharing.note(client, decided);
         if self.lanes_by != Lanes::Client {
             self.add_to_lane(row, origin);
         }

@@ -11,6 +11,7 @@ use tokenweir_web_model::protocol::{Explanation, Outcome, Pick, Resource, Step};
 
 use crate::run::Run;
 use crate::sentences::{self, Charging};
+use crate::shown::shown;
 
 /// The attributes that a row of the table has already.
 const IN_TABLE: [&str; 3] = ["client", "method", "path"];
@@ -67,7 +68,7 @@ fn attributes(run: &Run, request: &Request<'_>, client: &str) -> Vec<String> {
         let value = request.get(name).filter(|value| !value.is_empty())?;
         // An id that is a secret stays one under any other name.
         let secret_as = if value == client && run.has_secret_ids() { "client" } else { name };
-        Some(format!("{name}={}", run.secrets.shown(secret_as, value)))
+        Some(format!("{name}={}", shown(&run.secrets, secret_as, value)))
     };
     names.filter_map(shown).collect()
 }
@@ -157,7 +158,7 @@ pub(crate) fn describe_state<'a>(
     parts.extend(
         key.iter()
             .filter(|&&part| part != ("client", client))
-            .map(|(name, value)| format!("{name}={}", secrets.shown(name, value))),
+            .map(|(name, value)| format!("{name}={}", shown(secrets, name, value))),
     );
     parts.join(", ")
 }

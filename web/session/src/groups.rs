@@ -9,6 +9,7 @@ use tokenweir_analysis::Secrets;
 use tokenweir_web_model::protocol::{Counts, Outcome};
 
 use crate::log::Log;
+use crate::shown::shown;
 
 /// The group of a row that was skipped or left out.
 const NONE: u32 = u32::MAX;
@@ -59,9 +60,10 @@ impl Grouper {
         let mut values = vec![String::new(); counts.len()];
         self.numbers.into_iter().for_each(|(value, number)| values[number as usize] = value);
         let are_secret = secrets.covers(attribute);
-        let name = |value: &String| match value.is_empty() {
-            true => Some("(none)".into()),
-            false => are_secret.then(|| secrets.shown(attribute, value).into()),
+        let name = |value: &String| match &**value {
+            "" => Some("(none)".into()),
+            _ if !are_secret && value.bytes().all(|byte| byte.is_ascii_graphic()) => None,
+            _ => Some(shown(secrets, attribute, value).into()),
         };
         let of_row = self.of_row;
         let (ranking, places) = Default::default();

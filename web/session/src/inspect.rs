@@ -9,6 +9,7 @@ use tokenweir_web_model::span::Span;
 
 use crate::problems;
 use crate::session::Session;
+use crate::shown::shown;
 
 /// How many agents and outliers are listed.
 const MAX_LISTED: usize = 60;
@@ -41,7 +42,7 @@ fn inspection(report: &InspectReport, own: Option<Policy>) -> Inspection {
     let (secrets, has_draft_limits) = (Secrets::of(&report.reading), own.is_none());
     let policy = own.or_else(|| Policy::parse(&report.draft.as_ref()?.policy).ok());
     let outliers = report.outliers.iter().take(MAX_LISTED).map(|it| Outlier {
-        client: secrets.shown("client", &it.client).into(),
+        client: shown(&secrets, "client", &it.client),
         reason: it.reason.clone(),
         agent: it.user_agent.clone().unwrap_or_default(),
     });

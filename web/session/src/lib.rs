@@ -44,6 +44,8 @@ mod second_total;
 mod sentences;
 mod sequence;
 mod session;
+mod sharing;
+mod shown;
 mod summary;
 mod timeline;
 mod tune;

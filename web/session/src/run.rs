@@ -1,8 +1,9 @@
 use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use tokenweir_analysis::text::safe;
 use tokenweir_analysis::{ReplayOptions, Replayed, Secrets, count_unfollowed, replay_under};
-use tokenweir_core::driver::{Input, Rule};
+use tokenweir_core::driver::Rule;
 use tokenweir_logs::{LogError, Needs};
 use tokenweir_web_model::protocol::{Held, Retries, Row};
 
@@ -35,6 +36,8 @@ pub(crate) struct Run {
     pub(crate) secrets: Secrets,
     pub(crate) verdicts: Verdicts,
     pub(crate) clients: Groups,
+    /// For each client, the number of the [circle](crate::sharing) that it is in.
+    circles: Vec<u32>,
     /// The lanes, unless they are the clients'.
     pub(crate) other_lanes: Option<Groups>,
     pub(crate) bans: Bans,
@@ -78,13 +81,16 @@ impl Run {
             false => SecondTotal::begin(policy, setup, &log.table),
         };
 
-        let Counter { mut verdicts, clients, lanes, bans, held, retries, checkpoints, .. } =
-            counter;
+        let Counter {
+            mut verdicts, clients, lanes, sharing, bans, held, retries, checkpoints, ..
+        } = counter;
         verdicts.skip_until(log.table.len());
         let secrets = Secrets::of(&replayed.reading);
         let (figures, passes_pinned, tallies, listing, trace, tuned) = Default::default();
+        let clients = clients.finish("client", &secrets, &verdicts.outcomes);
         Ok(Self {
-            clients: clients.finish("client", &secrets, &verdicts.outcomes),
+            circles: sharing.circles(clients.counts.len()),
+            clients,
             other_lanes: (by != Lanes::Client)
                 .then(|| lanes.finish(&lanes_by, &secrets, &verdicts.outcomes)),
             source,
@@ -152,8 +158,8 @@ impl Run {
             client: self.clients.name(self.clients.of(index)?).into(),
             lane: self.lanes().name(self.lanes().of(index)?).into(),
             earlier_tries: self.log.try_of(index).earlier,
-            method: row.method().to_uppercase(),
-            path: without_query.unwrap_or(row.path()).into(),
+            method: safe(&row.method().to_uppercase()),
+            path: safe(without_query.unwrap_or(row.path())),
             outcome,
             is_banned,
             rule: rules.join(", "),
@@ -163,20 +169,17 @@ impl Run {
         })
     }
 
-    /// Returns, in order, all rows that can have a part in a client's decisions. Where no state is
-    /// shared between clients those are its own, and replaying them takes next to no time.
-    pub(crate) fn rows_that_bear_on(&self, client: usize) -> Box<dyn Iterator<Item = usize>> {
+    /// Returns, in order, all rows that can have a part in a client's decisions. Mostly those are
+    /// of a few clients, and replaying them takes next to no time.
+    pub(crate) fn rows_that_bear_on(&self, client: usize) -> impl Iterator<Item = usize> {
         let policy = &self.config.policy;
-        let is_from_path = |input: &Input<'_>| input.name == "client" && input.is_optional;
-        let is_apart = policy.rules().iter().all(Rule::tells_clients_apart)
-            && !self.leaves_rows_out()
-            && !policy.inputs().iter().any(is_from_path)
+        let are_circles_apart = !self.leaves_rows_out()
             && !self.log.table.has_recorded_events()
             // Out of time order, anyone's row may bring on a finish before the client's next one.
             && (policy.finishing_resources().next().is_none() || self.log.is_in_time_order);
-        match is_apart {
-            true => Box::new(self.clients.rows_of(client, &self.log).into_iter()),
-            false => Box::new(0..self.log.table.len()),
-        }
+        let is_in_circle = move |other: usize| self.circles[other] == self.circles[client];
+        (0..self.log.table.len()).filter(move |&row| {
+            !are_circles_apart || self.clients.of(row).is_some_and(is_in_circle)
+        })
     }
 }

@@ -12,6 +12,7 @@ use crate::config::Config;
 use crate::problems::in_page_terms;
 use crate::run::Run;
 use crate::session::Session;
+use crate::shown::shown;
 
 /// How many refills a curve has at most.
 const MAX_REFILLS: usize = 12;
@@ -159,7 +160,7 @@ impl Tuned {
         };
         let least = self.shown.iter().position(spares).filter(|_| against_hurt);
         let name = |client: Option<&String>| {
-            client.map(|it| run.secrets.shown("client", it).into()).unwrap_or_default()
+            client.map(|it| shown(&run.secrets, "client", it)).unwrap_or_default()
         };
         let point = |(place, option): (usize, &TunedLimit)| TunePoint {
             refill: option.refill,

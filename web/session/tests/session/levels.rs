@@ -106,3 +106,19 @@ fn a_late_decision_is_the_same_from_a_checkpoint() {
         assert_eq!(it.row.wait_ms, decision.retry_after_ms().or(Some(0)));
     }
 }
+
+#[test]
+fn a_level_follows_from_clients_that_share_a_state_only_through_others() {
+    let config = r#"{ "rules": {
+        "address": { "kind": "fixedWindow", "limit": 9, "window": "1h", "key": ["ip"] },
+        "mailbox": { "kind": "fixedWindow", "limit": 1, "window": "1h", "key": ["target"] }
+    }, "resources": { "all": { "rules": ["address", "mailbox"] } } }"#;
+    // Since c has filled the mailbox, b's first request is denied, and takes nothing from a's address.
+    let log = "timestampMs,client,ip,target\n0,apart,192.0.2.3,w\n100,c,192.0.2.2,x\n\
+        200,b,192.0.2.1,x\n300,b,192.0.2.1,y\n400,a,192.0.2.1,z\n";
+    let mut session = replayed(config, log);
+    let visible = Span::between(150.0, 450.0);
+    let levels = levels_and_limits(&mut session, "a", visible, 3).into_iter().map(|it| it.0);
+    assert_eq!(levels.collect::<Vec<_>>(), [9.0, 8.0, 7.0]);
+    assert_eq!(levels_and_limits(&mut session, "apart", visible, 1), [(8.0, 9.0)]);
+}

@@ -76,3 +76,14 @@ fn a_client_is_found_by_either_id_and_shared_by_the_short_one() {
         assert_eq!(before, after);
     }
 }
+
+#[test]
+fn what_would_reorder_or_hide_text_is_spelt_out() {
+    let config = policy(&format!(r#"{}, "key": ["client", "target"]"#, KINDS[0]));
+    let log = "timestampMs,client,path,target\n0,a\u{202e}b,/x\u{200b}y,t\u{2066}u\n";
+    let mut session = crate::replayed(&config, log);
+    let it = explanation(&mut session, 0);
+    assert_eq!([&*it.row.client, &it.row.path], [r"a\u{202e}b", r"/x\u{200b}y"]);
+    let track = tracks(&mut session, &it.row.client, Span::between(-1.0, 1.0), 1).remove(0);
+    assert!(track.about.contains(r"t\u{2066}u"), "{}", track.about);
+}
