@@ -77,7 +77,7 @@ fn the_schemas_have_the_fields_of_the_answers() {
     let schemas = &service.get("/openapi.json").json()["components"]["schemas"];
     let names = |it: &Value| it.as_object().unwrap().keys().cloned().collect::<Vec<_>>();
     let export = json!({ "client": "acme", "method": "POST", "path": "/v1/exports" });
-    let mut decision = service.post("/v1/check?explain=true", export).json();
+    let mut decision = service.post("/v1/check?explain=true&headers=true", export).json();
     let mut client = service.admin("GET /v1/clients/acme", "").json();
     // Only a banned key has these, and it gets no lease.
     decision["banned"] = true.into();

@@ -1,6 +1,7 @@
 //! What a caller asks to have added to its decisions.
 
 use axum::http::Uri;
+use schemars::JsonSchema;
 use serde::{Serialize, Serializer};
 use tokenweir::Decision;
 use tokenweir_core::{Quoted, driver::Detail};
@@ -15,13 +16,18 @@ pub(super) struct Asked {
     pub(super) skips_bad: bool,
 }
 
-#[derive(Serialize)]
+/// What came of one request of a batch.
+#[derive(Serialize, JsonSchema)]
 #[serde(untagged)]
+#[schemars(rename = "BatchAnswer")]
 pub(super) enum Answer<'a> {
     Plain(&'a Decision),
+    /// With `?skipBad=true`, for a request that the config refuses.
     Bad {
         error: String,
     },
+    // The schema of a decision has its `headers`.
+    #[schemars(skip)]
     WithHeaders {
         #[serde(flatten)]
         decision: &'a Decision,

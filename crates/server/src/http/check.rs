@@ -70,7 +70,7 @@ pub(super) async fn one(
     ),
     request_body = [schemas::CheckRequest],
     responses(
-        (status = 200, description = "A decision for each request", body = [schemas::Decision]),
+        (status = 200, description = "A decision for each request", body = [schemas::BatchAnswer]),
     ),
 )]
 pub(super) async fn batch(

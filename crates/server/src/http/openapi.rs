@@ -32,6 +32,11 @@ pub(super) fn document(mut api: OpenApi) -> String {
     }
     let mut document = serde_json::to_value(api).expect("the document has only text for keys");
     document["components"]["schemas"] = schemas::definitions().into();
+    document["components"]["schemas"]["Decision"]["properties"]["headers"] = serde_json::json!({
+        "description": "With `?headers=true`, the headers for the caller's own response.",
+        "type": "object",
+        "additionalProperties": { "type": "string" },
+    });
     format!("{document:#}")
 }
 

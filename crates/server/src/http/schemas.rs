@@ -46,6 +46,7 @@ macro_rules! bodies {
 
 bodies! {
     Ban = super::keys::Ban, for_deserialize;
+    BatchAnswer = super::answer::Answer<'_>, for_serialize;
     Changed = super::keys::Changed, for_serialize;
     CheckRequest = super::check_body::Fields<'_, '_>, for_deserialize;
     Client = super::clients::Client, for_serialize;
