@@ -95,7 +95,12 @@ impl Oracle {
     }
 
     fn stop(self) -> Folder {
+        let id = self.server.id();
         drop(self.server);
+        // libfaketime leaves these behind in a process that is killed.
+        for name in ["faketime_shm", "sem.faketime_sem"] {
+            _ = fs::remove_file(format!("/dev/shm/{name}_{id}"));
+        }
         assert!(self.folder.read("access.log").starts_with("17724456"), "the clock was not set");
         self.folder
     }

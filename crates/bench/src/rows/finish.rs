@@ -5,7 +5,7 @@ use std::{collections::VecDeque, hint::black_box, sync::Arc, time::Duration};
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
 use tokenweir::{Limiter, ManualClock, Policy, Request, Shared};
-use tokenweir_bench::{Comparison, Lap, Settings, Target, Workload};
+use tokenweir_bench::{Comparison, Lap, Settings, Target};
 use tokenweir_redis::RedisStore;
 use tokenweir_tests::RedisServer;
 use tokio::task::JoinSet;
@@ -39,11 +39,11 @@ fn run(settings: &Settings) -> Result<()> {
         target: Target::AtLeast(1.0 / 2.5),
     };
     let bucket = json!({"kind": "tokenBucket", "capacity": PLENTY, "refill": 1, "per": "1m"});
-    let real = serde_json::from_str(&routes::policy([PLENTY; 3], REFILL_PERIOD, |_| 1))?;
+    let real: Value = serde_json::from_str(&routes::policy([PLENTY; 3], REFILL_PERIOD, |_| 1))?;
     let calls: Vec<_> = routes::calls(settings.size(1_000_000)).collect();
     for (title, config) in [
         ("in memory, one route and one rule", one_route(&bucket)),
-        ("in memory, 200 routes and three rules", real),
+        ("in memory, 200 routes and three rules", real.clone()),
     ] {
         let (finished, plain) = (policy(&config, true)?, policy(&config, false)?);
         against_plain(title).run(
@@ -53,14 +53,18 @@ fn run(settings: &Settings) -> Result<()> {
         )?;
     }
 
-    let (redis, checks, config) =
-        (RedisServer::start(), settings.size(200_000), one_route(&bucket));
-    let (finished, plain) = (policy(&config, true)?, policy(&config, false)?);
-    against_plain("on Redis, one route and one rule").run(
-        settings,
-        || on_redis(&redis, &finished, checks),
-        || on_redis(&redis, &plain, checks),
-    )?;
+    let (redis, calls) = (RedisServer::start(), routes::calls(settings.size(200_000)).collect());
+    for (title, config) in [
+        ("on Redis, one route and one rule", one_route(&bucket)),
+        ("on Redis, 200 routes and three rules", real),
+    ] {
+        let (finished, plain) = (policy(&config, true)?, policy(&config, false)?);
+        against_plain(title).run(
+            settings,
+            || on_redis(&redis, &finished, &calls),
+            || on_redis(&redis, &plain, &calls),
+        )?;
+    }
 
     let window = json!({"kind": "slidingWindow", "limit": PLENTY, "window": "1m"});
     for (title, rule) in [("one token bucket", bucket), ("one sliding window", window)] {
@@ -91,18 +95,13 @@ fn policy(config: &Value, is_finished: bool) -> Result<Policy> {
     Ok(Policy::parse(&config.to_string())?)
 }
 
-fn request(client: &str) -> Request<'_> {
-    Request::new().client(client).path("/v1/chat/items/1")
-}
-
 /// A lap's work is how many requests were allowed.
 fn in_memory(policy: &Policy, calls: &[Call]) -> Result<Lap<u64>> {
     let (limiter, outcome) = (Limiter::new(policy.clone()), Request::new().attributes(&OUTCOME));
     Lap::time(calls.len() as u64, || {
         let mut allowed = 0;
-        for Call { client, address, method, path, .. } in calls {
-            let request = Request::new().client(client).ip(address).method(method).path(path);
-            let lease = limiter.check(&request)?;
+        for call in calls {
+            let lease = limiter.check(&call.request())?;
             allowed += u64::from(black_box(&lease).allowed());
             lease.finish(&outcome);
         }
@@ -116,7 +115,7 @@ fn with_open(policy: &Policy, open: usize, checks: u64) -> Result<Lap<u64>> {
     let limiter = Limiter::builder(policy.clone()).clock(clock.clone()).build();
     let check = || {
         clock.advance(Duration::from_millis(1));
-        limiter.check(&request("acme"))
+        limiter.check(&Request::new().client("acme").path("/v1/chat/items/1"))
     };
     let mut leases = (0..open).map(|_| check()).collect::<Result<VecDeque<_>, _>>()?;
     Lap::time(checks, || {
@@ -132,31 +131,24 @@ fn with_open(policy: &Policy, open: usize, checks: u64) -> Result<Lap<u64>> {
     })
 }
 
-fn on_redis(redis: &RedisServer, policy: &Policy, checks: u64) -> Result<Lap<u64>> {
+fn on_redis(redis: &RedisServer, policy: &Policy, calls: &Arc<[Call]>) -> Result<Lap<u64>> {
     redis.cli(&["FLUSHALL", "SYNC"]);
     let runtime = tokio::runtime::Builder::new_current_thread().build()?;
     let store = RedisStore::builder(&redis.url()).timeout(Duration::from_secs(10)).build()?;
     runtime.block_on(store.ready())?;
     let limiter = Limiter::builder(policy.clone()).build_shared(store);
-    let clients: Arc<[String]> = Workload { rows: 0, clients: 10_000 }.client_ids().into();
 
     let mut callers = JoinSet::new();
-    for caller in 0..CALLERS {
-        let turns = (caller..checks).step_by(CALLERS as usize);
-        callers.spawn_on(call(limiter.clone(), clients.clone(), turns), runtime.handle());
+    for caller in 0..CALLERS as usize {
+        callers.spawn_on(call(limiter.clone(), calls.clone(), caller), runtime.handle());
     }
-    Lap::time(checks, || runtime.block_on(callers.join_all()).into_iter().sum())
+    Lap::time(calls.len() as u64, || runtime.block_on(callers.join_all()).into_iter().sum())
 }
 
-async fn call(
-    limiter: Limiter<Shared>,
-    clients: Arc<[String]>,
-    turns: impl Iterator<Item = u64>,
-) -> Result<u64> {
+async fn call(limiter: Limiter<Shared>, calls: Arc<[Call]>, first: usize) -> Result<u64> {
     let (mut allowed, outcome) = (0, Request::new().attributes(&OUTCOME));
-    for turn in turns {
-        let client = &clients[turn as usize % clients.len()];
-        let decision = limiter.check(&request(client)).await?.detach();
+    for call in calls.iter().skip(first).step_by(CALLERS as usize) {
+        let decision = limiter.check(&call.request()).await?.detach();
         ensure!(!decision.degraded(), "a decision was made without Redis");
         allowed += u64::from(decision.allowed());
         if let Some(lease) = decision.lease_id() {

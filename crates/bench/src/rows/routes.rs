@@ -34,6 +34,13 @@ pub(super) struct Call {
     pub(super) path: String,
 }
 
+impl Call {
+    #[inline(always)]
+    pub(super) fn request(&self) -> Request<'_> {
+        Request::new().client(&self.client).ip(&self.address).method(self.method).path(&self.path)
+    }
+}
+
 pub(super) fn calls(rows: u64) -> impl Iterator<Item = Call> {
     let mut random = fastrand::Rng::with_seed(7);
     Workload { rows, clients: CLIENTS }.requests().map(move |row| {
@@ -93,9 +100,8 @@ fn run_limiter(settings: &Settings) -> Result<()> {
 
 fn our_lap(calls: &[Call], threads: usize, capacities: [u32; 3]) -> Result<Lap<usize>> {
     let limiter = Limiter::new(Policy::parse(&policy(capacities, REFILL_PERIOD, |_| 1))?);
-    let is_allowed = |Call { client, address, method, path, .. }: &&Call| {
-        let request = Request::new().client(client).ip(address).method(method).path(path);
-        black_box(&limiter.check(&request)).as_ref().is_ok_and(|lease| lease.allowed())
+    let is_allowed = |call: &&Call| {
+        black_box(&limiter.check(&call.request())).as_ref().is_ok_and(|lease| lease.allowed())
     };
     count_allowed(calls, threads, |calls| calls.iter().filter(is_allowed).count())
 }

@@ -136,8 +136,10 @@ impl<T> KeyMap<T> {
         if bytes.len() > MOST_KEY_BYTES && self.abridges {
             return self.find_abridged(hash, bytes);
         }
-        let is_match =
-            |it: &Place| self.entries[it.slot as usize].has_long_key(hash, bytes, &self.long_keys);
+        let is_match = |it: &Place| {
+            self.long_keys.get(it.bytes_at as usize).inspect(|&first| prefetch(first));
+            self.entries[it.slot as usize].has_long_key(hash, bytes, &self.long_keys)
+        };
         self.long_slots.find(hash, is_match).map(|it| it.slot as usize)
     }
 
