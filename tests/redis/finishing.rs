@@ -1,7 +1,9 @@
 //! Finishes, debt and bans, on one server and across slots.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
-use tokenweir::{LeaseId, Policy, Request};
+use tokenweir::{LeaseId, ManualClock, Policy, Request};
 use tokenweir_core::driver::{Adjustment, StateKey};
 use tokenweir_tests::RedisServer;
 use tokio::task::JoinSet;
@@ -11,7 +13,7 @@ use crate::{
     access::Access,
     caught_up, check,
     cluster::Cluster,
-    daily, eventually, local_node, node, patient, policy,
+    daily, eventually, local_node, node, node_on, patient, policy,
     proxy::{Proxy, Replies},
     used,
 };
@@ -31,6 +33,10 @@ fn seven() -> Request<'static> {
 async fn begin(node: &Node, request: &Request<'_>) -> LeaseId {
     let decision = node.check(request).await.expect("a valid request").detach();
     decision.lease_id().expect("it is allowed").clone()
+}
+
+fn key_of(client: &str) -> StateKey {
+    StateKey { rule: "r".into(), key: client.as_bytes().into() }
 }
 
 fn slots() -> Value {
@@ -226,11 +232,51 @@ async fn a_finish_on_another_node_after_a_reset_lowers_nothing() {
     let (request, free) = (Request::new().client("a"), Request::new().attributes(&[("used", "0")]));
     let earlier = begin(&one, &request).await;
 
-    let key = StateKey { rule: "r".into(), key: b"a"[..].into() };
-    assert_eq!(one.adjust(&[key], Adjustment::Reset).await, Ok(1));
+    assert_eq!(one.adjust(&[key_of("a")], Adjustment::Reset).await, Ok(1));
     let later = begin(&one, &request).await;
     assert_eq!(other.finish(&earlier, &free).await, Ok(true));
     assert_eq!(used(&other, "a").await, [1]);
     assert_eq!(other.finish(&later, &free).await, Ok(true));
     assert_eq!(used(&one, "a").await, [0]);
+}
+
+#[tokio::test]
+async fn a_request_that_drew_on_a_reserve_lowers_nothing_after_a_reset() {
+    let (redis, clock) = (RedisServer::start(), ManualClock::new(4_000_000_000_000));
+    let bucket =
+        json!({ "kind": "tokenBucket", "capacity": 999, "refill": 1, "per": "1d", "reserve": 50 });
+    let policy = metered(json!({ "r": bucket }));
+    let store = || patient(&redis.url()).test_clock(clock.clone()).build().unwrap();
+    let [hot, other] = [(); 2].map(|()| node_on(store(), &policy));
+    let (request, mut leases) = (Request::new().client("a"), Vec::new());
+    for _ in 0..20 {
+        leases.push(begin(&hot, &request).await);
+    }
+    clock.advance(Duration::from_millis(5));
+    assert_eq!(other.adjust(&[key_of("a")], Adjustment::Reset).await, Ok(1));
+    clock.advance(Duration::from_millis(200));
+    begin(&other, &request).await;
+    for lease in &leases {
+        assert_eq!(
+            other.finish(lease, &Request::new().attributes(&[("used", "0")])).await,
+            Ok(true)
+        );
+    }
+    assert_eq!(used(&other, "a").await, [1]);
+}
+
+#[tokio::test]
+async fn a_reset_stands_if_its_reply_is_lost() {
+    let redis = RedisServer::start();
+    let (proxy, policy) =
+        (Proxy::to(redis.port()), metered(json!({ "r": daily(100, &["client"]) })));
+    let store = patient(&proxy.url()).build().unwrap();
+    let (cut, sound) = (local_node(&store, &policy), node(&redis.url(), &policy));
+    store.ready().await.unwrap();
+    begin(&cut, &Request::new().client("a")).await;
+    proxy.set(Replies::CutForGood);
+    assert!(cut.adjust(&[key_of("a")], Adjustment::Reset).await.is_err());
+    proxy.set(Replies::Passed);
+    caught_up(&store).await;
+    assert_eq!(used(&sound, "a").await, [0]);
 }

@@ -91,7 +91,8 @@ impl Op {
                 let has_changed = column.adjust(slot, charge, adjustment, time);
                 let for_ms = self.policy.rule(charge.rule).takes_back_within_ms;
                 if adjustment == Adjustment::Reset && for_ms > 0 {
-                    column.note_reset(slot, for_ms);
+                    // Redis would stall if all the keys of a large reset expired at once.
+                    column.note_reset(slot, for_ms + charge.key.hash % for_ms);
                 }
                 has_changed
             };
@@ -99,6 +100,11 @@ impl Op {
                 .list
                 .push(Answer { has_changed: slot.is_some_and(adjust), ..Answer::NONE });
         }
+    }
+
+    /// Whether it resets its states.
+    pub fn is_reset(&self) -> bool {
+        self.action == Action::Adjust && self.adjustment == Adjustment::Reset
     }
 
     /// Once run: the charges whose states differ by more than the passing of time.

@@ -64,6 +64,11 @@ impl Group {
             }
             keys[*key].uses += 1;
         }
+        for work in members.iter().filter(|work| work.op.action() == Action::Decide) {
+            for ticket in work.charges.iter().filter(|charge| charge.is_ticket) {
+                keys[ticket.key].is_new = true;
+            }
+        }
         let is_local = members.first().is_some_and(|work| work.is_local);
         for key in keys.iter_mut().filter(|_| !reserves.is_empty()) {
             key.reserve = reserves.get(&key.name);
@@ -76,7 +81,8 @@ impl Group {
         let reads_first = parts.len() > 1 || keys.iter().any(Key::is_in_doubt);
         // Several requests on a key share the cost of a lost commit, and cannot spare a round trip.
         let is_worth_reading = |key: &Key| {
-            (key.reads_left > 0 || cache.is_often_wrong()) && key.uses == 1 && key.is_sent()
+            let may_be_shared = key.reads_left > 0 || !key.is_new && cache.is_often_wrong();
+            may_be_shared && key.uses == 1 && key.is_sent()
         };
         for part in &mut parts {
             part.is_to_be_read = part.keys.iter().any(|&key| is_worth_reading(&keys[key]));
@@ -251,7 +257,8 @@ impl Group {
     /// Notes what a part's commit may have written, to look for it when Redis answers again.
     ///
     /// A ticket is never written again or taken back, since a finish may have used it meanwhile. So a
-    /// finish that landed is left to stand, where it is alone on a key.
+    /// finish that landed is left to stand, where it is alone on a key. So is a reset, since one that is
+    /// sent again finds nothing left to clear.
     ///
     /// A reserve that may have been handed back is given up, so that none is handed back twice.
     fn doubt(&mut self, part: usize) {
@@ -262,7 +269,8 @@ impl Group {
             let Work { op, charges, .. } = &mut **work;
             for charge in charges {
                 let key = &mut self.keys[charge.key];
-                if key.part != part || op.action() == Action::Finish && key.arrears.is_none() {
+                let stands = op.action() == Action::Finish || op.is_reset();
+                if key.part != part || stands && key.arrears.is_none() {
                     continue;
                 }
                 charge.may_be_pooled |= charge.record.is_some() && op.action() == Action::Decide;

@@ -33,6 +33,8 @@ pub(super) struct Key {
     /// As in [`Stored`].
     pub(super) reads_left: u8,
     was_known_shared: bool,
+    /// Whether it is a ticket that this group makes, which nobody else can have written.
+    pub(super) is_new: bool,
     /// What this node has taken ahead from it.
     pub(super) reserve: Option<Rc<Holding>>,
     /// Whether the group is decided on that, so that Redis is not asked about this key.
@@ -111,6 +113,7 @@ impl Key {
             part,
             reads_left,
             was_known_shared: reads_left > 0,
+            is_new: false,
             seen: cached.or_else(|| arrears.as_ref()?.base().cloned()),
             new: None,
             arrears,
@@ -132,7 +135,7 @@ impl Key {
 
     /// Whether another node had written it, if Redis has told and that was not known before.
     pub(super) fn was_surprise(&self) -> Option<bool> {
-        (self.is_confirmed && !self.was_known_shared).then_some(self.reads_left > 0)
+        (self.is_confirmed && !self.was_known_shared && !self.is_new).then_some(self.reads_left > 0)
     }
 
     /// Its reserve, now that the group is over.

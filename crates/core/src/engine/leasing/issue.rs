@@ -109,6 +109,8 @@ impl Op {
             }));
             for (charge, times, answer) in unfinished.counted(open, outcome) {
                 let rule = self.policy.rule(charge.rule);
+                // The clock of a reserve's view runs ahead, and would seem to come after a reset.
+                let is_ahead = self.is_in_shared_store && rule.reserve > 0;
                 parts.push(Part::Share(Share {
                     rule: rule.name.clone(),
                     fingerprint: rule.fingerprint,
@@ -116,7 +118,7 @@ impl Op {
                     variant: charge.variant,
                     supplied: charge.supplied,
                     times,
-                    charged_at: answer.clock,
+                    charged_at: if is_ahead { outcome.now_ms } else { answer.clock },
                 }));
             }
         }
