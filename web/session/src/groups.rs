@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::ops::Range;
 
 use tokenweir_analysis::Secrets;
+use tokenweir_core::driver::CompactSort;
 use tokenweir_web_model::protocol::{Counts, Outcome};
 
 use crate::log::Log;
@@ -125,7 +126,7 @@ impl Groups {
         use Outcome::{Blocked, Held, RateLimited, Retried, ShadowDenied, Unknown};
         self.ranking.get_or_init(|| {
             let mut ranking = Vec::from_iter(self.all());
-            ranking.sort_by_key(|&group| {
+            ranking.compact_sort_by_key(|&group| {
                 let counts = self.counts[group];
                 let severe = [RateLimited, Blocked, Retried, ShadowDenied, Held, Unknown];
                 Reverse((severe.map(|outcome| counts[outcome]), counts.total()))
@@ -160,7 +161,7 @@ impl Groups {
     pub(crate) fn rows_of(&self, group: usize, log: &Log) -> Vec<usize> {
         let places = self.places(log);
         let mut rows = Vec::from_iter(places.rows[places.of(group)].iter().map(|&it| it as usize));
-        rows.sort_unstable();
+        rows.compact_sort();
         rows
     }
 

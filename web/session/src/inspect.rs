@@ -1,5 +1,6 @@
 //! What a log holds, with the limits that its clients would meet.
 
+use tokenweir_analysis::text::safe;
 use tokenweir_analysis::{InspectOptions, InspectReport, PeakSpread, Secrets, inspect};
 use tokenweir_core::Policy;
 use tokenweir_core::driver::Rule;
@@ -43,8 +44,8 @@ fn inspection(report: &InspectReport, own: Option<Policy>) -> Inspection {
     let policy = own.or_else(|| Policy::parse(&report.draft.as_ref()?.policy).ok());
     let outliers = report.outliers.iter().take(MAX_LISTED).map(|it| Outlier {
         client: shown(&secrets, "client", &it.client),
-        reason: it.reason.clone(),
-        agent: it.user_agent.clone().unwrap_or_default(),
+        reason: safe(&it.reason),
+        agent: safe(it.user_agent.as_deref().unwrap_or_default()),
     });
     let agents = report.agents.iter().take(MAX_LISTED);
     let times = report.start_ms.zip(report.end_ms);
@@ -53,8 +54,8 @@ fn inspection(report: &InspectReport, own: Option<Policy>) -> Inspection {
         clients: report.client_count,
         times: times.map(|(from, to)| Span::between(from as f64, to as f64)),
         busiest_second: report.busiest_second.requests,
-        routes: report.routes.iter().map(|it| (it.pattern.clone(), it.requests)).collect(),
-        agents: agents.map(|it| (it.user_agent.clone(), it.requests)).collect(),
+        routes: report.routes.iter().map(|it| (safe(&it.pattern), it.requests)).collect(),
+        agents: agents.map(|it| (safe(&it.user_agent), it.requests)).collect(),
         peaks: report.peaks.iter().map(|spread| peaks(spread, policy.as_ref())).collect(),
         has_draft_limits,
         outliers: report.has_enough_clients.then(|| outliers.collect()),

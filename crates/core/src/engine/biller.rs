@@ -109,7 +109,6 @@ impl Biller<'_> {
                 supplied = rule.supplied(variant as usize, context)?;
             }
             let (key, is_shadow) = (self.key(rule, context), rule.is_shadow | step.is_dry);
-            // It is made where it goes, since a copy of what has just been written would stall.
             let rule_index = index as u32;
             let charge = || Charge {
                 key,
@@ -132,6 +131,7 @@ impl Biller<'_> {
             if merges {
                 self.merger.add(charge(), charges, self.first_charge, keys);
             } else {
+                // It is written in place, since a copy of what has just been written would stall.
                 *charges.push_mut(Charge::of_nothing(0, StoredKey::EMPTY)) = charge();
             }
         }

@@ -4,6 +4,7 @@ use alloc::vec::Vec;
 
 use crate::{
     Policy, ResourceAction,
+    compact_sort::CompactSort,
     policy::{Context, Facts, Path, Resource},
 };
 
@@ -66,7 +67,7 @@ impl Selection {
         if readings.len() > 1 {
             self.matched.sort_by_key(|it| it.resource);
             self.matched.dedup_by_key(|it| it.resource);
-            self.hidden.sort_unstable();
+            self.hidden.compact_sort();
             self.hidden.dedup();
             self.hidden.retain(|&(_, hidden)| self.matched.iter().all(|it| it.resource != hidden));
         }

@@ -96,7 +96,7 @@ struct Spellings {
 
 impl Spellings {
     /// Cleans what the policy reads, and no more.
-    #[inline(always)]
+    #[inline]
     fn fill(&mut self, attributes: &AttributeTable, request: &Request<'_>) {
         if request.method_class == MethodClass::Other && attributes.is_read(Attribute::METHOD) {
             self.method.clear();
@@ -212,7 +212,7 @@ impl<'a> Context<'a> {
         })
     }
 
-    #[inline(always)]
+    #[inline]
     fn of_request(&self, attribute: Attribute) -> &'a str {
         let Facts { request, client, spellings, .. } = *self.facts;
         match attribute {

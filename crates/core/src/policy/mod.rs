@@ -116,15 +116,10 @@ impl Policy {
     pub(crate) fn new(mut parts: Parts) -> Self {
         let Parts { id, attributes, rules, resources, .. } = &mut parts;
         rules.iter_mut().for_each(|rule| rule.link(attributes, *id));
-        let mut lists = HashSet::new();
-        for Resource { mentions, finishing, .. } in &mut *resources {
-            for mention in &**mentions {
-                let rule = &mut rules[mention.rule];
-                if let Some(finishing) = finishing.as_ref().filter(|_| !rule.holds_leases()) {
-                    rule.takes_back_within_ms = rule.takes_back_within_ms.max(finishing.within_ms);
-                }
-            }
-            *mentions = lists.get_or_insert(mentions.clone()).clone();
+        resources.iter().for_each(|resource| resource.note_finishes_in(rules));
+        let mut shared_lists = HashSet::new();
+        for Resource { mentions, .. } in &mut *resources {
+            *mentions = shared_lists.get_or_insert(mentions.clone()).clone();
         }
         let is_known_before_routing = |clause: &Clause, attribute| {
             attribute != Attribute::RESOURCE && !clause.captures(attribute)
@@ -132,7 +127,7 @@ impl Policy {
         let ticket_rule =
             resources.iter().any(|it| it.finishing.is_some()).then(Rule::of_tickets).flatten();
         let conditions = resources.iter().map(|resource| &resource.condition);
-        let policy = Self(Arc::new(Compiled {
+        let mut policy = Self(Arc::new(Compiled {
             hasher: KeyHasher::default(),
             resources_index: Index::new(conditions, attributes, is_known_before_routing),
             rule_indices: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
@@ -151,7 +146,9 @@ impl Policy {
             parts,
         }));
         let standard_bills = StandardBills::of(&policy);
-        Self(Arc::new(Compiled { standard_bills, ..Arc::unwrap_or_clone(policy.0) }))
+        Arc::get_mut(&mut policy.0).expect("nobody else has it yet").standard_bills =
+            standard_bills;
+        policy
     }
 
     /// Reads a plan file or a JSON policy. [`ConfigReader`] also gives warnings, and takes new kinds.
@@ -248,6 +245,8 @@ impl Policy {
     pub fn rule_index(&self, name: &str) -> Option<usize> {
         match name {
             "" => self.ticket_rule().map(|it| it as usize),
+            // Each finish asks for its rules, and comparing a few names costs less than hashing one.
+            _ if self.rules().len() <= 8 => self.rules().iter().position(|it| it.name == name),
             _ => self.0.rule_indices.get(name).copied(),
         }
     }

@@ -3,7 +3,7 @@ use core::ops::Range;
 
 use smol_str::SmolStr;
 
-use super::{Condition, Context, Cost, Facts, Finishing, Path};
+use super::{Condition, Context, Cost, Facts, Finishing, Path, Rule};
 use crate::{ResourceAction, engine::Step};
 
 /// A rule that a resource charges, and how often it names it through all of its links.
@@ -46,6 +46,17 @@ impl Resource {
     #[inline]
     pub(crate) fn shares_group_with(&self, other: &Self) -> bool {
         self.group.as_ref().zip(other.group.as_ref()).is_some_and(|(a, b)| a.first == b.first)
+    }
+
+    /// Tells its rules for how long a finish may correct them.
+    pub(super) fn note_finishes_in(&self, rules: &mut [Rule]) {
+        let Some(finishing) = &self.finishing else { return };
+        for mention in &*self.mentions {
+            let rule = &mut rules[mention.rule];
+            if !rule.holds_leases() {
+                rule.takes_back_within_ms = rule.takes_back_within_ms.max(finishing.within_ms);
+            }
+        }
     }
 
     /// Whether it denies every request that gets it.

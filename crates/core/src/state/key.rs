@@ -27,13 +27,7 @@ impl KeyHasher {
     #[inline(always)]
     pub(crate) fn key<'a>(&self, bytes: &'a [u8]) -> Key<'a> {
         if bytes.len() > INLINE_BYTES {
-            let hash = match (bytes.first_chunk(), bytes.last_chunk()) {
-                (Some(&first), Some(&last)) if bytes.len() <= 32 => {
-                    let halves = [first, last].map(u128::from_le_bytes);
-                    self.0.hash_one((halves[0], halves[1], bytes.len()))
-                }
-                _ => self.hash_very_long(bytes),
-            };
+            let hash = self.hash_long(bytes);
             return Key { words: [hash, LONG], hash, long: bytes };
         }
         let words = pack(bytes);
@@ -49,6 +43,17 @@ impl KeyHasher {
             buffer.truncate(start);
         }
         stored
+    }
+
+    #[inline]
+    fn hash_long(&self, bytes: &[u8]) -> u64 {
+        match (bytes.first_chunk(), bytes.last_chunk()) {
+            (Some(&first), Some(&last)) if bytes.len() <= 32 => {
+                let [first, last] = [first, last].map(u128::from_le_bytes);
+                self.0.hash_one((first, last, bytes.len()))
+            }
+            _ => self.hash_very_long(bytes),
+        }
     }
 
     /// A key has the hash of its abridged form, which is all that a saved state has of it.
@@ -68,7 +73,7 @@ impl KeyHasher {
     }
 
     /// The hash of a key, from its words alone.
-    #[inline]
+    #[inline(never)]
     pub(super) fn hash_of(&self, words: [u64; 2]) -> u64 {
         if is_long(words) { words[0] } else { self.hash_short(words) }
     }

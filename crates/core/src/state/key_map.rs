@@ -3,11 +3,10 @@
 use alloc::{string::String, vec::Vec};
 use core::ops::{Index, IndexMut};
 
-use hashbrown::HashTable;
-
 use super::{
     abridged::{Abridged, MOST_KEY_BYTES},
     key::{Key, KeyHasher, LONG, StoredKey, is_long},
+    slot_index::{Place, SlotIndex},
 };
 use crate::prefetch::prefetch;
 
@@ -15,12 +14,9 @@ use crate::prefetch::prefetch;
 const LENGTH_BYTES: usize = size_of::<u32>();
 
 /// Keeps each key beside its value, in one of the slots `0..len`.
-///
-/// The hash tables hold only a few bytes for a key, so their spare room costs little.
 #[derive(Clone, Debug)]
 pub struct KeyMap<T> {
-    short_slots: HashTable<u32>,
-    long_slots: HashTable<Place>,
+    index: SlotIndex,
     entries: Vec<Entry<T>>,
     long_keys: Vec<u8>,
     /// How many bytes of `long_keys` belong to keys that were removed.
@@ -28,15 +24,6 @@ pub struct KeyMap<T> {
     /// Whether a very long key is kept [`Abridged`].
     abridges: bool,
     hasher: KeyHasher,
-}
-
-/// Where a key and its value are.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
-    pub(crate) slot: u32,
-    /// Repeats where the entry says that a long key's bytes are, so that both can be fetched at
-    /// once. It is only a hint, and wraps after 4 GB.
-    bytes_at: u32,
 }
 
 #[derive(Clone, Debug)]
@@ -49,8 +36,8 @@ struct Entry<T> {
 
 impl<T> Default for KeyMap<T> {
     fn default() -> Self {
-        let (short_slots, long_slots, entries, long_keys, hasher) = Default::default();
-        Self { short_slots, long_slots, entries, long_keys, dead_bytes: 0, abridges: false, hasher }
+        let (index, entries, long_keys, hasher) = Default::default();
+        Self { index, entries, long_keys, dead_bytes: 0, abridges: false, hasher }
     }
 }
 
@@ -82,19 +69,14 @@ impl<T> KeyMap<T> {
         if is_long(key.words) {
             return self.find_long(key.hash, key.long);
         }
-        let is_match = |&slot: &u32| self.entries[slot as usize].has_short_key(key.words);
-        self.short_slots.find(key.hash, is_match).map(|&slot| slot as usize)
+        let is_match = |it: Place| self.entries[it.slot as usize].has_short_key(key.words);
+        self.index.find(key.hash, false, is_match).map(|it| it.slot as usize)
     }
 
     /// Where a key most likely is, which is found without waiting for any key.
     #[inline(always)]
     pub(crate) fn guess(&self, key: &StoredKey) -> Option<Place> {
-        match key.long_len() {
-            None => {
-                self.short_slots.find(key.hash, |_| true).map(|&slot| Place { slot, bytes_at: 0 })
-            }
-            Some(_) => self.long_slots.find(key.hash, |_| true).copied(),
-        }
+        self.index.find(key.hash, key.long_len().is_some(), |_| true)
     }
 
     /// Has the bytes of a long key on their way from memory, from where they most likely are.
@@ -136,11 +118,11 @@ impl<T> KeyMap<T> {
         if bytes.len() > MOST_KEY_BYTES && self.abridges {
             return self.find_abridged(hash, bytes);
         }
-        let is_match = |it: &Place| {
+        let is_match = |it: Place| {
             self.long_keys.get(it.bytes_at as usize).inspect(|&first| prefetch(first));
             self.entries[it.slot as usize].has_long_key(hash, bytes, &self.long_keys)
         };
-        self.long_slots.find(hash, is_match).map(|it| it.slot as usize)
+        self.index.find(hash, true, is_match).map(|it| it.slot as usize)
     }
 
     /// Only a key that is very likely there pays for the digest.
@@ -150,9 +132,7 @@ impl<T> KeyMap<T> {
     }
 
     pub(crate) fn has_hash(&self, hash: u64) -> bool {
-        let hash_of = hash_of_slot(&self.hasher, &self.entries);
-        self.short_slots.find(hash, |slot| hash_of(slot) == hash).is_some()
-            || self.long_slots.find(hash, |it| hash_of(&it.slot) == hash).is_some()
+        self.index.has_hash(hash, &hash_of_slot(&self.hasher, &self.entries))
     }
 
     /// Gives the next slot to a key that has none.
@@ -167,12 +147,8 @@ impl<T> KeyMap<T> {
         make_room(&mut self.entries, 1);
         self.entries.push(Entry { words, value });
         let hash_of = hash_of_slot(&self.hasher, &self.entries);
-        if is_long(words) {
-            let new = Place { slot, bytes_at: words[1] as u32 };
-            self.long_slots.insert_unique(key.hash, new, |it| hash_of(&it.slot));
-        } else {
-            self.short_slots.insert_unique(key.hash, slot, hash_of);
-        }
+        let place = Place { slot, bytes_at: words[1] as u32 };
+        self.index.insert(key.hash, is_long(words), place, &hash_of);
         slot as usize
     }
 
@@ -207,20 +183,13 @@ impl<T> KeyMap<T> {
     /// Removes a slot's key, and moves the last key into that slot.
     pub(crate) fn swap_remove(&mut self, slot: usize) {
         let Entry { words, .. } = self.entries.swap_remove(slot);
-        let (removed, last, hash) = (slot as u32, self.len() as u32, self.hasher.hash_of(words));
-        if is_long(words) {
-            _ = self.long_slots.find_entry(hash, |it| it.slot == removed).map(|it| it.remove());
-            self.dead_bytes += LENGTH_BYTES + long_key(&self.long_keys, words).len();
-        } else {
-            _ = self.short_slots.find_entry(hash, |&it| it == removed).map(|it| it.remove());
-        }
+        self.index.remove(self.hasher.hash_of(words), is_long(words), slot as u32);
         if let Some(&Entry { words, .. }) = self.entries.get(slot) {
-            let hash = self.hasher.hash_of(words);
-            let moved = match is_long(words) {
-                true => self.long_slots.find_mut(hash, |it| it.slot == last).map(|it| &mut it.slot),
-                false => self.short_slots.find_mut(hash, |&it| it == last),
-            };
-            moved.into_iter().for_each(|moved| *moved = removed);
+            let (hash, last) = (self.hasher.hash_of(words), self.len() as u32);
+            self.index.move_slot(hash, is_long(words), last, slot as u32);
+        }
+        if is_long(words) {
+            self.dead_bytes += LENGTH_BYTES + long_key(&self.long_keys, words).len();
         }
         // The removals have paid for a pass over both the bytes and the entries.
         if self.dead_bytes > self.len().max(self.long_keys.len() / 2) {
@@ -234,26 +203,16 @@ impl<T> KeyMap<T> {
             words[1] = append(&mut live, long_key(&self.long_keys, *words));
         }
         (self.long_keys, self.dead_bytes) = (live, 0);
-        if self.long_slots.capacity() > 4 * self.len().max(64) {
-            self.shrink_tables();
-        }
-        for Place { slot, bytes_at } in &mut self.long_slots {
-            *bytes_at = self.entries[*slot as usize].words[1] as u32;
-        }
+        let bytes_at = |slot: u32| self.entries[slot as usize].words[1] as u32;
+        self.index.move_bytes(&bytes_at, &hash_of_slot(&self.hasher, &self.entries));
     }
 
     /// Gives memory back, if most of it is unused.
     pub(crate) fn shrink_if_sparse(&mut self) {
         if self.entries.capacity() > 4 * self.len().max(64) {
             self.entries.shrink_to_fit();
-            self.shrink_tables();
+            self.index.shrink_to_fit(&hash_of_slot(&self.hasher, &self.entries));
         }
-    }
-
-    fn shrink_tables(&mut self) {
-        let hash_of = hash_of_slot(&self.hasher, &self.entries);
-        self.long_slots.shrink_to_fit(|it| hash_of(&it.slot));
-        self.short_slots.shrink_to_fit(hash_of);
     }
 }
 
@@ -264,7 +223,7 @@ impl<T> Entry<T> {
         (words[0] ^ self.words[0]) | (words[1] ^ self.words[1]) == 0
     }
 
-    #[inline(always)]
+    #[inline]
     fn has_long_key(&self, hash: u64, bytes: &[u8], long_keys: &[u8]) -> bool {
         let place = (self.words[1] & !LONG) as usize;
         let stored = long_keys.get(place..).and_then(|it| it.split_first_chunk());
@@ -297,15 +256,15 @@ fn append(long_keys: &mut Vec<u8>, key: &[u8]) -> u64 {
     LONG | place as u64
 }
 
-#[inline(always)]
+#[inline]
 fn long_key(long_keys: &[u8], words: [u64; 2]) -> &[u8] {
     let stored = long_keys.get((words[1] & !LONG) as usize..).filter(|_| is_long(words));
     let parts = stored.and_then(<[u8]>::split_first_chunk);
     parts.map_or(&[], |(&length, rest)| &rest[..u32::from_ne_bytes(length) as usize])
 }
 
-fn hash_of_slot<T>(hasher: &KeyHasher, entries: &[Entry<T>]) -> impl Fn(&u32) -> u64 {
-    move |&slot| hasher.hash_of(entries[slot as usize].words)
+fn hash_of_slot<T>(hasher: &KeyHasher, entries: &[Entry<T>]) -> impl Fn(u32) -> u64 {
+    move |slot| hasher.hash_of(entries[slot as usize].words)
 }
 
 impl<T> Index<usize> for KeyMap<T> {

@@ -45,6 +45,7 @@ impl<K: RuleKind> Cell<K> {
         }
     }
 
+    #[inline(never)]
     fn state_under(&self, variant: &Variant<K>, now: u64) -> K::State {
         let mut copy = self.clone();
         copy.open(variant, Time::at(now));

@@ -17,6 +17,7 @@ mod reserve;
 mod saved;
 mod scan;
 mod sharing;
+mod slot_index;
 mod states;
 mod table;
 mod terms;

@@ -1,28 +1,27 @@
 //! A key that outlives its operation, as those of a lease do.
 
-use alloc::boxed::Box;
-
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use smallvec::SmallVec;
 
 use super::{Key, KeyHasher};
 
-/// It keeps its hash, and only a long one allocates. It is written as its bytes.
+/// It keeps its hash, and only a very long one allocates. It is written as its bytes.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub(crate) struct OwnedKey {
     words: [u64; 2],
     hash: u64,
-    long: Option<Box<[u8]>>,
+    long: SmallVec<[u8; 32]>,
 }
 
 impl OwnedKey {
     #[inline(always)]
     pub(crate) fn new(Key { words, hash, long }: Key<'_>) -> Self {
-        Self { words, hash, long: (!long.is_empty()).then(|| long.into()) }
+        Self { words, hash, long: SmallVec::from_slice(long) }
     }
 
     #[inline(always)]
     pub(crate) fn get(&self) -> Key<'_> {
-        Key { words: self.words, hash: self.hash, long: self.long.as_deref().unwrap_or_default() }
+        Key { words: self.words, hash: self.hash, long: &self.long }
     }
 }
 

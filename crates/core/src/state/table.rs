@@ -7,8 +7,8 @@ use super::{
     Adjustment, AnyColumn, Column, Cursor, Key, KeyMap, Reserve, RuleId, StoredKey,
     cell::Cell,
     envelope::Envelope,
-    key_map::Place,
     page::{self, SavedState},
+    slot_index::Place,
     terms::{Variant, Variants},
 };
 use crate::{

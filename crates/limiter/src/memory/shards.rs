@@ -92,9 +92,10 @@ impl ShardTable {
             self.lock_one(index)
         };
         // Arrays spare the common sizes a list.
-        let guards: &mut [_] = match [2, 3].map(|size| without_lowest(set, size) == 0) {
-            [true, _] => &mut [lock_next(), lock_next()],
-            [_, true] => &mut [lock_next(), lock_next(), lock_next()],
+        let guards: &mut [_] = match [2, 3, 4].map(|size| without_lowest(set, size) == 0) {
+            [true, ..] => &mut [lock_next(), lock_next()],
+            [_, true, _] => &mut [lock_next(), lock_next(), lock_next()],
+            [.., true] => &mut [lock_next(), lock_next(), lock_next(), lock_next()],
             _ => &mut (0..set.count_ones()).map(|_| lock_next()).collect::<SmallVec<[_; 8]>>(),
         };
         act(Locked { guards, places: &places })

@@ -48,7 +48,8 @@ fn widened(hash: u32) -> u64 {
 }
 
 impl Dictionary {
-    /// For texts of which most may be new, such as paths. A rare one may get several numbers.
+    /// For texts of which most may be new, such as paths. One that first comes after many
+    /// others is kept anew each time, until there is much text.
     pub(super) fn with_repeats() -> Self {
         Self { may_repeat: true, ..Self::default() }
     }

@@ -27,7 +27,7 @@ const PAGE_ROWS: usize = 1 << 14;
 const CACHED_ROWS: usize = 128;
 
 /// The rows of some logs: 24 bytes each, 8 more for each further attribute and 4 more if sorted,
-/// and their texts. Those that recur are kept once.
+/// and their texts. Each is kept once, except for paths where there are very many.
 #[derive(Debug, Default)]
 pub struct Table {
     pages: Vec<Page>,

@@ -83,7 +83,7 @@ impl Envelope {
         {
             return Vec::new();
         }
-        messages.sort_unstable();
+        messages.compact_sort();
         let time = names.iter().filter_map(|&it| Some((time_rank(it)?, it))).min();
         let envelope = |(_, message): (usize, &str)| Self {
             message: message.to_owned(),

@@ -130,7 +130,7 @@ pub enum Spread {
     /// The times are finer, or clients retry.
     #[default]
     None,
-    /// It takes more requests for it, since a large log's totals do not wait for it.
+    /// It is still being worked out, since a large log's totals do not wait for it.
     Pending,
     /// So many are.
     RateLimited(u64),

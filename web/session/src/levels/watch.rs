@@ -1,5 +1,5 @@
 use tokenweir_core::Gateway;
-use tokenweir_core::driver::{Answer, Op, Operation, Penalty, Rule, Time};
+use tokenweir_core::driver::{Answer, CompactSort, Op, Operation, Penalty, Rule, Time};
 use tokenweir_logs::Table;
 use tokenweir_web_model::protocol::Track;
 use tokenweir_web_model::span::Span;
@@ -197,7 +197,7 @@ impl Watch {
 
     /// Draws the path from the last request to the `end` of the log.
     pub(super) fn close(&mut self, gateway: &mut Gateway, table: &Table, end: u64) {
-        self.denials.sort_unstable();
+        self.denials.compact_sort();
         self.idle_until(gateway, table, end);
     }
 

@@ -44,7 +44,7 @@ pub(crate) struct Room<'a>(Option<Path<'a>>, Option<[Path<'a>; MOST_READINGS]>);
 
 impl Readings {
     /// Finds the readings of `target`, which may be a whole URL.
-    #[inline(always)]
+    #[inline]
     pub(crate) fn fill(&mut self, target: &str, ignores_case: bool) {
         self.count = 0;
         let only = self.next();
@@ -172,12 +172,13 @@ fn split_if_clean(target: &[u8], ends: &mut Vec<usize>) -> Option<bool> {
         // Each of these has a bit for each byte from `start` on.
         let bits = |lanes: i8x16| lanes.to_bitmask() >> skipped;
         let are = |byte: u8| bytes.simd_eq(i8x16::splat(byte.cast_signed()));
-        let is_between = |low: u8, high: u8| {
-            bytes.simd_gt(i8x16::splat(low as i8)) & bytes.simd_lt(i8x16::splat(high as i8))
+        let are_in = |first: u8, last: u8| {
+            bytes.simd_gt(i8x16::splat(first as i8 - 1))
+                & bytes.simd_lt(i8x16::splat(last as i8 + 1))
         };
         let (mut slashes, mut stops) = (bits(are(b'/')), 0);
-        // These two ranges hold all else that matters here, and most paths have none of them.
-        let is_notable = is_between(b'"', b'&') | is_between(b':', b'[') | are(b'.');
+        // The two ranges hold `#`, `%`, `;`, `?` and capitals. Most paths have none of them.
+        let is_notable = are_in(b'#', b'%') | are_in(b';', b'Z') | are(b'.');
         if bits(is_notable) | (slashes << 1 | follows_slash) & slashes != 0 {
             stops = bits(are(b'?') | are(b'#'));
             let before_stop = (stops & stops.wrapping_neg()).wrapping_sub(1);
@@ -186,7 +187,7 @@ fn split_if_clean(target: &[u8], ends: &mut Vec<usize>) -> Option<bool> {
             if (empty_or_dotted | bits(are(b'%') | are(b';'))) & before_stop != 0 {
                 return None;
             }
-            upper_case |= bits(is_between(b'@', b'['));
+            upper_case |= bits(are_in(b'A', b'Z'));
         }
         follows_slash = slashes >> (LANES - 1);
         // The first slash ends no segment.
