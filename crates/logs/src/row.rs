@@ -33,7 +33,7 @@ impl Span {
 
     #[inline(always)]
     pub(crate) fn of(self, text: &str) -> &str {
-        &text[self.range()]
+        text.get(self.range()).expect("a span is of its own text")
     }
 }
 

@@ -53,10 +53,8 @@ impl Grouper {
     ) -> Groups {
         // Counted here and not row by row, the counts stay in the processor's cache.
         let mut counts = vec![Counts::default(); self.numbers.len()];
-        for (&group, &outcome) in self.of_row.iter().zip(outcomes) {
-            if let (Some(counts), Some(outcome)) = (counts.get_mut(group as usize), outcome) {
-                counts[outcome] += 1;
-            }
+        for (groups, outcomes) in self.of_row.chunks(4096).zip(outcomes.chunks(4096)) {
+            count(groups, outcomes, &mut counts);
         }
         let mut values = vec![String::new(); counts.len()];
         self.numbers.into_iter().for_each(|(value, number)| values[number as usize] = value);
@@ -69,6 +67,16 @@ impl Grouper {
         let of_row = self.of_row;
         let (ranking, places) = Default::default();
         Groups { names: values.iter().map(name).collect(), values, counts, of_row, ranking, places }
+    }
+}
+
+// Wasm is optimised only between calls, so this must not become part of a loop over a whole log.
+#[inline(never)]
+fn count(groups: &[u32], outcomes: &[Option<Outcome>], counts: &mut [Counts]) {
+    for (&group, &outcome) in groups.iter().zip(outcomes) {
+        if let (Some(counts), Some(outcome)) = (counts.get_mut(group as usize), outcome) {
+            counts[outcome] += 1;
+        }
     }
 }
 

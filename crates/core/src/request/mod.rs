@@ -133,7 +133,7 @@ impl<'a> Request<'a> {
     }
 
     /// Sets the HTTP method, in any case.
-    #[inline]
+    #[inline(always)]
     pub fn method(self, method: &'a str) -> Self {
         Self { method, method_class: MethodClass::of(method.as_bytes()), ..self }
     }

@@ -91,9 +91,18 @@ impl Dictionary {
         number
     }
 
+    /// Whether its texts are so few that they stay in the processor's cache.
+    #[inline(always)]
+    pub(super) fn is_small(&self) -> bool {
+        self.text.len() < 32 << 10
+    }
+
     /// Has some texts on their way from memory.
     #[inline(always)]
     pub(super) fn touch(&self, numbers: impl Iterator<Item = u32>) {
+        if self.is_small() {
+            return;
+        }
         let mut touched = 0;
         for number in numbers {
             if let Some([first, .., last]) = self.bytes(number) {

@@ -24,7 +24,7 @@ use crate::{
 const PAGE_ROWS: usize = 1 << 14;
 
 /// A chunk of this many rows stays in the processor's cache from being prepared to being decided.
-const CACHED_ROWS: usize = 128;
+const CACHED_ROWS: usize = 256;
 
 /// The rows of some logs: 24 bytes each, 8 more for each further attribute and 4 more if sorted,
 /// and their texts. Each is kept once, except for paths where there are very many.
@@ -214,6 +214,9 @@ impl Table {
     fn touch(&self, rows: Range<usize>) {
         self.clients.touch(rows.clone().map(|index| self.client_index(index) as u32));
         self.paths.touch(rows.clone().map(|index| self.record(self.in_file_order(index)).path));
+        if self.values.is_small() {
+            return;
+        }
         let (count, text, mut touched) = (self.other_names.len(), self.values.text.as_bytes(), 0);
         for at in rows.map(|index| self.in_file_order(index)) {
             for span in &self.pages[at / PAGE_ROWS].others[at % PAGE_ROWS * count..][..count] {
