@@ -239,7 +239,7 @@ pageTest("cancelling gives typed text back, and can itself be undone", async (ap
 });
 
 pageTest("a large log with whole seconds gets the command line's second total after its first", async (app) => {
-  const path = file("seconds.csv", lines(60_000, (n) => `${Math.floor(n / 20) * 1000},acme,GET,/a`));
+  const path = file("seconds.csv", lines(60_000, (n) => `${Math.floor(n / 20) * 10_000},globex,GET,/a`));
   const report = JSON.parse(tokenweir("replay", file("config", PLANS), path, "--format", "json"));
   assert.notEqual(report.rateLimitedIfSpread, report.rateLimited);
   await app.config.fill(PLANS);
