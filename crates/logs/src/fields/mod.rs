@@ -139,7 +139,7 @@ impl Mapper {
             others.push(match sort {
                 Sort::Address => Value::Text(ip.address),
                 Sort::Duration => duration_ms.map_or(Value::Text(""), Value::Number),
-                _ => match self.attribute(slot, cells) {
+                _ => match self.attribute(sort, slot, cells) {
                     // Apache writes a dash for a response with no body.
                     "" | "-" if sort == Sort::Bytes && is_number && self.is_dash(slot, cells) => {
                         Value::Number(0)
@@ -229,7 +229,7 @@ impl Mapper {
 
     /// The value of a further attribute.
     #[inline(always)]
-    fn attribute<'c>(&self, slot: usize, cells: &'c (impl Cells + ?Sized)) -> &'c str {
+    fn attribute<'c>(&self, sort: Sort, slot: usize, cells: &'c (impl Cells + ?Sized)) -> &'c str {
         match self.columns.pick(slot, cells) {
             Some((column, "-"))
                 if (self.has_servers_fields || column.is_servers_own)
@@ -237,6 +237,7 @@ impl Mapper {
             {
                 ""
             }
+            Some((_, value)) if sort == Sort::Status => values::status(value),
             picked => picked.map_or("", |(_, value)| value),
         }
     }

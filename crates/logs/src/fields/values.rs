@@ -31,6 +31,13 @@ pub(super) fn is_rounded_number(value: &str) -> bool {
         && (rest.is_empty() || b".,".contains(&rest[0]) && is_fraction(&rest[1..]))
 }
 
+/// A status without the `.0` that pandas and spreadsheets add to the whole numbers of a column with gaps.
+#[inline]
+pub(super) fn status(text: &str) -> &str {
+    let whole = text.split_once('.').filter(|(_, zeros)| zeros.bytes().all(|byte| byte == b'0'));
+    whole.map(|it| it.0).filter(|it| it.parse::<i16>().is_ok()).unwrap_or(text)
+}
+
 /// The address of `value`, which is sure to end in a port, even after an IPv6 address.
 pub(crate) fn without_port(value: &str) -> &str {
     let host = value.rsplit_once(':').map_or(value, |(host, _)| host);

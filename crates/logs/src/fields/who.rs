@@ -2,7 +2,7 @@
 
 use tokenweir_core::driver::{Picked, Proxies};
 
-use super::{Cells, Mapper, Role, is_blank, writers::Meaning};
+use super::{Cells, Mapper, Role, is_blank, values, writers::Meaning};
 use crate::{LogError, ReadOptions, lines::trim};
 
 /// The proxies that `options` trust, or `None` if the address that connected counts.
@@ -51,7 +51,8 @@ impl Mapper {
             "" => true,
             name => {
                 is_servers_word
-                    && (name == "-" || is_unchecked && self.value(Role::Status, cells) == "401")
+                    && (name == "-"
+                        || is_unchecked && values::status(self.value(Role::Status, cells)) == "401")
             }
         };
         (!is_nobody).then_some(user)

@@ -113,3 +113,10 @@ fn a_date_column_may_have_midnight_beside_a_time_column() {
     }
     refuses("date,time,user\n2026-01-31 09:00:00,10:00:01,acme", &["cannot be read"]);
 }
+
+#[test]
+fn a_status_that_was_saved_as_a_fraction_is_the_whole_number() {
+    let log = "timestampMs,client,status\n1,a,401.0\n2,a,\n3,a,0.0\n4,a,200.00\n5,a,404.3\n";
+    let rows = Setup::showing(&["status"]).read(log).rows;
+    assert_eq!(rows, ["1|a|||401", "2|a|||", "3|a|||", "4|a|||200", "5|a|||404.3"]);
+}
