@@ -89,6 +89,12 @@ function isWholeInView(element) {
   return right - left > 0 && isOnTop(top + 2) && isOnTop(bottom - 2) && element.scrollWidth <= element.clientWidth + 1;
 }
 
+pageTest("a long id stays whole in the chosen lane, beside a large count", async (app) => {
+  const id = "3f2b8c1e-9d4a-4e7b-8a60-5c1d2e3f4a5b";
+  await app.enter(policy({ r: { kind: "fixedWindow", limit: 1, window: "1m" } }), `0,${id},GET,/\n`.repeat(1201), 1, 1200, 0);
+  await becomes(() => app.page.locator('.lane[aria-pressed="true"] .name').evaluate(isWholeInView), true);
+}, { viewport: { width: 1280, height: 720 } });
+
 for (const [width, height] of [[1280, 720], [1366, 650], [390, 844]]) {
   pageTest(`a window of ${width} by ${height} shows the denying rule, whole ids and every option`, async (app) => {
     const isWhole = (part) => becomes(() => part.evaluate(isWholeInView), true);

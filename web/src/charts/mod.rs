@@ -11,7 +11,7 @@ use leptos::html::Div;
 use leptos::prelude::*;
 use tokenweir_web_model::protocol::{Outcome, Pick, Request};
 use tokenweir_web_model::span::Span;
-use tokenweir_web_model::words::short_duration;
+use tokenweir_web_model::words::{grouped, short_duration};
 
 use self::canvas::Canvas;
 use self::gestures::{Pointing, Role, Surface};
@@ -40,8 +40,15 @@ pub(crate) fn Charts() -> impl IntoView {
     let pick = move |(times, _): (Span, f64)| {
         app.ask(Request::Explain(Pick::Near { client: None, lane: None, times }))
     };
+    // The gutter is wide enough for the longest name and the largest count, so it stays put as lanes scroll.
+    let widths = move || {
+        app.results.of_summary(|it| {
+            let count = grouped(it.totals.total().into()).len();
+            format!("--name: {}ch; --count: {count}ch", it.longest_lane)
+        })
+    };
     view! {
-        <section class="card charts" prop:style=move || format!("--name: {}ch", app.results.of_summary(|it| it.longest_lane))>
+        <section class="card charts" prop:style=widths>
             <Toolbar />
             <div class="chart-row overview">
                 <div class="gutter quiet">"Whole log"</div>
