@@ -14,7 +14,7 @@ use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{Blob, DedicatedWorkerGlobalScope, MessageEvent};
 
-use crate::blobs::{BlobReader, BlobWriter, CHUNK_BYTES};
+use crate::blobs::{BlobSource, BlobWriter, CHUNK_BYTES};
 
 /// How long reading goes on before it reports progress and looks for a cancellation.
 const TURN_MS: f64 = 80.0;
@@ -70,23 +70,22 @@ impl Worker {
         mut edited_start: Option<String>,
         blob: &Blob,
     ) -> Result<Response, Problem> {
-        let bytes_read = Rc::new(Cell::new(0.0));
-        let mut start = 0.0;
-        let mut files = Vec::new();
+        let (mut source, mut start, mut files) = (BlobSource::new(blob), 0, Vec::new());
+        source.read_ahead().await;
         for Part { name, size } in parts {
-            let read = |bytes_read, edited: Option<&str>| {
-                let file = BlobReader::new(blob, start..start + size, bytes_read);
+            let read = |edited: Option<&str>| {
+                let file = source.reader(start..start + size as u64);
                 let Some(edited) = edited else { return Ok(Box::new(file) as Box<dyn Read>) };
                 with_edited_start(file, edited)
                     .map_err(|error| Problem::error(format!("cannot read {name}: {error}")))
             };
             let edited = edited_start.take();
             if files.is_empty() {
-                let first_lines = preview(read(Rc::default(), edited.as_deref())?, options);
+                let first_lines = preview(read(edited.as_deref())?, options);
                 post(&Response::Preview(first_lines), None);
             }
-            files.push((name.clone(), read(bytes_read.clone(), edited.as_deref())?));
-            start += size;
+            files.push((name.clone(), read(edited.as_deref())?));
+            start += size as u64;
         }
         if blob.size() > MAX_FILE_BYTES as f64 {
             return Err(too_large(&format!("{} GiB of files", MAX_FILE_BYTES >> 30)));
@@ -95,9 +94,12 @@ impl Worker {
         let mut loading = self.session.borrow().start_loading(options, files)?;
         let mut turn_ends = Date::now() + TURN_MS;
         while loading.step()? {
+            source.read_ahead().await;
             if Date::now() >= turn_ends {
-                let progress =
-                    Progress { fraction: bytes_read.get() / blob.size(), rows: loading.rows() };
+                let progress = Progress {
+                    fraction: source.position() as f64 / blob.size(),
+                    rows: loading.rows(),
+                };
                 post(&Response::Progress(progress), None);
                 let_messages_in().await;
                 if self.is_cancelled.get() {
