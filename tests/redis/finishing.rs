@@ -173,18 +173,18 @@ async fn a_request_from_an_outage_is_finished_once() {
     proxy.set(Replies::CutForGood);
     let landed = begin(&cut, &Request::new().client("a")).await;
     let local = begin(&cut, &Request::new().client("a")).await;
-    assert_eq!(sound.finish(&landed, &seven()).await, Ok(true));
-    eventually("the used ticket has gone", async || redis.cli(&["DBSIZE"]) == "1").await;
 
     proxy.set(Replies::Passed);
     caught_up(&store).await;
-    assert_eq!(sound.finish(&landed, &seven()).await, Ok(false));
-    assert_eq!(sound.finish(&local, &seven()).await, Ok(true));
+    for (lease, counts) in [(&landed, true), (&local, true), (&landed, false), (&local, false)] {
+        assert_eq!(sound.finish(lease, &seven()).await, Ok(counts));
+    }
     assert_eq!(used(&sound, "a").await, [14]);
+    eventually("the used tickets have gone", async || redis.cli(&["DBSIZE"]) == "1").await;
 }
 
 #[tokio::test]
-async fn open_requests_are_keys_of_their_own_that_expire() {
+async fn open_requests_beyond_the_first_few_are_keys_of_their_own_that_expire() {
     let redis = RedisServer::start();
     let node = node(&redis.url(), &metered(json!({ "r": daily(100_000, &["client"]) })));
     let mut lengths = Vec::new();
@@ -195,10 +195,52 @@ async fn open_requests_are_keys_of_their_own_that_expire() {
         lengths.push(redis.cli(&["STRLEN", "tokenweir:{a}:r:fixedWindow:client"]));
     }
     assert!(lengths[0] == lengths[1] && lengths[0] != "0", "{lengths:?}");
-    let tickets = redis.cli(&["KEYS", "tokenweir:{a}::ticket:*"]);
-    assert_eq!(tickets.lines().count(), 400);
+    let tickets = redis.cli(&["KEYS", "tokenweir:{a}:*%ticket-*"]);
+    assert_eq!(tickets.lines().count(), 400 - 16);
     let ttl_ms: u64 = redis.cli(&["PTTL", tickets.lines().next().unwrap()]).parse().unwrap();
     assert!((500_000..=600_050).contains(&ttl_ms), "{ttl_ms}");
+}
+
+#[tokio::test]
+async fn a_key_outlives_its_usage_only_while_it_keeps_a_ticket() {
+    let redis = RedisServer::start();
+    let window = json!({ "kind": "fixedWindow", "limit": 100, "window": "1m" });
+    let [one, other] = [(); 2].map(|()| node(&redis.url(), &metered(json!({ "r": window }))));
+    let ttl_s =
+        || redis.cli(&["TTL", "tokenweir:{a}:r:fixedWindow:client"]).parse::<u64>().unwrap();
+    let request = Request::new().client("a");
+    let (finished, released) = (begin(&one, &request).await, begin(&one, &request).await);
+    assert_eq!(redis.cli(&["DBSIZE"]), "1");
+
+    assert_eq!(other.finish(&finished, &seven()).await, Ok(true));
+    assert!((500..=601).contains(&ttl_s()));
+    assert_eq!(other.release(&released).await, Ok(()));
+    assert!((1..=61).contains(&ttl_s()));
+    assert_eq!(one.finish(&released, &seven()).await, Ok(false));
+    assert_eq!(used(&one, "a").await, [8]);
+}
+
+#[tokio::test]
+async fn a_finish_counts_when_the_rule_that_keeps_its_ticket_has_been_removed() {
+    let redis = RedisServer::start();
+    let (first, second) = (daily(100, &["ip"]), daily(100, &["client"]));
+    let old = node(&redis.url(), &metered(json!({ "a": first, "b": second })));
+    let new = node(&redis.url(), &metered(json!({ "b": second })));
+    let lease = begin(&old, &Request::new().client("a")).await;
+    assert_eq!(new.finish(&lease, &seven()).await, Ok(true));
+    assert_eq!(old.finish(&lease, &seven()).await, Ok(false));
+    assert_eq!(used(&old, "a").await, [1, 7]);
+}
+
+#[tokio::test]
+async fn a_request_that_meets_no_rule_is_finished_once() {
+    let cluster = Cluster::start(Access::Open);
+    let mut rule = daily(100, &["client"]);
+    rule["overrides"] = json!([{ "when": { "client": "a" }, "unlimited": true }]);
+    let [one, other] = [(); 2].map(|()| node(&cluster.url(), &metered(json!({ "r": rule }))));
+    let lease = begin(&one, &Request::new().client("a")).await;
+    assert_eq!(other.finish(&lease, &seven()).await, Ok(true));
+    assert_eq!(one.finish(&lease, &seven()).await, Ok(false));
 }
 
 #[tokio::test]

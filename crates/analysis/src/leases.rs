@@ -27,7 +27,9 @@ impl Leases {
         }
         let Some(lease) = op.decision(0).lease_id().cloned() else { return };
         let longest_ms = op.charges().iter().map(|it| longest_held_ms(it, op.policy())).max();
-        self.ends.push_back((now_ms.saturating_add(longest_ms.unwrap_or(0)), token));
+        let ticket_ends = op.ticket().map_or(0, |it| it.expires_at);
+        self.ends
+            .push_back((now_ms.saturating_add(longest_ms.unwrap_or(0)).max(ticket_ends), token));
         self.held.insert(token, lease);
     }
 
@@ -38,7 +40,6 @@ impl Leases {
 
 fn longest_held_ms(charge: &Charge, policy: &Policy) -> u64 {
     match policy.rule(charge.rule) {
-        _ if policy.ticket_rule() == Some(charge.rule) => charge.cost,
         // A kind from outside may hold its leases for good.
         rule if rule.holds_leases() => rule.variants[0].number("leaseTtl").unwrap_or(u64::MAX),
         _ => 0,

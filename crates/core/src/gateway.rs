@@ -13,7 +13,7 @@ use crate::{
     stats::StatsTable,
 };
 
-/// More than a task can add, so that the tickets of finished requests never pile up.
+/// More than a task can add, so that expired tickets never pile up.
 const TICKETS_SWEPT_FOR_EACH_TASK: usize = 3;
 
 /// Decides requests under a policy, at the times that they carry.
@@ -156,7 +156,7 @@ impl Gateway {
     /// ```
     pub fn finish(&mut self, lease: &LeaseId, outcome: &Request<'_>) -> bool {
         let (task, time) = (Task::Finish(lease, outcome), Time::at(outcome.timestamp_ms));
-        self.perform(task, time, InPlace).is_ok_and(|()| self.op.has_changed_a_state())
+        self.perform(task, time, InPlace).is_ok_and(|()| self.op.has_ended_a_lease())
     }
 
     /// Lowers usage in each rule that the request would be charged to, by the request's own `cost`
@@ -302,9 +302,9 @@ impl Store {
         op.name_lease(|| self.leasing.next_token());
         self.leasing.finish_until(time.now_ms, &mut self.states);
         op.run(&mut self.states, time);
-        if op.policy().ticket_rule().is_some() {
+        if op.policy().has_finishes() {
             self.leasing.follow(op.to_op(), &mut self.states);
-            self.states.forget_tickets(time, TICKETS_SWEPT_FOR_EACH_TASK);
+            self.states.forget_tickets(time.now_ms, TICKETS_SWEPT_FOR_EACH_TASK);
         }
         for client in op.counted_clients() {
             self.stats.count(client, !op.is_refused(), time.now_ms);

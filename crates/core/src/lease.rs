@@ -8,7 +8,7 @@
 //! | The format | One byte |
 //! | The token | 16 bytes |
 //! | Holdings | Their number, and for each the name of a rule and a key |
-//! | Unfinished resources | Up to the end, each an [`UnfinishedResource`], the number of its [`Share`]s, and those |
+//! | What a finish needs, if there is to be one | The place of the ticket, a list of [`UnfinishedResource`]s, and one of their [`Share`]s |
 //! | A checksum | 8 bytes |
 //!
 //! Format 1 ended after the holdings.
@@ -19,9 +19,15 @@ use core::{fmt, hash::Hasher, str::FromStr};
 use base64::{Engine, display::Base64Display, engine::general_purpose::URL_SAFE_NO_PAD};
 use fnv::FnvHasher;
 use serde::{Deserialize, Serialize, Serializer};
+use smallvec::SmallVec;
 use smol_str::SmolStr;
 
-use crate::{kind::LeaseToken, kinds::write, policy::Supplied, state::OwnedKey};
+use crate::{
+    kind::LeaseToken,
+    kinds::write,
+    policy::Supplied,
+    state::{OwnedKey, Ticket},
+};
 
 const FORMAT: u8 = 2;
 
@@ -33,16 +39,12 @@ const FORMAT: u8 = 2;
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct LeaseId {
     pub(crate) token: LeaseToken,
-    /// In the order of the text. One list costs one allocation.
-    pub(crate) parts: Vec<Part>,
-}
-
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(crate) enum Part {
-    Holding(Holding),
-    Resource(UnfinishedResource),
-    /// Of the resource before it.
-    Share(Share),
+    pub(crate) holdings: Vec<Holding>,
+    pub(crate) resources: SmallVec<[UnfinishedResource; 1]>,
+    /// Those of each resource in turn.
+    pub(crate) shares: SmallVec<[Share; 3]>,
+    /// Where a shared store keeps its ticket.
+    pub(crate) ticket_place: Box<str>,
 }
 
 /// A state that holds something under the lease's token.
@@ -56,6 +58,8 @@ pub(crate) struct Holding {
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct UnfinishedResource {
     pub(crate) name: SmolStr,
+    /// Where it stood in its config, which mostly spares a finish the search for its name.
+    pub(crate) index: u32,
     /// The id of the config under which it was charged.
     pub(crate) config: u32,
     pub(crate) cost: u64,
@@ -63,12 +67,15 @@ pub(crate) struct UnfinishedResource {
     pub(crate) deadline: u64,
     /// The names and values of the request's own attributes that its outcome may need.
     pub(crate) attributes: Box<[u8]>,
+    pub(crate) share_count: u32,
 }
 
 /// One state that a resource was charged to.
 #[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) struct Share {
     pub(crate) rule: SmolStr,
+    /// Where the rule stood in its config.
+    pub(crate) index: u32,
     /// Tells the rule from one of the same name with another kind or key.
     pub(crate) fingerprint: u32,
     pub(crate) key: OwnedKey,
@@ -94,53 +101,54 @@ impl<'a> Reader<'a> {
         (value, self.0) = postcard::take_from_bytes(self.0).ok()?;
         Some(value)
     }
-
-    /// Adds a number of parts, which that number comes before.
-    fn list<T: Deserialize<'a>>(&mut self, part: fn(T) -> Part, to: &mut Vec<Part>) -> Option<()> {
-        (0..self.next::<usize>()?).try_for_each(|_| self.next().map(|it| to.push(part(it))))
-    }
 }
 
 impl LeaseId {
+    #[inline(always)]
+    pub(crate) fn empty(token: LeaseToken) -> Self {
+        let (holdings, ticket_place) = Default::default();
+        Self { token, holdings, resources: SmallVec::new(), shares: SmallVec::new(), ticket_place }
+    }
+
     /// What tells this lease from others on the same keys.
     #[doc(hidden)]
     pub fn token(&self) -> LeaseToken {
         self.token
     }
 
-    /// What the list of its parts takes, which is far more than their text if they are short.
+    /// What the lists of its parts take, which is far more than their text if they are short.
     #[doc(hidden)]
     pub fn parts_bytes(&self) -> usize {
-        self.parts.capacity() * size_of::<Part>()
+        self.holdings.capacity() * size_of::<Holding>()
+            + self.resources.capacity() * size_of::<UnfinishedResource>()
+            + self.shares.capacity() * size_of::<Share>()
+    }
+
+    /// The ticket that lets it be finished, if it has any resource to finish.
+    #[inline]
+    pub(crate) fn ticket(&self) -> Option<Ticket> {
+        Some(Ticket::new(self.token, self.resources.iter().map(|it| it.deadline).max()?))
     }
 
     fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = Vec::with_capacity(256);
-        write(&(FORMAT, self.token.to_bytes()), &mut bytes);
-        write(&self.parts.partition_point(|it| matches!(it, Part::Holding(_))), &mut bytes);
-        for (index, part) in self.parts.iter().enumerate() {
-            match part {
-                Part::Holding(holding) => write(holding, &mut bytes),
-                Part::Share(share) => write(share, &mut bytes),
-                Part::Resource(resource) => {
-                    let later = self.parts[index + 1..].iter();
-                    let shares = later.take_while(|it| matches!(it, Part::Share(_)));
-                    write(&(resource, shares.count()), &mut bytes);
-                }
-            }
+        write(&(FORMAT, self.token.to_bytes(), &self.holdings), &mut bytes);
+        if !self.resources.is_empty() {
+            write(&(&self.ticket_place, &self.resources[..], &self.shares[..]), &mut bytes);
         }
         bytes
     }
 
     fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let (mut reader, mut parts) = (Reader(bytes), Vec::new());
-        let (format, token): (u8, _) = reader.next()?;
-        reader.list(Part::Holding, &mut parts)?;
-        while format == FORMAT && !reader.0.is_empty() {
-            parts.push(Part::Resource(reader.next()?));
-            reader.list(Part::Share, &mut parts)?;
+        let mut reader = Reader(bytes);
+        let (format, token, holdings): (u8, _, _) = reader.next()?;
+        let mut id = Self { holdings, ..Self::empty(LeaseToken::from_bytes(token)) };
+        if format == FORMAT && !reader.0.is_empty() {
+            let (resources, shares): (Vec<_>, Vec<_>);
+            (id.ticket_place, resources, shares) = reader.next()?;
+            (id.resources, id.shares) = (resources.into(), shares.into());
         }
-        reader.0.is_empty().then(|| Self { token: LeaseToken::from_bytes(token), parts })
+        reader.0.is_empty().then_some(id)
     }
 }
 

@@ -102,7 +102,7 @@ pub mod driver {
         record::{CallPlace, Record},
         request::MethodClass,
         state::{
-            Adjustment, Ban, Cursor, DamagedState, Key, KeyMap, Reserve, RuleId, States,
+            Adjustment, Ban, Cursor, DamagedState, Key, KeyMap, Reserve, RuleId, States, Ticket,
             restore_page,
         },
         stats::StatsTable,

@@ -5,7 +5,7 @@ use std::hash::Hasher;
 use fnv::FnvHasher;
 use tokenweir_core::{LeaseId, kind::LeaseToken};
 
-/// How every token ends that is drawn for some states. The other 96 bits are random.
+/// How every token ends that is drawn for some states. The other 96 bits are drawn at random.
 #[derive(Clone, Copy)]
 pub(crate) struct Issuer([u8; 4]);
 

@@ -1,7 +1,7 @@
-use std::{fmt, ops::Deref, sync::Arc, time::Duration};
+use std::{fmt, mem, ops::Deref, sync::Arc, time::Duration};
 
 use tokenweir_core::{
-    Decision, LeaseId, Request,
+    Decision, LeaseId, Reason, Request,
     driver::{Operation, Readout, Task},
 };
 
@@ -106,7 +106,7 @@ impl Lease {
     /// [`lease_id`](Decision::lease_id).
     pub fn detach(mut self) -> Decision {
         self.runner = None;
-        self.decision.clone()
+        mem::replace(&mut self.decision, Decision::undecided(Reason::Ok, false))
     }
 }
 

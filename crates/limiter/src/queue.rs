@@ -59,6 +59,11 @@ impl Queue {
         charges.map(|(_, charge)| self.line_of(op, charge)).collect()
     }
 
+    /// The lines of all the states that an operation names.
+    pub(crate) fn all_lines_of(&self, op: &Op) -> impl Iterator<Item = LineId> {
+        op.charges().iter().map(|charge| self.line_of(op, charge))
+    }
+
     fn line_of(&self, op: &Op, charge: &Charge) -> LineId {
         let rule = op.policy().rule(charge.rule);
         LineId(self.hasher.hash_one((&rule.name, op.key(charge).hash)))
@@ -69,11 +74,11 @@ impl Queue {
         Waiter { queue: self, ticket, bell: Arc::default(), lines: Vec::new() }
     }
 
-    /// Tells the first in line at each of an operation's states that there may be room.
-    pub(crate) fn wake(&self, op: &Op) {
+    /// Tells the first in each of these lines that there may be room.
+    pub(crate) fn wake(&self, ids: impl IntoIterator<Item = LineId>) {
         if !self.is_empty() {
             let lines = self.lock();
-            op.charges().iter().for_each(|charge| wake_first(&lines, self.line_of(op, charge)));
+            ids.into_iter().for_each(|id| wake_first(&lines, id));
         }
     }
 

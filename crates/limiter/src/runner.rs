@@ -3,16 +3,17 @@
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use tokenweir_core::{
     LeaseId, Reason, RequestError,
-    driver::{Action, Client, Driver, InPlace, Op, Operation, Readout, States, Task, Time},
+    driver::{Action, Charge, Client, Driver, InPlace, Op, Operation, Readout, States, Task, Time},
 };
 use tokio::sync::Semaphore;
 
 use crate::{
     Error, OnStoreFailure,
     issuer::Issuer,
-    memory::{Effort, Hindrance, Memory},
+    memory::{Effort, Hindrance, Memory, in_shard_of},
     queue::Queue,
     record::{Event, Recorder},
     scratch::{OpPool, ScratchOp},
@@ -75,7 +76,7 @@ impl Runner {
         let mut op = self.prepare(task)?;
         op.go_to_shared_store();
         op.name_lease(|| self.issuer.draw());
-        if op.charges().is_empty() {
+        if op.charges().is_empty() && op.ticket().is_none() {
             // It names no state, as for an unknown client, so the store has nothing to add.
             let mut no_states = States::new(op.policy().clone(), 1);
             op.run(&mut no_states, self.store_time());
@@ -88,8 +89,12 @@ impl Runner {
         }
         // Nobody may wait for the end of a lease, so it is announced now. A waiter that this wakes
         // goes to the store behind it.
-        let pending = store.submit(Box::new(Op::clone(&op)), fallback);
-        self.announce(task, &mut *op, self.store_time());
+        let lines: SmallVec<[_; 4]> = self.queue.all_lines_of(&op).collect();
+        if let Some(recorder) = &self.recorder {
+            recorder.record(self.store_time(), Event::Ran(task, &op));
+        }
+        let pending = store.submit(op.into_inner(), fallback);
+        self.queue.wake(lines);
         Ok(Started::InStore(pending))
     }
 
@@ -156,7 +161,7 @@ impl Runner {
 
     /// Whether a finish that has run had anything to do.
     pub(crate) fn has_finished(&self, op: &Op, lease: &LeaseId) -> Result<bool, Error> {
-        match op.has_changed_a_state() {
+        match op.has_ended_a_lease() {
             false if !self.issuer.has_issued(lease) => Err(Error::ForeignLease),
             has_changed => Ok(has_changed),
         }
@@ -212,7 +217,7 @@ impl Runner {
         }
         match op.action() {
             Action::Read | Action::Preview => {}
-            Action::Release | Action::Finish if !op.to_op().has_changed_a_state() => {}
+            Action::Release | Action::Finish if !op.to_op().has_ended_a_lease() => {}
             _ => self.announce(task, op, time),
         }
     }
@@ -224,7 +229,7 @@ impl Runner {
             recorder.record(time, Event::Ran(task, op.to_op()));
         }
         if op.action() != Action::Decide {
-            self.queue.wake(op.to_op());
+            self.queue.wake(self.queue.all_lines_of(op.to_op()));
         }
     }
 
@@ -258,7 +263,11 @@ impl Driver for InMemory<'_> {
     #[inline(always)]
     fn drive(&mut self, op: &mut impl Operation, time: Time) -> bool {
         let Self { runner, task, counting, effort, .. } = *self;
-        op.name_lease(|| runner.issuer.draw());
+        let first_hash = op.charges().first().map(Charge::key_hash);
+        op.name_lease(|| {
+            let token = runner.issuer.draw();
+            first_hash.map_or(token, |hash| in_shard_of(hash, token))
+        });
         let outcome = runner.memory.with_states(
             op,
             time,

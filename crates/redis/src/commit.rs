@@ -10,7 +10,7 @@ pub(crate) struct Commit {
     /// The server's time, as estimated when this was decided.
     pub(crate) decided_at: u64,
     /// When it first lost a race, in microseconds of Redis's time. The oldest wins the next.
-    pub(crate) ticket: Option<u64>,
+    pub(crate) lost_at: Option<u64>,
     /// Whether it goes to a Cluster node that is still importing the slot.
     pub(crate) asking: bool,
     /// Whether it only asks what its keys hold.

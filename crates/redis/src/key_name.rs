@@ -56,13 +56,23 @@ impl KeyName {
         Self::of_text(name)
     }
 
-    fn of_text(name: String) -> Self {
+    pub(crate) fn of_text(name: String) -> Self {
         Self { fingerprint: Fingerprint(HASHER.hash_one(&name)), text: name.into() }
     }
 
     /// The name of the record of one of this key's leases. No escaped text has `%l`.
     pub(crate) fn of_lease(&self, lease: LeaseToken) -> Self {
         Self::of_text(format!("{self}%lease-{:032x}", u128::from_le_bytes(lease.to_bytes())))
+    }
+
+    /// A new name, for the key of one ticket in this key's slot. No escaped text has `%t`.
+    pub(crate) fn of_ticket(&self) -> Self {
+        Self::of_text(format!("{self}%ticket-{:016x}", rand::random::<u64>()))
+    }
+
+    /// A new name, for the key of a ticket whose request has no state.
+    pub(crate) fn of_lone_ticket(prefix: &str) -> Self {
+        Self::of_text(format!("{prefix}{{{:016x}}}%ticket", rand::random::<u64>()))
     }
 
     /// Reads a name, if it is that of a state of a rule that `find` knows by its name. Gives what
@@ -86,6 +96,10 @@ impl KeyName {
 
     pub(crate) fn as_str(&self) -> &str {
         &self.text
+    }
+
+    pub(crate) fn without(&self, prefix: &str) -> &str {
+        self.text.strip_prefix(prefix).unwrap_or(&self.text)
     }
 
     pub(crate) fn fingerprint(&self) -> Fingerprint {
@@ -136,6 +150,7 @@ mod tests {
             KeyName::parse("p:", name.as_str().as_bytes(), |_| Some((rule, ()))).map(|it| it.2)
         };
         assert_eq!((parse(&name), parse(&name.of_lease(LeaseToken::default()))), (Some(key), None));
+        assert_eq!(parse(&name.of_ticket()), None);
         name.to_string()
     }
 

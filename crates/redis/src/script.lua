@@ -6,13 +6,13 @@
 -- Reply: the time in microseconds and, if that is in bounds, 1. Then for each group that conflicts,
 -- a list of the index of its first key, and of each key's value and time to live.
 --
--- A group with a ticket has lost before. If it loses again it claims its keys, and for a moment
--- only a ticket that is as old or older may write them. So the oldest always gets through.
+-- A group that has lost before says when it first did. If it loses again it claims its keys, and for a
+-- moment only a group that first lost then or earlier may write them. So the oldest always gets through.
 
 -- The earliest and the latest time to run at, and how long a claim lasts, all in ms.
 local TERMS = '<dds'
 -- The header that the key must have, 1 if it may also be missing, the indices of the first and the
--- last key of its group, and that group's ticket or 0.
+-- last key of its group, and when that group first lost, or 0.
 local RECORD, RECORD_BYTES, HEADER_BYTES = '<c9BI4I4d', 26, 9
 
 local CLAIM = '\255claim'
@@ -70,7 +70,7 @@ local has_lost
 -- Only the groups of those keys are looked at, so a conflict costs the others nothing.
 if suspects then
   has_lost = {}
-  -- By the key's index, the ticket of a claim on it, or 0 if that has run out.
+  -- By the key's index, when its claimant first lost, or 0 if the claim has run out.
   local claims = {}
 
   local function record_of(index)
@@ -81,20 +81,20 @@ if suspects then
   local function strip_claim(index)
     local value = values[index]
     if value and #value >= CLAIM_BYTES and sub(value, 1, #CLAIM) == CLAIM then
-      local ticket, ends = take('>dd', value, #CLAIM + 1)
-      claims[index] = ends > now and ticket or 0
+      local lost_at, ends = take('>dd', value, #CLAIM + 1)
+      claims[index] = ends > now and lost_at or 0
       values[index] = #value > CLAIM_BYTES and sub(value, CLAIM_BYTES + 1)
     end
     return values[index]
   end
 
-  local function must_yield(index, ticket)
+  local function must_yield(index, lost_at)
     local claim = claims[index]
-    return claim and claim > 0 and (ticket == 0 or ticket > claim)
+    return claim and claim > 0 and (lost_at == 0 or lost_at > claim)
   end
 
-  local function put_claim(index, ticket)
-    local claim = CLAIM .. struct.pack('>dd', ticket, now + claim_ms)
+  local function put_claim(index, lost_at)
+    local claim = CLAIM .. struct.pack('>dd', lost_at, now + claim_ms)
     if values[index] then
       call('SET', keys[index], claim .. values[index], 'KEEPTTL')
     else
@@ -110,19 +110,19 @@ if suspects then
     end
   end
 
-  local function judge_group(first, last, ticket)
+  local function judge_group(first, last, lost_at)
     local holds, writes = true, false
     for index = first, last do
       local header, may_be_missing = record_of(index)
       local value, is_written = strip_claim(index), argv[2 * index] ~= ''
       local matches = value and sub(value, 1, HEADER_BYTES) == header or not value and may_be_missing == 1
-      holds = holds and matches and not (is_written and must_yield(index, ticket))
+      holds = holds and matches and not (is_written and must_yield(index, lost_at))
       writes = writes or is_written
     end
 
     if holds then
       for index = first, last do
-        if claims[index] and (argv[2 * index] ~= '' or ticket > 0 and claims[index] == ticket) then
+        if claims[index] and (argv[2 * index] ~= '' or lost_at > 0 and claims[index] == lost_at) then
           lift_claim(index)
         end
       end
@@ -134,8 +134,8 @@ if suspects then
       has_lost[index] = true
       conflict[#conflict + 1] = value
       conflict[#conflict + 1] = value and call('PTTL', keys[index]) or 0
-      if writes and ticket > 0 and value ~= '' and not must_yield(index, ticket) then
-        put_claim(index, ticket)
+      if writes and lost_at > 0 and value ~= '' and not must_yield(index, lost_at) then
+        put_claim(index, lost_at)
       end
     end
     reply[#reply + 1] = conflict
@@ -144,8 +144,8 @@ if suspects then
   local judged = 0
   for _, index in ipairs(suspects) do
     if index > judged then
-      local _, _, first, last, ticket = record_of(index)
-      judge_group(first, last, ticket)
+      local _, _, first, last, lost_at = record_of(index)
+      judge_group(first, last, lost_at)
       judged = last
     end
   end

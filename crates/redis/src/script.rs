@@ -104,7 +104,7 @@ impl Packed {
         for index in [group.start(), group.end()] {
             self.0.extend((*index as u32).to_le_bytes());
         }
-        self.number(commit.ticket.unwrap_or(0));
+        self.number(commit.lost_at.unwrap_or(0));
     }
 
     fn number(&mut self, number: u64) {

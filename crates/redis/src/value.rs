@@ -2,13 +2,23 @@
 //!
 //! Where several nodes have written a key, the last stamp of each of the others stands before the
 //! state. From those a node learns whether a commit of its own landed, if the reply was lost.
+//! Any tickets that the key keeps stand after the state.
 
 use std::{ops::Deref, sync::Arc};
+
+use tokenweir_core::{driver::Ticket, kind::LeaseToken};
 
 const ONE_WRITER: u8 = 1;
 
 /// The header is followed by a count, and by that many stamps, the latest first.
 const SEVERAL_WRITERS: u8 = 2;
+
+/// Added to either format: the value ends with tickets, the time from which its state alone is fresh,
+/// and the number of those tickets.
+const HAS_POCKET: u8 = 0x10;
+
+/// A ticket's token and its expiry.
+type SavedTicket = [[u8; 8]; 3];
 
 const MOST_OTHER_WRITERS: usize = 15;
 
@@ -22,7 +32,7 @@ const HEADER_BYTES: usize = 9;
 /// The header of no value. It is not zeros, since damage leaves those.
 pub(crate) const NO_HEADER: [u8; HEADER_BYTES] = *b"\xFFno value";
 
-/// A claim is this mark, a ticket and an end, as `script.lua` writes them.
+/// A claim is this mark and two times, as `script.lua` writes them.
 const CLAIM: &[u8] = b"\xFFclaim";
 const CLAIM_TERMS_BYTES: usize = 16;
 
@@ -90,17 +100,34 @@ impl Stored {
         }
     }
 
-    /// `bytes` are those of [`Self::begin`], and then the engine's.
     /// The `fresh_at` of a value whose key is deleted in place of being written.
     pub(crate) const DELETED: u64 = 0;
 
+    /// `bytes` are those of [`Self::begin`], and then the engine's.
     pub(crate) fn new(bytes: &[u8], fresh_at: u64) -> Self {
         Self { bytes: bytes.into(), fresh_at, is_own: true, reads_left: 0 }
     }
 
+    /// Like [`Self::new`], for a key that also keeps tickets. It may have no state.
+    pub(crate) fn with_pocket(
+        bytes: &mut Vec<u8>,
+        state_fresh_at: u64,
+        tickets: &[Ticket],
+    ) -> Self {
+        bytes[0] |= HAS_POCKET;
+        for ticket in tickets {
+            bytes.extend(ticket.token().to_bytes());
+            bytes.extend(ticket.expires_at.to_le_bytes());
+        }
+        bytes.extend(state_fresh_at.to_le_bytes());
+        bytes.extend((tickets.len() as u32).to_le_bytes());
+        Self::new(bytes, tickets.iter().fold(state_fresh_at, |at, it| at.max(it.expires_at)))
+    }
+
     /// `None` if the bytes are not a value of a format that is known.
     pub(crate) fn read(bytes: &[u8], expires_at: u64) -> Option<Self> {
-        let is_known = split(bytes).is_some_and(|(_, state)| !state.is_empty());
+        let is_known =
+            Parts::of(bytes).is_some_and(|it| !it.state.is_empty() || it.state_fresh_at.is_some());
         is_known.then(|| Self {
             bytes: bytes.into(),
             fresh_at: expires_at,
@@ -124,7 +151,25 @@ impl Stored {
     }
 
     pub(crate) fn state(&self) -> &[u8] {
-        split(&self.bytes).map_or(&[], |(_, state)| state)
+        self.parts().state
+    }
+
+    /// From when it would equal a fresh state if it had no tickets.
+    pub(crate) fn state_fresh_at(&self) -> u64 {
+        self.parts().state_fresh_at.unwrap_or(self.fresh_at)
+    }
+
+    /// The tickets that a key keeps, expired ones too.
+    pub(crate) fn tickets(value: Option<&Self>) -> impl ExactSizeIterator<Item = Ticket> {
+        value.map_or(&[][..], |it| it.parts().tickets).iter().map(|saved| {
+            let [low, high, expires_at] = saved.map(u64::from_le_bytes);
+            let token = u128::from(high) << 64 | u128::from(low);
+            Ticket::new(LeaseToken::from_bytes(token.to_le_bytes()), expires_at)
+        })
+    }
+
+    fn parts(&self) -> Parts<'_> {
+        Parts::of(&self.bytes).unwrap_or_default()
     }
 
     /// Whether `write` is this value, or the last that its node wrote on the way to this one.
@@ -133,21 +178,42 @@ impl Stored {
     }
 
     fn stamps(&self) -> impl Iterator<Item = Stamp> {
-        let others = split(&self.bytes).map_or(&[][..], |(others, _)| others);
-        self.header()[1..].as_chunks().0.iter().chain(others).copied()
+        self.header()[1..].as_chunks().0.iter().chain(self.parts().other_writers).copied()
     }
 }
 
-/// The stamps of a value's earlier writers, and its state.
-fn split(bytes: &[u8]) -> Option<(&[Stamp], &[u8])> {
-    match bytes.split_at_checked(HEADER_BYTES)? {
-        ([ONE_WRITER, ..], state) => Some((&[], state)),
-        ([SEVERAL_WRITERS, ..], [count, rest @ ..]) => {
-            let (others, state) =
-                rest.split_at_checked(usize::from(*count) * size_of::<Stamp>())?;
-            Some((others.as_chunks().0, state))
+/// What follows a value's header.
+#[derive(Default)]
+struct Parts<'a> {
+    other_writers: &'a [Stamp],
+    state: &'a [u8],
+    tickets: &'a [SavedTicket],
+    /// Only a value with a pocket says.
+    state_fresh_at: Option<u64>,
+}
+
+impl<'a> Parts<'a> {
+    fn of(bytes: &'a [u8]) -> Option<Self> {
+        let (&[format, ..], rest) = bytes.split_first_chunk::<HEADER_BYTES>()?;
+        let (others, mut state) = match (format & !HAS_POCKET, rest) {
+            (ONE_WRITER, _) => (&[][..], rest),
+            (SEVERAL_WRITERS, [count, rest @ ..]) => {
+                rest.split_at_checked(usize::from(*count) * size_of::<Stamp>())?
+            }
+            _ => return None,
+        };
+        let mut parts = Self { other_writers: others.as_chunks().0, ..Self::default() };
+        if format & HAS_POCKET != 0 {
+            let (rest, &count) = state.split_last_chunk()?;
+            let (rest, &fresh_at) = rest.split_last_chunk()?;
+            let length =
+                (u32::from_le_bytes(count) as usize).checked_mul(size_of::<SavedTicket>())?;
+            let tickets;
+            (state, tickets) = rest.split_at(rest.len().checked_sub(length)?);
+            parts.tickets = tickets.as_chunks().0.as_chunks().0;
+            parts.state_fresh_at = Some(u64::from_le_bytes(fresh_at));
         }
-        _ => None,
+        Some(Self { state, ..parts })
     }
 }
 

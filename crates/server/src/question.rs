@@ -79,8 +79,9 @@ impl<'a> Question<'a> {
     }
 
     pub(crate) fn request(&self) -> Request<'_> {
-        let request = Request::new().other_attributes(self);
-        self.iter().fold(request, |request, (name, value)| request.well_known(name, value))
+        let mut request = Request::new().other_attributes(self);
+        self.iter().for_each(|(name, value)| request.set_well_known(name, value));
+        request
     }
 }
 

@@ -196,7 +196,7 @@ impl Engine {
             self.gateway.perform(Task::Finish(&lease, outcome), time, InPlace)
         })
         .map_err(request_error)?;
-        Ok(self.gateway.last_op().has_changed_a_state())
+        Ok(self.gateway.last_op().has_ended_a_lease())
     }
 
     /// Gives back the request's cost.

@@ -119,7 +119,8 @@ pub(crate) fn with_request<T>(act: impl FnOnce(&Request<'_>, Time) -> T) -> T {
             let [path, ip, target, resource, cost, duration_ms] =
                 array::from_fn(|index| utf8(pieces.field(2 + index as u32)));
             request = request.path(path).ip(ip).target(target).resource(resource);
-            request = request.well_known("cost", cost).well_known("durationMs", duration_ms);
+            request.set_well_known("cost", cost);
+            request.set_well_known("durationMs", duration_ms);
             if !pieces.are_over() {
                 request = request.attributes(&pieces);
             }

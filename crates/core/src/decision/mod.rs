@@ -32,6 +32,7 @@ pub struct Decision {
     pub(crate) wait_ms: Reported,
     /// The tightest rule, or the name of the resource that blocks.
     pub(crate) quota: Quota,
+    pub(crate) lease_id: Option<Box<LeaseId>>,
     pub(crate) extras: Option<Arc<Extras>>,
 }
 
@@ -42,7 +43,6 @@ pub(crate) struct Extras {
     pub(crate) denial: Option<Denial>,
     pub(crate) shadow_denied: Vec<SmolStr>,
     pub(crate) new_bans: Vec<SmolStr>,
-    pub(crate) lease_id: Option<LeaseId>,
     pub(crate) explanation: Option<Explanation>,
 }
 
@@ -149,7 +149,7 @@ impl Decision {
     /// What to release or finish when the request ends, if there is anything.
     #[inline]
     pub fn lease_id(&self) -> Option<&LeaseId> {
-        self.extras.as_ref()?.lease_id.as_ref()
+        self.lease_id.as_deref()
     }
 
     /// Each rule's part in the decision. Empty unless an explanation was asked for.
@@ -193,6 +193,7 @@ impl Decision {
             more_after_ms: 0,
             wait_ms: none,
             quota: Quota::default(),
+            lease_id: None,
             extras: None,
         }
     }

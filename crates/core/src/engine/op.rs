@@ -1,6 +1,6 @@
 //! The one operation that every driver runs.
 
-use alloc::vec::Vec;
+use alloc::{string::String, vec::Vec};
 
 use super::{
     Action, Answer, Bill, Charge, Detail, Driver, Ending, Moment, Operation, Query, Readout,
@@ -10,7 +10,11 @@ use super::{
     settle::Answers,
     sole::{Sole, SoleBill},
 };
-use crate::{Policy, Reason, Request, RequestError, kind::LeaseToken, state::Adjustment};
+use crate::{
+    Policy, Reason, Request, RequestError,
+    kind::LeaseToken,
+    state::{Adjustment, Ticket},
+};
 
 /// A [`Task`] that is ready to run on some states, and then holds what came of it.
 ///
@@ -28,13 +32,17 @@ pub struct Op {
     pub(super) moment: Moment,
     /// That of its last request.
     pub(super) ending: Ending,
-    /// That changes how its ticket is named and forgotten.
+    pub(super) ticket: Option<Ticket>,
+    /// Where a shared store keeps that.
+    pub(super) ticket_place: String,
     pub(super) is_in_shared_store: bool,
     /// What [`Action::Adjust`] does.
     pub(super) adjustment: Adjustment,
 
     pub(super) answers: Answers,
     pub(super) passed: bool,
+    /// Whether it is a release or a finish that found its ticket.
+    pub(super) has_redeemed: bool,
     /// The answer to every request, if no state had a say.
     pub(super) undecided: Option<Reason>,
     pub(super) is_degraded: bool,
@@ -51,10 +59,13 @@ impl Op {
             passed_over: Vec::new(),
             moment: Moment::default(),
             ending: Ending::Told,
+            ticket: None,
+            ticket_place: String::new(),
             is_in_shared_store: false,
             adjustment: Adjustment::Reset,
             answers: Answers::default(),
             passed: false,
+            has_redeemed: false,
             undecided: None,
             is_degraded: false,
         }
@@ -116,7 +127,8 @@ impl Op {
         self.entries.clear();
         self.passed_over.clear();
         (self.moment, self.undecided, self.is_degraded) = (Moment::default(), None, false);
-        self.is_in_shared_store = false;
+        (self.ticket, self.has_redeemed, self.is_in_shared_store) = (None, false, false);
+        self.ticket_place.clear();
     }
 
     /// Becomes the decision on a bill of one enforced charge.
@@ -193,7 +205,6 @@ impl Op {
     /// Takes out the charges that `choose` picks by the index of their bill.
     pub fn pass_over(&mut self, mut choose: impl FnMut(usize, &Charge) -> bool) {
         let (charges, mut kept) = (&mut self.preparer.ledger.charges, 0);
-        let billed = self.entries.last().map_or(0, |entry| entry.charges.range().end);
         for (bill, entry) in self.entries.iter_mut().enumerate() {
             let start = kept;
             for index in entry.charges.range() {
@@ -206,7 +217,7 @@ impl Op {
             }
             entry.charges = Span::since(start, &charges[..kept]);
         }
-        charges.drain(kept..billed);
+        charges.truncate(kept);
     }
 
     /// Whether none of its requests is refused before any rule is asked.

@@ -1,7 +1,12 @@
 //! What a driver needs of a prepared task.
 
 use super::{Action, Charge, Op, Outcome, Shards, Time};
-use crate::{Decision, Policy, Reason, kind::LeaseToken, policy::Client, state::Key};
+use crate::{
+    Decision, Policy, Reason,
+    kind::LeaseToken,
+    policy::Client,
+    state::{Key, Ticket},
+};
 
 /// Runs operations on some states. See [`Op::perform`].
 pub trait Driver {
@@ -69,6 +74,10 @@ pub trait Operation {
 
     /// Names the lease that a decision holds if it passes, unless it has a name or needs none.
     fn name_lease(&mut self, token: impl FnOnce() -> LeaseToken);
+
+    /// The ticket that it issues if it passes, or that it redeems. That of a decision is there once its
+    /// lease is named, and has its expiry once it has run.
+    fn ticket(&self) -> Option<Ticket>;
 
     /// Runs it on states that are under its policy.
     fn run(&mut self, shards: &mut impl Shards, time: Time);

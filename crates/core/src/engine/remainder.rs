@@ -30,7 +30,7 @@ impl Op {
         }
     }
 
-    /// Becomes the release of what the charges at these indices hold.
+    /// Becomes the release of what the charges at these indices hold. A ticket stays good.
     pub fn keep_as_release(&mut self, indices: &[usize]) {
         self.keep(indices);
         self.action = Action::Release;
@@ -43,10 +43,10 @@ impl Op {
         }
     }
 
+    /// What is kept neither issues a ticket nor redeems one.
     fn keep(&mut self, indices: &[usize]) {
         let mut all = 0..;
         self.pass_over(|_, _| all.next().is_none_or(|index| !indices.contains(&index)));
-        // A decision's ticket follows its bills.
-        self.preparer.ledger.charges.truncate(indices.len());
+        self.ticket = None;
     }
 }

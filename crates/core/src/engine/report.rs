@@ -11,7 +11,7 @@ use crate::{
 };
 
 impl Outcome<'_> {
-    /// Its decision, without the [`Extras`].
+    /// Its decision, without its lease id and the [`Extras`].
     #[inline(always)]
     pub(super) fn decision(&self, policy: &Policy, is_degraded: bool) -> Decision {
         let figures = self.figures();
@@ -30,6 +30,7 @@ impl Outcome<'_> {
             quota: figures
                 .tightest
                 .map_or_else(Quota::default, |(charge, _)| quota(policy, charge)),
+            lease_id: None,
             extras: None,
         }
     }
@@ -49,8 +50,7 @@ impl Op {
         };
         let is_denied = outcome.reason == Reason::RateLimited;
         let other_denial = if is_denied { outcome.denial().filter(is_other) } else { None };
-        let may_have_extras = self.policy.has_leases()
-            | self.policy.has_shadows()
+        let may_have_extras = self.policy.has_shadows()
             | (self.moment.detail == Detail::Explanation)
             | other_denial.is_some()
             | (is_denied && outcome.answers.iter().any(begins_ban));
@@ -80,9 +80,8 @@ impl Op {
             shadow_denied
                 .extend(self.got(&outcome).filter(|it| it.is_shadow).map(|it| it.name.clone()));
         }
-        let lease_id = self.lease_id(index, &outcome);
         let mut objectors = outcome.settled().filter(objects).map(|(charge, _)| self.rule(charge));
-        let has_more = lease_id.is_some() || denial.is_some() || is_explained;
+        let has_more = denial.is_some() || is_explained;
         if !has_more && objecting < 2 && shadow_denied.is_empty() && new_bans.is_empty() {
             return objectors.next()?.sole_objection.clone();
         }
@@ -96,7 +95,6 @@ impl Op {
                 .map(|(charge, it)| Denial { quota: quota(&self.policy, charge), level: it.level }),
             shadow_denied,
             new_bans,
-            lease_id,
             explanation: is_explained.then(|| Explanation {
                 resources: self.explained_resources(index),
                 rules: self.explained_rules(index),

@@ -3,7 +3,7 @@
 use alloc::vec::Vec;
 
 use super::{
-    Action, Answer, Charge, Detail, Moment, Op, Operation, Outcome, Shards, Time,
+    Action, Answer, Charge, Moment, Op, Operation, Outcome, Shards, Time,
     bill::Ledger,
     prepare::Preparer,
     settle::{Answers, Settlement},
@@ -13,7 +13,7 @@ use crate::{
     decision::Quota,
     kind::LeaseToken,
     policy::{Client, Standing},
-    state::{Key, States},
+    state::{Key, States, Ticket},
 };
 
 impl Operation for Op {
@@ -61,21 +61,29 @@ impl Operation for Op {
     }
 
     #[inline(always)]
+    fn ticket(&self) -> Option<Ticket> {
+        self.ticket
+    }
+
+    #[inline(always)]
     fn run(&mut self, shards: &mut impl Shards, time: Time) {
         self.moment.time = time;
         let Ledger { charges, keys, .. } = &self.preparer.ledger;
         match (self.action, &self.entries[..]) {
             (Action::Decide, [only]) => {
-                let (charges, ticket) = charges.split_at(only.charges.range().end);
                 let settlement = Settlement { charges, keys, slots: &[], moment: &self.moment };
                 let may_pass = only.admission.allows();
                 self.passed = settlement.run(shards, may_pass, &mut self.answers);
-                if !ticket.is_empty() {
-                    self.take_ticket(shards);
+                if self.ticket.is_some() && self.passed {
+                    self.issue_ticket(shards);
                 }
             }
             (Action::Decide, _) => self.decide_together(shards),
             (Action::Finish, _) => self.run_finish(shards, time),
+            (Action::Release, _) => {
+                self.has_redeemed = self.ticket.is_some_and(|ticket| shards.redeem(ticket));
+                self.visit_states(shards);
+            }
             (Action::Adjust, _) => self.run_adjustment(shards, time),
             (Action::Preview, _) => self.preview(shards),
             _ => self.visit_states(shards),
@@ -114,11 +122,12 @@ impl Operation for Op {
         let outcome = self.outcome(index);
         let decision = outcome.decision(&self.policy, self.is_degraded);
         let extras = self.extras_of(index, &outcome);
+        let lease_id = if self.policy.has_leases() { self.lease_id(index) } else { None };
         match outcome.blocker(&self.policy) {
             Some(name) => {
                 Decision { quota: Quota::new(name.clone(), None, false), extras, ..decision }
             }
-            None => Decision { extras, ..decision },
+            None => Decision { lease_id, extras, ..decision },
         }
     }
 
@@ -129,18 +138,6 @@ impl Operation for Op {
 }
 
 impl Op {
-    /// A ticket is never refused, so it is taken after the bill, and a denial makes none.
-    #[inline(never)]
-    fn take_ticket(&mut self, shards: &mut impl Shards) {
-        let Ledger { charges, keys, .. } = &self.preparer.ledger;
-        let moment = &Moment { detail: Detail::Verdicts, ..self.moment };
-        let settlement = Settlement { charges: &[], keys, slots: &[], moment };
-        self.answers.list.push(match charges.last() {
-            Some(ticket) if self.passed => settlement.run_sole(ticket, shards, true),
-            _ => Answer { clock: moment.time.now_ms, ..Answer::NONE },
-        });
-    }
-
     /// Several requests may meet one state, which must then hold all of their costs.
     fn decide_together(&mut self, shards: &mut impl Shards) {
         let may_pass = self.admits_all();

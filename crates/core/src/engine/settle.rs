@@ -3,12 +3,24 @@
 use alloc::vec::Vec;
 
 use super::{Answer, Charge, Detail, Moment, steps::Takings};
-use crate::state::{Column, States, with_column};
+use crate::state::{Column, States, Ticket, with_column};
 
-/// A driver's sole access to the states that an operation names.
+/// A driver's sole access to the states that an operation names, and to its ticket.
 pub trait Shards {
     /// The states that hold every key with this hash.
     fn shard(&mut self, key_hash: u64) -> &mut States;
+
+    /// Keeps a ticket until it is redeemed or has expired.
+    #[inline(always)]
+    fn issue(&mut self, ticket: Ticket, now_ms: u64) {
+        self.shard(ticket.hash()).issue(ticket, now_ms);
+    }
+
+    /// Gives up a ticket, and says whether it was still kept.
+    #[inline(always)]
+    fn redeem(&mut self, ticket: Ticket) -> bool {
+        self.shard(ticket.hash()).redeem(ticket)
+    }
 }
 
 impl Shards for States {

@@ -14,6 +14,7 @@ use crate::{
     kind::LeaseToken,
     policy::{Client, Standing},
     state::Key,
+    state::Ticket,
 };
 
 #[derive(Clone, Copy)]
@@ -124,6 +125,11 @@ impl Operation for Sole<'_> {
 
     #[inline(always)]
     fn name_lease(&mut self, _token: impl FnOnce() -> LeaseToken) {}
+
+    #[inline(always)]
+    fn ticket(&self) -> Option<Ticket> {
+        None
+    }
 
     #[inline(always)]
     fn run(&mut self, shards: &mut impl Shards, time: Time) {

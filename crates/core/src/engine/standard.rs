@@ -174,7 +174,7 @@ fn follows_from_profile_and_method(policy: &Policy) -> bool {
             && rule.supplies.iter().flatten().all(|supply| is_fixed(supply.attribute))
     };
     !policy.has_actions()
-        && policy.ticket_rule().is_none()
+        && !policy.has_finishes()
         && policy.rules().iter().all(is_fixed_rule)
         && policy.resources().iter().all(|resource| {
             !matches!(resource.cost, Cost::Sum(_)) && is_fixed_condition(&resource.condition)

@@ -10,7 +10,6 @@ mod leases;
 mod nginx_bucket;
 mod quota;
 mod sliding_window;
-mod ticket;
 mod token_bucket;
 
 use alloc::vec::Vec;
@@ -23,7 +22,6 @@ pub use nginx_bucket::NginxBucket;
 use quota::Quota;
 use serde::{Serialize, de::DeserializeOwned};
 pub use sliding_window::SlidingWindow;
-pub(crate) use ticket::Ticket;
 pub use token_bucket::TokenBucketRule;
 
 /// Appends numbers, or lists of them, in postcard's stable format.

@@ -188,8 +188,10 @@ impl AttributeTable {
     /// The request, with the profile's word on each well-known attribute that profiles set.
     pub(crate) fn overlay<'a>(&self, request: &Request<'a>, profile: &'a Profile) -> Request<'a> {
         let all = (0..).map(Attribute).zip(Request::WELL_KNOWN);
+        let mut overlaid = *request;
         all.filter(|&(attribute, _)| self.well_known_set_by_profiles & attribute.bit() != 0)
-            .fold(*request, |request, (at, name)| request.well_known(name, profile.get(at)))
+            .for_each(|(attribute, name)| overlaid.set_well_known(name, profile.get(attribute)));
+        overlaid
     }
 
     /// The attributes that are read, and that the policy does not set.

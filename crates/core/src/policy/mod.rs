@@ -97,14 +97,13 @@ pub(crate) struct Parts {
 #[derive(Clone)]
 struct Compiled {
     parts: Parts,
-    /// It follows the config's own rules, where any resource is to be finished.
-    ticket_rule: Option<Rule>,
     hasher: KeyHasher,
     resources_index: Index,
     standard_bills: StandardBills,
     rule_indices: HashMap<SmolStr, usize>,
     resource_indices: HashMap<SmolStr, u32>,
     routing: routing::Routing,
+    has_finishes: bool,
     has_leases: bool,
     has_shadows: bool,
     has_actions: bool,
@@ -124,15 +123,15 @@ impl Policy {
         let is_known_before_routing = |clause: &Clause, attribute| {
             attribute != Attribute::RESOURCE && !clause.captures(attribute)
         };
-        let ticket_rule =
-            resources.iter().any(|it| it.finishing.is_some()).then(Rule::of_tickets).flatten();
+        let has_finishes = resources.iter().any(|it| it.finishing.is_some());
         let conditions = resources.iter().map(|resource| &resource.condition);
         let mut policy = Self(Arc::new(Compiled {
             hasher: KeyHasher::default(),
             resources_index: Index::new(conditions, attributes, is_known_before_routing),
             rule_indices: rules.iter().map(|rule| rule.name.clone()).zip(0..).collect(),
             resource_indices: resources.iter().map(|r| (r.name.clone(), r.index)).collect(),
-            has_leases: rules.iter().chain(&ticket_rule).any(Rule::holds_leases),
+            has_finishes,
+            has_leases: has_finishes || rules.iter().any(Rule::holds_leases),
             has_shadows: rules.iter().any(|it| it.is_shadow)
                 || resources
                     .iter()
@@ -142,7 +141,6 @@ impl Policy {
             standard_bills: StandardBills::default(),
             routing: routing::Routing::of(&parts),
             origin: None,
-            ticket_rule,
             parts,
         }));
         let standard_bills = StandardBills::of(&policy);
@@ -243,28 +241,17 @@ impl Policy {
     #[doc(hidden)]
     #[inline]
     pub fn rule_index(&self, name: &str) -> Option<usize> {
-        match name {
-            "" => self.ticket_rule().map(|it| it as usize),
-            // Each finish asks for its rules, and comparing a few names costs less than hashing one.
-            _ if self.rules().len() <= 8 => self.rules().iter().position(|it| it.name == name),
-            _ => self.0.rule_indices.get(name).copied(),
-        }
+        self.0.rule_indices.get(name).copied()
     }
 
     pub(crate) fn id(&self) -> ConfigId {
         self.0.parts.id
     }
 
-    /// The index of the rule that keeps tickets, if any resource is to be finished.
+    /// Whether any resource is to be finished.
     #[inline]
-    #[doc(hidden)]
-    pub fn ticket_rule(&self) -> Option<u32> {
-        self.0.ticket_rule.as_ref().map(|_| self.rules().len() as u32)
-    }
-
-    /// The config's rules, and then any of the engine's own.
-    pub(crate) fn all_rules(&self) -> impl Iterator<Item = &Rule> {
-        self.rules().iter().chain(&self.0.ticket_rule)
+    pub(crate) fn has_finishes(&self) -> bool {
+        self.0.has_finishes
     }
 
     /// Whether any request can get a lease id.
@@ -288,11 +275,10 @@ impl Policy {
         self.0.origin.as_ref()?.downcast_ref()
     }
 
-    /// The rule of any charge of an operation, which may be that of a ticket.
+    /// The rule of a charge that was prepared under this policy.
     #[inline]
     pub fn rule(&self, index: u32) -> &Rule {
-        let own = self.rules().get(index as usize).or(self.0.ticket_rule.as_ref());
-        own.expect("a charge is of the policy that it was prepared under")
+        &self.rules()[index as usize]
     }
 
     /// The resources that have a `countIf` or a `finalCost`, each with whether proxies go past it.
@@ -311,11 +297,10 @@ impl Policy {
     /// Whether a rule's key follows from the client alone, so that each has at most one state in it.
     pub fn key_follows_from_client(&self, rule: u32) -> bool {
         let attributes = self.attributes();
-        Some(rule) != self.ticket_rule()
-            && self.rule(rule).key.iter().all(|&KeyPart { attribute, .. }| match attribute {
-                Attribute::CLIENT => !attributes.is_read_from_path(attribute),
-                _ => attributes.is_profile_only(attribute),
-            })
+        self.rule(rule).key.iter().all(|&KeyPart { attribute, .. }| match attribute {
+            Attribute::CLIENT => !attributes.is_read_from_path(attribute),
+            _ => attributes.is_profile_only(attribute),
+        })
     }
 
     /// The first rule in which a key's usage can last longer than `ms`.

@@ -1,4 +1,4 @@
-use alloc::{sync::Arc, vec, vec::Vec};
+use alloc::{sync::Arc, vec::Vec};
 use core::{fmt, ops::Range};
 
 use smol_str::SmolStr;
@@ -9,7 +9,7 @@ use super::{
 use crate::{
     decision::{Extras, Quota},
     kind::{Fields, KindEntry, RuleKind, SettingValue},
-    kinds::{LeakyBucket, NginxBucket, Ticket},
+    kinds::{LeakyBucket, NginxBucket},
     state::{Ban, HAND_BACK_WITHIN_MS, Parameters, Penalties},
 };
 
@@ -72,33 +72,6 @@ pub struct Amount {
 }
 
 impl Rule {
-    /// The rule that keeps tickets. It has the empty name, which no config can give a rule.
-    pub(super) fn of_tickets() -> Option<Self> {
-        let (kind, variants) =
-            (KindEntry::of::<Ticket, false>(), vec![Fields { settings: Vec::new() }]);
-        Some(Self {
-            parameters: (kind.parse)(&variants, ConfigId::UNKNOWN, false, &Penalties::default())
-                .ok()?,
-            name: SmolStr::default(),
-            key_names: vec!["beside".into(), "lease".into()],
-            is_shadow: false,
-            skips_behind_proxy: true,
-            reserve: 0,
-            takes_back_within_ms: 0,
-            variants,
-            kind,
-            fingerprint: 0,
-            penalties: Penalties::default(),
-            key: Vec::new(),
-            supplies: Vec::new(),
-            overrides: Vec::new(),
-            overrides_index: Index::default(),
-            amounts_vary: false,
-            quotas: Vec::new(),
-            sole_objection: None,
-        })
-    }
-
     /// Works out what depends on the rest of the policy.
     pub(super) fn link(&mut self, attributes: &AttributeTable, config: ConfigId) {
         self.fingerprint =

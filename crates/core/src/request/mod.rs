@@ -181,7 +181,7 @@ impl<'a> Request<'a> {
             if !self.has(name)
                 && let Some(value) = source.attribute(name)
             {
-                self = self.well_known(name, value);
+                self.set_well_known(name, value);
             }
         }
         self.other_attributes(source)
@@ -207,17 +207,17 @@ impl<'a> Request<'a> {
     /// Sets one of [`Self::WELL_KNOWN`] by its name, and ignores any other.
     #[doc(hidden)]
     #[inline]
-    pub fn well_known(self, name: &str, value: &'a str) -> Self {
+    pub fn set_well_known(&mut self, name: &str, value: &'a str) {
         match name {
-            "client" => self.client(value),
-            "method" => self.method(value),
-            "path" => self.path(value),
-            "ip" => self.ip(value),
-            "target" => self.target(value),
-            "resource" => self.resource(value),
-            "cost" => Self { cost: Number::from_text(value), ..self },
-            "durationMs" => Self { duration_ms: Number::from_text(value), ..self },
-            _ => self,
+            "client" => self.client = value,
+            "method" => *self = self.method(value),
+            "path" => self.path = value,
+            "ip" => self.ip = value,
+            "target" => self.target = value,
+            "resource" => self.resource = value,
+            "cost" => self.cost = Number::from_text(value),
+            "durationMs" => self.duration_ms = Number::from_text(value),
+            _ => {}
         }
     }
 

@@ -173,18 +173,6 @@ impl StoredKey {
             && (self.words == other.words || self.within(buffer) == other.within(buffer))
     }
 
-    /// Appends the first of its values to the buffer that it is stored in.
-    pub(crate) fn append_first_value(self, buffer: &mut Vec<u8>) {
-        let first_length =
-            |bytes: &[u8]| memchr::memchr(Key::SEPARATOR, bytes).unwrap_or(bytes.len());
-        let length = self.within(buffer).with_bytes(first_length);
-        if is_long(self.words) {
-            buffer.extend_from_within(self.words[0] as usize..self.words[0] as usize + length);
-        } else {
-            buffer.extend_from_slice(&self.words.map(u64::to_le_bytes).as_flattened()[..length]);
-        }
-    }
-
     #[inline(always)]
     pub(crate) fn within(self, buffer: &[u8]) -> Key<'_> {
         let Self { words, hash } = self;

@@ -21,6 +21,7 @@ mod slot_index;
 mod states;
 mod table;
 mod terms;
+mod tickets;
 
 pub(crate) use abridged::{is_same_value, show_value, unshow_value, values_of};
 pub use adjustment::Adjustment;
@@ -38,3 +39,4 @@ pub use reserve::Reserve;
 pub use scan::{Cursor, RuleId};
 pub use states::{DamagedState, States};
 pub(crate) use terms::parse_parameters;
+pub use tickets::Ticket;

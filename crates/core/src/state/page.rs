@@ -18,6 +18,7 @@ use super::{
     cell::Cell,
     envelope::Envelope,
     terms::{Terms, Variants, split_terms},
+    tickets,
 };
 use crate::{
     Policy,
@@ -27,7 +28,7 @@ use crate::{
 };
 
 /// A page ends at either size. They bound the time for which its states are locked.
-const MOST_STATES: usize = 512;
+pub(super) const MOST_STATES: usize = 512;
 const MOST_BYTES: usize = 64 * 1024;
 
 type Head<'a> = (RuleId, u8, Vec<&'a [u8]>);
@@ -89,8 +90,8 @@ pub(super) fn save<K: RuleKind>(
     }
 }
 
-/// Puts a page's states among `shards`, in place of any with the same keys. Those of a rule that
-/// `policy` lacks are kept as after an edit that removed it.
+/// Puts a page's states or tickets among `shards`, in place of any with the same keys. The states of a
+/// rule that `policy` lacks are kept as after an edit that removed it.
 ///
 /// Returns how many were left out because their kind is not in `registry`, or does not accept them.
 pub fn restore_page(
@@ -100,6 +101,11 @@ pub fn restore_page(
     shards: &mut impl Shards,
     time: Time,
 ) -> Result<usize, DamagedState> {
+    if let Some(tickets) = tickets::of_page(page) {
+        let open = tickets?.into_iter().filter(|it| it.expires_at > time.now_ms);
+        open.for_each(|ticket| shards.issue(ticket, time.now_ms));
+        return Ok(0);
+    }
     let ((rule, version, terms), mut rest): (Head<'_>, _) =
         take_from_bytes(page).map_err(|_| DamagedState)?;
     let in_force = rule.index_in(policy);

@@ -3,8 +3,9 @@
 use alloc::vec::Vec;
 
 use super::{
-    AnyColumn, Column, Cursor, Key, RuleId,
+    AnyColumn, Column, Cursor, Key, RuleId, Ticket,
     page::{Home, SavedState},
+    tickets::Tickets,
     with_column,
 };
 use crate::{
@@ -27,13 +28,14 @@ const NEW_KEYS_BETWEEN_SWEEPS: usize = 16;
 #[non_exhaustive]
 pub struct DamagedState;
 
-/// The states of one policy's rules.
+/// The states of one policy's rules, and the tickets of requests that are yet to be finished.
 #[derive(Clone)]
 pub struct States {
     policy: Policy,
     /// One for each rule, made when it is first needed.
     columns: Vec<Option<AnyColumn>>,
     retired: Vec<Retired>,
+    tickets: Tickets,
     /// How many such states make up the whole store.
     shards: usize,
     pub(super) len: usize,
@@ -52,8 +54,9 @@ struct Retired {
 impl States {
     /// No usage at all, in one of `shards` parts of a store.
     pub fn new(policy: Policy, shards: usize) -> Self {
-        let columns = policy.all_rules().map(|_| None).collect();
-        Self { policy, columns, retired: Vec::new(), shards, len: 0, new_keys: 0, sweeping: 0 }
+        let columns = policy.rules().iter().map(|_| None).collect();
+        let (retired, tickets) = Default::default();
+        Self { policy, columns, retired, tickets, shards, len: 0, new_keys: 0, sweeping: 0 }
     }
 
     /// The policy under which operations on these states must be prepared.
@@ -62,7 +65,7 @@ impl States {
         &self.policy
     }
 
-    /// How many states there are, those of removed rules included.
+    /// How many states there are, those of removed rules and the tickets included.
     #[inline]
     pub fn key_count(&self) -> usize {
         self.len
@@ -129,30 +132,31 @@ impl States {
         slot.is_some_and(|slot| self.column(charge.rule).correct(slot, charge, correction, time))
     }
 
-    /// Forgets a ticket that has just been used. It leaves nothing to sweep, so it pays for no sweep.
     #[inline]
-    pub(crate) fn forget_ticket(&mut self, rule: u32, slot: usize) {
-        self.column(rule).remove(slot);
-        self.len -= 1;
-        self.new_keys = self.new_keys.saturating_sub(1);
+    pub(crate) fn issue(&mut self, ticket: Ticket, now_ms: u64) {
+        self.forget_tickets(now_ms, SWEPT_FOR_EACH_NEW_KEY);
+        self.len += usize::from(self.tickets.add(ticket));
     }
 
-    /// Looks at up to `budget` tickets, and forgets those that are used or expired. Unlike other
-    /// keys, none ever comes back.
-    pub(crate) fn forget_tickets(&mut self, time: Time, budget: usize) {
-        let tickets = self.policy.ticket_rule().and_then(|it| self.columns[it as usize].as_mut());
-        if let Some(column) = tickets {
-            let before = column.len();
-            column.sweep(time, budget);
-            self.len -= before - column.len();
-        }
+    #[inline]
+    pub(crate) fn redeem(&mut self, ticket: Ticket) -> bool {
+        let was_held = self.tickets.remove(ticket);
+        self.len -= usize::from(was_held);
+        was_held
+    }
+
+    /// Forgets up to `most` tickets that have expired.
+    #[inline]
+    pub(crate) fn forget_tickets(&mut self, now_ms: u64, most: usize) {
+        self.len -= self.tickets.forget_expired(now_ms, most);
     }
 
     /// Changes the policy, in a time that does not depend on the number of states. A rule of the
     /// same name, kind and key keeps its usage.
     pub fn adopt(&mut self, policy: Policy) {
         let old = core::mem::replace(self, Self::new(policy.clone(), self.shards));
-        let columns = old.columns.into_iter().zip(old.policy.all_rules());
+        (self.len, self.tickets) = (old.tickets.len(), old.tickets);
+        let columns = old.columns.into_iter().zip(old.policy.rules());
         let in_force = columns
             .filter_map(|(column, rule)| Some(Retired { column: column?, rule: RuleId::of(rule) }));
         for mut earlier in in_force.chain(old.retired).filter(|it| it.column.len() > 0) {
@@ -172,13 +176,13 @@ impl States {
     pub fn tidy(&mut self, time: Time) {
         if self.new_keys >= NEW_KEYS_BETWEEN_SWEEPS {
             let budget = core::mem::take(&mut self.new_keys) * SWEPT_FOR_EACH_NEW_KEY;
-            self.forget_tickets(time, budget);
             self.forget_idle(time, budget);
         }
     }
 
     /// Looks at up to `budget` states, and forgets those that have equalled a fresh one for a while.
     pub fn forget_idle(&mut self, time: Time, budget: usize) {
+        self.forget_tickets(time.now_ms, budget);
         let is_roomy = self.len * self.shards <= ROOMY_KEYS;
         let idle_ms = if is_roomy { ROOMY_IDLE_MS } else { CROWDED_IDLE_MS };
         if let Some(now_ms) = time.now_ms.checked_sub(idle_ms) {
@@ -188,6 +192,7 @@ impl States {
 
     /// Looks at up to `budget` states, and forgets those that equal a fresh one at `fresh_by`.
     pub fn forget_fresh(&mut self, fresh_by: Time, mut budget: usize) {
+        self.forget_tickets(fresh_by.now_ms, budget);
         self.retired.retain_mut(|Retired { column, .. }| {
             let before = column.len();
             column.sweep(fresh_by, budget);
@@ -208,7 +213,7 @@ impl States {
 
     /// Drops up to `most` of the newest states of shadow rules, and says how many.
     pub fn give_up_shadows(&mut self, most: usize) -> usize {
-        let columns = self.columns.iter_mut().zip(self.policy.all_rules());
+        let columns = self.columns.iter_mut().zip(self.policy.rules());
         let shadows = columns.filter(|(_, rule)| rule.is_shadow).flat_map(|(column, _)| column);
         let dropped = drop_newest(shadows, most);
         self.len -= dropped;
@@ -243,7 +248,7 @@ fn new_column(policy: &Policy, rule: u32) -> AnyColumn {
 impl States {
     /// The rules that have states here, removed ones too.
     pub fn rules_in_use(&self) -> impl Iterator<Item = RuleId> {
-        let columns = self.columns.iter().zip(self.policy.all_rules());
+        let columns = self.columns.iter().zip(self.policy.rules());
         let in_force = columns.filter(|(column, _)| column.as_ref().is_some_and(|it| it.len() > 0));
         let retired = self.retired.iter().map(|it| it.rule.clone());
         in_force.map(|(_, rule)| RuleId::of(rule)).chain(retired)
@@ -256,6 +261,12 @@ impl States {
             Some(column) => column.save_page(rule, cursor, time, page),
             None => *cursor = Cursor::END,
         }
+    }
+
+    /// Appends a page of the tickets that follow `after`, and returns the last of them. If there is none,
+    /// it appends nothing. The default ticket comes before all others.
+    pub fn save_tickets(&self, after: Ticket, page: &mut Vec<u8>) -> Option<Ticket> {
+        self.tickets.save_page(after, page)
     }
 
     fn column_of(&self, rule: &RuleId) -> Option<&AnyColumn> {

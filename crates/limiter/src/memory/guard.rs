@@ -88,6 +88,9 @@ fn shards_of(op: &impl Operation) -> ShardSet {
     for client in op.counted_clients() {
         set |= 1 << shard_of(client.hash);
     }
+    if let Some(ticket) = op.ticket() {
+        set |= 1 << shard_of(ticket.hash());
+    }
     set.max(1)
 }
 
@@ -104,7 +107,9 @@ impl ShardGuard<'_, '_> {
         if self.shards.guards[0].states.policy().instance() != op.policy().instance() {
             return Some(Hindrance::NewPolicy);
         }
-        if self.memory.is_far_from_full(op.charges().len()) || op.action() != Action::Decide {
+        if self.memory.is_far_from_full(op.charges().len() + usize::from(op.ticket().is_some()))
+            || op.action() != Action::Decide
+        {
             return None;
         }
         std::hint::cold_path();

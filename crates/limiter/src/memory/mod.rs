@@ -19,8 +19,11 @@ use tokenweir_core::{
     driver::{Client, Time},
 };
 
-pub(crate) use self::guard::{Effort, Hindrance};
 pub use self::room::Crowding;
+pub(crate) use self::{
+    guard::{Effort, Hindrance},
+    shards::in_shard_of,
+};
 use self::{
     room::Cap,
     shards::{Shard, ShardTable, shard_of},

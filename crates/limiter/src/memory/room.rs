@@ -82,7 +82,9 @@ impl Memory {
         op: &mut impl Operation,
         has_swept: bool,
     ) -> Option<Hindrance> {
-        let (mut enforced, mut shadows, mut all_follow_from_client) = (0, Vec::new(), true);
+        let has_ticket = op.ticket().is_some();
+        let (mut enforced, mut shadows, mut all_follow_from_client) =
+            (usize::from(has_ticket), Vec::new(), !has_ticket);
         for charge in op.charges() {
             let key = op.key(charge);
             match shards.shard(key.hash).find(charge, key) {

@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, mem};
 
 use tokenweir_core::{
-    driver::{Cursor, DamagedState, Time, restore_page},
+    driver::{Cursor, DamagedState, Ticket, Time, restore_page},
     kind::Registry,
 };
 
@@ -23,7 +23,7 @@ impl<Where> Limiter<Where> {
         shards.fold(false, |any, mut shard| any | mem::take(&mut shard.has_changed))
     }
 
-    /// Gives `write` every state that is in use, a page at a time, while decisions go on.
+    /// Gives `write` every state that is in use and every ticket, a page at a time, while decisions go on.
     pub fn save<E>(&self, mut write: impl FnMut(&[u8]) -> Result<(), E>) -> Result<(), E> {
         let (shards, mut rules) = (&self.runner.memory.shards, BTreeSet::new());
         shards.one_by_one().for_each(|shard| rules.extend(shard.states.rules_in_use()));
@@ -38,6 +38,18 @@ impl<Where> Limiter<Where> {
                     if !page.is_empty() {
                         write(&page)?;
                     }
+                }
+            }
+        }
+        // Tickets come last. One that is redeemed meanwhile must not be saved beside its correction.
+        let mut lasts = [Some(Ticket::default()); SHARD_COUNT];
+        while lasts.iter().any(Option::is_some) {
+            for (index, last) in lasts.iter_mut().enumerate() {
+                page.clear();
+                *last =
+                    last.and_then(|it| shards.lock_one(index).states.save_tickets(it, &mut page));
+                if !page.is_empty() {
+                    write(&page)?;
                 }
             }
         }

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 use tokenweir_core::{
     Policy,
     driver::{Client, Shards, States, StatsTable},
+    kind::LeaseToken,
 };
 
 pub(super) const SHARD_COUNT: usize = u64::BITS as usize;
@@ -14,9 +15,19 @@ pub(super) const SHARD_COUNT: usize = u64::BITS as usize;
 pub(super) type ShardSet = u64;
 
 /// Hash tables use a hash's lowest and highest bits, so a shard is chosen by the middle ones.
+const SHARD_BITS: u64 = (SHARD_COUNT as u64 - 1) << 40;
+
 #[inline]
 pub(super) fn shard_of(key_hash: u64) -> usize {
-    (key_hash >> 40) as usize % SHARD_COUNT
+    ((key_hash & SHARD_BITS) >> SHARD_BITS.trailing_zeros()) as usize
+}
+
+/// Changes a token so that its [ticket](tokenweir_core::driver::Ticket::hash) is in the shard of a
+/// key, and needs no lock of its own.
+#[inline]
+pub(crate) fn in_shard_of(key_hash: u64, token: LeaseToken) -> LeaseToken {
+    let others = u128::from_le_bytes(token.to_bytes()) & !u128::from(SHARD_BITS);
+    LeaseToken::from_bytes((others | u128::from(key_hash & SHARD_BITS)).to_le_bytes())
 }
 
 #[inline(always)]

@@ -79,7 +79,7 @@ impl RateLimitLayer {
         // Inside a nested router, axum has taken the prefix off `parts.uri`.
         let uri = parts.extensions.get::<OriginalUri>().map_or(&parts.uri, |original| original);
         for (name, value) in [("method", parts.method.as_str()), ("path", uri.path())] {
-            request = request.well_known(name, request.get(name).unwrap_or(value));
+            request.set_well_known(name, request.get(name).unwrap_or(value));
         }
         let lease = self.limiter.check(&request).await.map_err(|_| refusal(None))?;
         if !lease.allowed() {

@@ -20,7 +20,8 @@ pub(super) struct Arrears {
     in_doubt: Option<Stored>,
     /// Whether the changes go by this node's clock, since it did not know Redis's.
     is_on_own_clock: bool,
-    pub(super) state: StateRef,
+    /// A key that only keeps a ticket has none.
+    pub(super) state: Option<StateRef>,
     pub(super) last_tried: Option<Instant>,
 }
 
@@ -31,9 +32,20 @@ impl Arrears {
             changed: None,
             in_doubt: None,
             is_on_own_clock: false,
-            state: StateRef::new(op, charge),
+            state: Some(StateRef::new(op, charge)),
             last_tried: None,
         })
+    }
+
+    /// Those of a new key, with the ticket of a request that was admitted without Redis.
+    pub(super) fn of_ticket(value: Stored) -> Box<Self> {
+        let (base, in_doubt, state, last_tried) = Default::default();
+        let changed = Some(value);
+        Box::new(Self { base, changed, in_doubt, is_on_own_clock: false, state, last_tried })
+    }
+
+    pub(super) fn is_of_ticket(&self) -> bool {
+        self.state.is_none()
     }
 
     pub(super) fn base(&self) -> Option<&Stored> {
@@ -108,7 +120,7 @@ impl Arrears {
 
     pub(super) fn bytes(&self) -> usize {
         let of_values: usize = self.values().map(|value| value.bytes().len()).sum();
-        size_of::<Self>() + self.state.key.len() + of_values
+        size_of::<Self>() + self.state.as_ref().map_or(0, |it| it.key.len()) + of_values
     }
 
     fn values(&self) -> impl Iterator<Item = &Stored> {

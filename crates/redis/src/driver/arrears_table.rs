@@ -6,7 +6,11 @@ use indexmap::IndexMap;
 use tokenweir_core::Policy;
 use tokio::sync::Semaphore;
 
-use super::{arrears::Arrears, route_snapshot::RouteSnapshot, work::Works};
+use super::{
+    arrears::Arrears,
+    route_snapshot::RouteSnapshot,
+    work::{Work, Works},
+};
 use crate::key_name::KeyName;
 
 const MAX_BYTES: usize = 256 << 20;
@@ -90,7 +94,7 @@ impl ArrearsTable {
     /// each of the other keys whose server is up. `policy` is the latest that a request had.
     pub(super) fn step(
         &mut self,
-        policy: Option<&Policy>,
+        policy: &Policy,
         own_ms: u64,
         snapshot: &mut RouteSnapshot,
     ) -> Works {
@@ -106,12 +110,15 @@ impl ArrearsTable {
                 self.set(&name, None);
                 continue;
             }
-            policy.inspect(|policy| arrears.state.follow(policy));
+            arrears.state.iter_mut().for_each(|state| state.follow(policy));
             let is_due = arrears.last_tried.is_none_or(|then| snapshot.now > then + RETRY_PAUSE);
             if is_due && route.is_some_and(|route| !route.is_down) {
                 let Ok(place) = self.visits.clone().try_acquire_owned() else { break };
                 arrears.last_tried = Some(snapshot.now);
-                let mut visit = arrears.state.visit(&routes.context.settings.prefix);
+                let mut visit = match &arrears.state {
+                    Some(state) => state.visit(&routes.context.settings.prefix),
+                    None => Work::visiting_ticket(name, policy),
+                };
                 visit.place = Some(place);
                 visits.push(visit);
             }

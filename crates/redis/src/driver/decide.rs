@@ -13,6 +13,7 @@ use super::{
     lease_records,
     reserves::{Demand, Holding},
     slot::Key,
+    tickets::{Pocket, WithPocket},
     work::{StateAfter, Taken},
 };
 use crate::{
@@ -25,7 +26,7 @@ const SMALL_STATE_BYTES: usize = 128;
 
 #[derive(Clone, Copy, Default)]
 struct Use {
-    /// The last member and charge that are on the key. A lease's record has none.
+    /// The last member and charge that are on the key. A lease's record has none, and a ticket's key may not.
     by: Option<(usize, usize)>,
     /// Whether it is not committed yet.
     is_open: bool,
@@ -41,7 +42,12 @@ pub(super) struct Decider {
     /// Empty between groups.
     scratch: Option<States>,
     stamps: Stamps,
+    /// For values of which only the tickets change. Those count as another node's, or they would
+    /// replace the stamp of a commit that is in doubt.
+    pocket_stamps: Stamps,
     uses: Vec<Use>,
+    /// By the index of their key. There may be more than there are keys.
+    pockets: Vec<Pocket>,
     bytes: Vec<u8>,
     /// The member for which a kind's code was last called.
     suspect: usize,
@@ -62,7 +68,9 @@ impl Decider {
         Self {
             scratch: None,
             stamps: Stamps::new(),
+            pocket_stamps: Stamps::new(),
             uses: Vec::new(),
+            pockets: Vec::new(),
             bytes: Vec::new(),
             suspect: 0,
         }
@@ -102,6 +110,8 @@ impl Decider {
         let mut states = kept.unwrap_or_else(|| States::new(policy.clone(), 1));
 
         self.load(group, &mut states, redis_ms, monitor)?;
+        self.pockets.resize_with(self.pockets.len().max(group.keys.len()), Pocket::default);
+        self.pockets.iter_mut().zip(&group.keys).for_each(|(pocket, key)| pocket.fill(key, now));
         for member in 0..group.members.len() {
             self.suspect = member;
             self.apply(group, member, &mut states, now);
@@ -170,7 +180,7 @@ impl Decider {
             self.uses[key].has_changed = true;
             !std::mem::replace(&mut self.uses[record].has_changed, true)
         });
-        let Work { op, charges, is_undo, .. } = &mut *group.members[member];
+        let Work { op, charges, ticket, is_undo, .. } = &mut *group.members[member];
         if *is_undo {
             for charge in charges.iter() {
                 if let Some(Taken { receipt, after }) = &charge.taken {
@@ -183,7 +193,9 @@ impl Decider {
             return;
         }
 
-        op.run(states, Time::at(now));
+        // Only Redis can say that a ticket is redeemed.
+        let ticket = ticket.as_ref().filter(|_| !group.is_local || op.action() == Action::Decide);
+        op.run(&mut WithPocket(states, ticket.map(|it| &mut self.pockets[it.key])), Time::at(now));
         for charge in charges.iter_mut() {
             let (usage, answer) = (&mut self.uses[charge.key], op.answers()[charge.index]);
             let (own, key) = charge.within(op);
@@ -234,7 +246,7 @@ impl Decider {
     }
 
     fn save(&mut self, group: &mut Group, states: &mut States, now: u64) {
-        let Self { uses, stamps, bytes, suspect, .. } = self;
+        let Self { uses, pockets, stamps, pocket_stamps, bytes, suspect, .. } = self;
         for work in &group.members {
             work.set_leases_apart(
                 &mut group.keys,
@@ -243,9 +255,14 @@ impl Decider {
                 (stamps, bytes),
             );
         }
-        for (key, usage) in group.keys.iter_mut().zip(&*uses).filter(|(_, it)| it.is_open) {
+        let keys = group.keys.iter_mut().zip(&*pockets).zip(&*uses);
+        for ((key, pocket), usage) in keys.filter(|(_, usage)| usage.is_open) {
+            key.keeps_state = usage.by.is_none();
             let Some((member, index)) = usage.by else {
-                if usage.has_changed {
+                key.next_reserve.clone_from(&key.reserve);
+                if pocket.has_changed {
+                    key.new = Some(pocket.beside(key.seen.as_ref(), pocket_stamps, bytes, now));
+                } else if usage.has_changed {
                     key.new = Some(lease_records::released(stamps, bytes, now));
                 }
                 continue;
@@ -265,13 +282,21 @@ impl Decider {
                 false => last.map(Holding::emptied),
             };
             key.next_reserve = next.map(Rc::new);
-            if usage.has_changed {
+            if usage.has_changed || pocket.has_changed {
                 Stored::begin(stamps.next(), key.seen.as_ref(), bytes);
-                let fresh_at = states.save(charge, name, bytes);
+                let (state_start, fresh_at) = (bytes.len(), states.save(charge, name, bytes));
+                if let Some(seen) = key.seen.as_ref().filter(|_| !usage.has_changed) {
+                    // Its clock stays too, so that no decision depends on where a ticket is kept.
+                    bytes.truncate(state_start);
+                    bytes.extend_from_slice(seen.state());
+                }
                 // Redis would stall on the expiry of all the keys of a large reset.
                 let is_deleted = |fresh_at| op.action() == Action::Adjust && fresh_at <= now;
                 let fresh_at = fresh_at.map(|it| if is_deleted(it) { Stored::DELETED } else { it });
-                key.new = fresh_at.map(|fresh_at| Stored::new(bytes, fresh_at));
+                key.new = fresh_at.map(|fresh_at| match &pocket.tickets[..] {
+                    [] => Stored::new(bytes, fresh_at),
+                    tickets => Stored::with_pocket(bytes, fresh_at, tickets),
+                });
             }
         }
 

@@ -3,7 +3,7 @@
 //! In one slot, a group is decided on the values last seen and committed in one step. Across
 //! Cluster slots, all are read first. Then the slot that most of the work shares is committed,
 //! since a race is likeliest there and losing it costs nothing yet, and then the others. Work that
-//! a later slot refuses has its earlier charges undone. The [tickets](super::tickets) of finishes go
+//! a later slot refuses has its earlier charges undone. The [tickets](super::slot_order) of finishes go
 //! before all of that.
 
 use std::sync::Arc;
@@ -21,7 +21,7 @@ use super::{
     reserves::{Holding, Reserves},
     route_snapshot::RouteSnapshot,
     slot::{Key, Progress, SlotCommit},
-    work::{KeyCharge, Work, Works},
+    work::{Work, Works},
 };
 use crate::{
     commit::{Commit, Entry, Found, Outcome},
@@ -39,7 +39,8 @@ pub(super) struct Group {
     pub(super) is_local: bool,
     /// Whether its keys are read before anything is written.
     reads_first: bool,
-    ticket: Option<u64>,
+    /// As in [`Commit`].
+    lost_at: Option<u64>,
 }
 
 impl Group {
@@ -51,8 +52,8 @@ impl Group {
         let (mut keys, mut parts) =
             (SmallVec::<[Key; 1]>::new(), SmallVec::<[SlotCommit; 1]>::new());
         let (mut names, mut slots) = (Numbering::new(), Numbering::new());
-        for KeyCharge { name, key, .. } in members.iter_mut().flat_map(|work| &mut work.charges) {
-            *key = names.number_of(&*name);
+        for (name, key) in members.iter_mut().flat_map(|work| work.named_keys()) {
+            *key = names.number_of(name);
             if *key == keys.len() {
                 let slot = routes.slot_of(name);
                 let part = slots.number_of(slot);
@@ -64,11 +65,6 @@ impl Group {
             }
             keys[*key].uses += 1;
         }
-        for work in members.iter().filter(|work| work.op.action() == Action::Decide) {
-            for ticket in work.charges.iter().filter(|charge| charge.is_ticket) {
-                keys[ticket.key].is_new = true;
-            }
-        }
         let is_local = members.first().is_some_and(|work| work.is_local);
         for key in keys.iter_mut().filter(|_| !reserves.is_empty()) {
             key.reserve = reserves.get(&key.name);
@@ -77,19 +73,24 @@ impl Group {
             key.draws_on_reserve =
                 !is_local && key.arrears.is_none() && key.reserve.as_deref().is_some_and(is_good);
         }
+        let mut group = Self { members, keys, parts, is_local, reads_first: false, lost_at: None };
+        group.place_tickets(routes);
+        group.plan_reads(cache);
+        group.add_lease_records(cache);
+        group
+    }
+
+    fn plan_reads(&mut self, cache: &Cache) {
         // With two commits in doubt on a key, either might have landed.
-        let reads_first = parts.len() > 1 || keys.iter().any(Key::is_in_doubt);
+        self.reads_first = self.parts.len() > 1 || self.keys.iter().any(Key::is_in_doubt);
         // Several requests on a key share the cost of a lost commit, and cannot spare a round trip.
         let is_worth_reading = |key: &Key| {
             let may_be_shared = key.reads_left > 0 || !key.is_new && cache.is_often_wrong();
             may_be_shared && key.uses == 1 && key.is_sent()
         };
-        for part in &mut parts {
-            part.is_to_be_read = part.keys.iter().any(|&key| is_worth_reading(&keys[key]));
+        for part in &mut self.parts {
+            part.is_to_be_read = part.keys.iter().any(|&key| is_worth_reading(&self.keys[key]));
         }
-        let mut group = Self { members, keys, parts, is_local, reads_first, ticket: None };
-        group.add_lease_records(cache);
-        group
     }
 
     /// Returns the parts to commit next. With none, every member has had its answer.
@@ -187,7 +188,7 @@ impl Group {
         let commit = Commit {
             entries: self.keys_sent(index).map(entry).collect(),
             decided_at: part.now_ms().unwrap_or(0),
-            ticket: self.ticket,
+            lost_at: self.lost_at,
             asking: part.redirection.as_ref().is_some_and(|(_, asking)| *asking),
             only_reads: part.is_to_be_read,
         };
@@ -215,8 +216,8 @@ impl Group {
                 monitor.stats().conflicts += 1;
                 part.progress = Progress::Confirmed;
                 // Failing to lift a claim only means that somebody else has.
-                part.has_claim = wrote && self.ticket.is_some();
-                self.ticket = self.ticket.or(wrote.then_some(at_us));
+                part.has_claim = wrote && self.lost_at.is_some();
+                self.lost_at = self.lost_at.or(wrote.then_some(at_us));
                 let mut found = found.into_iter();
                 for &key in &part.keys {
                     let key = &mut self.keys[key];
@@ -264,6 +265,7 @@ impl Group {
     fn doubt(&mut self, part: usize) {
         for key in self.keys.iter_mut().filter(|key| key.part == part && key.is_sent()) {
             key.reserve = None;
+            key.arrears.take_if(|arrears| arrears.is_of_ticket());
         }
         for work in &mut self.members {
             let Work { op, charges, .. } = &mut **work;
@@ -274,9 +276,7 @@ impl Group {
                     continue;
                 }
                 charge.may_be_pooled |= charge.record.is_some() && op.action() == Action::Decide;
-                if charge.is_ticket {
-                    (key.arrears, charge.may_have_landed) = (None, op.action() == Action::Decide);
-                } else if let Some(write) = key.new.take() {
+                if let Some(write) = key.new.take() {
                     let first = || Arrears::new(key.seen.clone(), op, charge.within(op).0);
                     key.arrears.get_or_insert_with(first).doubt(write);
                     key.is_confirmed = false;

@@ -28,7 +28,7 @@ impl Group {
                 let bytes = key.seen.as_ref().map_or(0, |it| it.bytes().len());
                 let is_large = bytes + key.uses * LEASE_BYTES > MOST_VALUE_BYTES;
                 let is_needed = (ends_a_lease || is_large && op.action() == Action::Decide)
-                    && !(self.is_local || charge.is_ticket)
+                    && !self.is_local
                     && charge.within(op).0.holds_lease(op.policy());
                 let (name, part) = (is_needed.then(|| key.name.of_lease(op.lease())), key.part);
                 charge.record = name.map(|name| {

@@ -112,7 +112,7 @@ impl Group {
     fn give_up(&mut self, mut work: Box<Work>, monitor: &Monitor, aftermath: &mut Aftermath) {
         let has_failed = self.has_failed(&work);
         let is_futile_release = work.repeats > 0 && self.is_hopeless(&work);
-        self.let_go_of_keys(&work);
+        self.let_go_of_keys(&mut work);
         if work.op.action() == Action::Decide && !work.is_undo {
             // A decision begins again, so what it has taken in other slots is undone.
             for charge in &mut work.charges {
@@ -152,13 +152,12 @@ impl Group {
     }
 
     fn progress_of(&self, work: &Work) -> impl Iterator<Item = Progress> {
-        work.charges.iter().map(|charge| self.parts[self.keys[charge.key].part].progress)
+        work.key_indices().map(|key| self.parts[self.keys[key].part].progress)
     }
 
     /// Whether it would fail again, however well Redis answers.
     pub(super) fn is_hopeless(&self, work: &Work) -> bool {
-        let mut keys = work.charges.iter().flat_map(KeyCharge::keys);
-        work.has_panicked || keys.any(|key| self.keys[key].is_unreadable)
+        work.has_panicked || work.key_indices().any(|key| self.keys[key].is_unreadable)
     }
 
     fn has_failed(&self, work: &Work) -> bool {
@@ -168,14 +167,17 @@ impl Group {
 
     /// Leaves a member with a record of only what was committed for it.
     fn leave(&mut self, mut work: Box<Work>) -> Box<Work> {
-        self.let_go_of_keys(&work);
+        self.let_go_of_keys(&mut work);
         for charge in work.charges.iter_mut().filter(|charge| !self.is_committed(charge)) {
             charge.taken = None;
         }
         work
     }
 
-    fn let_go_of_keys(&mut self, work: &Work) {
-        work.charges.iter().flat_map(KeyCharge::keys).for_each(|key| self.keys[key].uses -= 1);
+    /// A decision that goes on in another group gets another key for its ticket, since this one may
+    /// have been written.
+    fn let_go_of_keys(&mut self, work: &mut Work) {
+        work.key_indices().for_each(|key| self.keys[key].uses -= 1);
+        work.ticket.take_if(|_| work.op.action() == Action::Decide);
     }
 }

@@ -10,7 +10,7 @@ use super::{
     group::Group,
     leaving::Aftermath,
     route_snapshot::RouteSnapshot,
-    work::Work,
+    work::{KeyCharge, Work},
 };
 
 impl Group {
@@ -44,13 +44,16 @@ impl Group {
 
         for mut work in std::mem::take(&mut self.members) {
             for charge in &work.charges {
-                let is_new = !charge.may_have_landed;
                 let (key, charge) = (&mut self.keys[charge.key], charge.within(&work.op).0);
                 let is_kept = room == Room::Anyone || !charge.is_shadow || key.arrears.is_some();
-                if let Some(value) = key.new.take().filter(|_| is_new && is_kept) {
+                if let Some(value) = key.new.take().filter(|_| is_kept) {
                     let first = || Arrears::new(key.seen.clone(), &work.op, charge);
                     key.arrears.get_or_insert_with(first).change_to(value, redis_ms.is_none());
                 }
+            }
+            if let Some(ticket) = work.ticket.as_ref().filter(|it| self.keys[it.key].is_new) {
+                let key = &mut self.keys[ticket.key];
+                key.arrears = key.new.take().map(Arrears::of_ticket);
             }
             work.op.mark_degraded();
             if work.has_missed_a_lease() {
@@ -68,9 +71,11 @@ impl Group {
         }
         let is_listed = work.op.action() == Action::Decide
             && work.op.counted_clients().any(|it| matches!(it.standing, Standing::Listed(_)));
-        let adds_no_key = work.charges.iter().all(|charge| {
+        let is_known = |charge: &KeyCharge| {
             self.keys[charge.key].arrears.is_some() || charge.within(&work.op).0.is_shadow
-        });
+        };
+        let adds_no_key = work.charges.iter().all(is_known)
+            && work.ticket.as_ref().is_none_or(|it| !self.keys[it.key].is_new);
         room == Room::Reserved && (is_listed || adds_no_key)
     }
 }

@@ -17,6 +17,7 @@ mod route_snapshot;
 #[cfg(test)]
 mod simulation;
 mod slot;
+mod slot_order;
 mod state_ref;
 mod tickets;
 mod work;
@@ -132,7 +133,9 @@ impl Driver {
                     Some(message) => self.receive(message),
                     None => closed_at = Some(Instant::now()),
                 },
-                _ = catch_up_times.tick(), if may_begin && !self.arrears.is_empty() => self.catch_up(),
+                _ = catch_up_times.tick(), if may_begin && !self.arrears.is_empty() => {
+                    self.catch_up(RouteSnapshot::new(self.routes.clone()));
+                }
                 _ = release_times.tick(), if may_begin && !self.releases.is_empty() => {
                     self.resend_releases();
                 }
@@ -180,10 +183,9 @@ impl Driver {
         }
     }
 
-    fn catch_up(&mut self) {
-        let ((policy, own_ms), snapshot) =
-            (&self.latest, &mut RouteSnapshot::new(self.routes.clone()));
-        for visit in self.arrears.step(policy.as_ref(), *own_ms, snapshot) {
+    fn catch_up(&mut self, mut snapshot: RouteSnapshot) {
+        let (Some(policy), own_ms) = &self.latest else { return };
+        for visit in self.arrears.step(policy, *own_ms, &mut snapshot) {
             self.queue.push(visit);
         }
     }

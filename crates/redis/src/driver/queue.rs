@@ -7,7 +7,7 @@ use ahash::{AHashMap, AHashSet};
 use tokenweir_core::driver::Operation;
 
 use super::{
-    tickets::SlotOrder,
+    slot_order::SlotOrder,
     work::{Work, Works},
 };
 use crate::{

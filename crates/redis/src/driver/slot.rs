@@ -3,6 +3,7 @@
 use std::{rc::Rc, sync::Arc};
 
 use smallvec::SmallVec;
+use tokenweir_core::driver::Ticket;
 
 use super::{
     arrears::Arrears,
@@ -33,8 +34,12 @@ pub(super) struct Key {
     /// As in [`Stored`].
     pub(super) reads_left: u8,
     was_known_shared: bool,
-    /// Whether it is a ticket that this group makes, which nobody else can have written.
+    /// Whether this group makes it for a ticket, so that nobody else can have written it.
     pub(super) is_new: bool,
+    /// How many of the group's decisions are to put their tickets into its pocket.
+    pub(super) new_tickets: usize,
+    /// Whether `new` differs only in its tickets, so that its state is as much in arrears as before.
+    pub(super) keeps_state: bool,
     /// What this node has taken ahead from it.
     pub(super) reserve: Option<Rc<Holding>>,
     /// Whether the group is decided on that, so that Redis is not asked about this key.
@@ -114,6 +119,8 @@ impl Key {
             reads_left,
             was_known_shared: reads_left > 0,
             is_new: false,
+            new_tickets: 0,
+            keeps_state: false,
             seen: cached.or_else(|| arrears.as_ref()?.base().cloned()),
             new: None,
             arrears,
@@ -126,6 +133,16 @@ impl Key {
             draws_on_reserve: false,
             next_reserve: None,
         }
+    }
+
+    pub(super) fn of_new_ticket(name: KeyName, part: usize) -> Self {
+        Self { is_new: true, uses: 1, ..Self::new(name, part, None, None) }
+    }
+
+    /// Those that it was seen to have, or the one that Redis is yet to be given.
+    pub(super) fn tickets(&self) -> impl ExactSizeIterator<Item = Ticket> {
+        let owed = self.arrears.as_ref().filter(|it| it.is_of_ticket()).and_then(|it| it.current());
+        Stored::tickets(owed.or(self.seen.as_ref()))
     }
 
     /// Whether it is in its slot's commit.
@@ -172,7 +189,8 @@ impl Key {
             value.reads_left = self.reads_left;
         }
         if self.is_written {
-            return (self.name, self.new.filter(|it| it.fresh_at != Stored::DELETED), None);
+            let arrears = self.arrears.filter(|it| self.keeps_state && !it.is_of_ticket());
+            return (self.name, self.new.filter(|it| it.fresh_at != Stored::DELETED), arrears);
         }
         let is_settled = |arrears: &Arrears| {
             self.is_confirmed && !arrears.has_changes() && arrears.rests_on(self.seen.as_ref())

@@ -4,9 +4,13 @@ use std::time::Instant;
 
 use smallvec::SmallVec;
 use tokenweir::driver::{Fallback, StoreFailure};
-use tokenweir_core::driver::{Action, Charge, Key, Op, Operation, Receipt};
+use tokenweir_core::{
+    Policy,
+    driver::{Action, Charge, Key, Op, Operation, Receipt},
+};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
+use super::tickets::TicketKey;
 use crate::{
     key_name::{Fingerprint, KeyName},
     value::{Bytes, Stored},
@@ -20,6 +24,8 @@ pub(crate) type Reply = Result<Box<Work>, StoreFailure>;
 pub(crate) struct Work {
     pub(crate) op: Box<Op>,
     pub(super) charges: SmallVec<[KeyCharge; 1]>,
+    /// A decision has none until its group has chosen one.
+    pub(super) ticket: Option<TicketKey>,
     /// Whether it takes back what its charges took, in place of running the operation.
     pub(super) is_undo: bool,
     /// Whether a kind of rule panicked on it.
@@ -49,10 +55,6 @@ pub(super) struct KeyCharge {
     /// The index there of its lease's [record](super::lease_records), if it may have one.
     pub(super) record: Option<usize>,
     pub(super) taken: Option<Taken>,
-    /// Whether it is on the ticket that lets a finish count.
-    pub(super) is_ticket: bool,
-    /// Whether Redis may have that ticket already, so that writing it again could revive it.
-    pub(super) may_have_landed: bool,
     /// Whether Redis may have a record of its lease, though the decision has failed.
     pub(super) may_be_pooled: bool,
 }
@@ -83,11 +85,6 @@ impl StateAfter {
 }
 
 impl KeyCharge {
-    /// The indices of all the keys that it uses in its group.
-    pub(super) fn keys(&self) -> impl Iterator<Item = usize> + use<> {
-        std::iter::once(self.key).chain(self.record)
-    }
-
     pub(super) fn within<'a>(&self, op: &'a Op) -> (&'a Charge, Key<'a>) {
         let charge = &op.charges()[self.index];
         (charge, op.key(charge))
@@ -97,23 +94,20 @@ impl KeyCharge {
 impl Work {
     pub(crate) fn new(op: Box<Op>, fallback: Option<Fallback>, prefix: &str) -> Box<Self> {
         let mut work = Self::without_charges(op, fallback);
-        let Self { op, charges, .. } = &mut *work;
+        let Self { op, charges, ticket, .. } = &mut *work;
         charges.extend(op.charges().iter().enumerate().map(|(index, charge)| {
             let rule = op.policy().rule(charge.rule);
             let name = op.key(charge).with_bytes(|key| KeyName::new(prefix, rule, key));
-            let is_ticket = op.policy().ticket_rule() == Some(charge.rule);
-            let (record, taken) = (None, None);
-            KeyCharge {
-                name,
-                index,
-                key: 0,
-                record,
-                taken,
-                is_ticket,
-                may_have_landed: false,
-                may_be_pooled: false,
-            }
+            KeyCharge { name, index, key: 0, record: None, taken: None, may_be_pooled: false }
         }));
+        *ticket = TicketKey::named_by(op, charges, prefix);
+        work
+    }
+
+    /// Work that does nothing but bring a ticket's own key to a commit.
+    pub(super) fn visiting_ticket(name: &KeyName, policy: &Policy) -> Box<Self> {
+        let mut work = Self::without_charges(Box::new(Op::new(policy.clone())), None);
+        work.ticket = Some(TicketKey::apart(name.clone()));
         work
     }
 
@@ -121,6 +115,7 @@ impl Work {
         Box::new(Self {
             op,
             charges: SmallVec::new(),
+            ticket: None,
             is_undo: false,
             has_panicked: false,
             fallback,
@@ -146,8 +141,23 @@ impl Work {
         self
     }
 
+    /// The keys that it needs to itself.
     pub(super) fn keys(&self) -> impl Iterator<Item = Fingerprint> {
-        self.charges.iter().map(|charge| charge.name.fingerprint())
+        let ticket = self.ticket.iter().filter(|it| it.is_apart).map(|it| &it.name);
+        self.charges.iter().map(|charge| &charge.name).chain(ticket).map(KeyName::fingerprint)
+    }
+
+    /// The same keys, each with the place for its index in a group.
+    pub(super) fn named_keys(&mut self) -> impl Iterator<Item = (&KeyName, &mut usize)> {
+        let ticket =
+            self.ticket.iter_mut().filter(|it| it.is_apart).map(|it| (&it.name, &mut it.key));
+        self.charges.iter_mut().map(|it| (&it.name, &mut it.key)).chain(ticket)
+    }
+
+    /// The indices of all the keys that it uses in its group.
+    pub(super) fn key_indices(&self) -> impl Iterator<Item = usize> {
+        let ticket = self.ticket.iter().filter(|it| it.is_apart).map(|it| it.key);
+        self.charges.iter().flat_map(|it| std::iter::once(it.key).chain(it.record)).chain(ticket)
     }
 
     /// Whether it is a decision that nobody waits for any more.
@@ -160,10 +170,11 @@ impl Work {
         !self.is_undo && self.op.is_refused()
     }
 
-    /// Once run: whether it is a release that did not find its lease in some key.
+    /// Once run: whether it is a release that did not find its ticket, or its lease in some key.
     pub(super) fn has_missed_a_lease(&self) -> bool {
+        let is_missed = |charge: &KeyCharge| !self.op.answers()[charge.index].has_changed;
         self.op.action() == Action::Release
-            && self.charges.iter().any(|charge| !self.op.answers()[charge.index].has_changed)
+            && (self.op.has_missed_a_ticket() || self.charges.iter().any(is_missed))
     }
 
     pub(super) fn has_taken(&self) -> bool {
@@ -182,9 +193,8 @@ impl Work {
     }
 
     /// The ticket, if this is a finish that has one.
-    pub(super) fn ticket_to_use(&self) -> Option<&KeyCharge> {
-        let charges = if self.op.action() == Action::Finish { &self.charges[..] } else { &[] };
-        charges.iter().find(|charge| charge.is_ticket)
+    pub(super) fn ticket_to_use(&self) -> Option<&TicketKey> {
+        self.ticket.as_ref().filter(|_| self.op.action() == Action::Finish)
     }
 
     /// The release of the leases that a failed decision may have set apart. Arrears cannot take
@@ -204,8 +214,8 @@ impl Work {
     /// caller can try again.
     pub(super) fn into_release(mut self: Box<Self>) -> Option<Box<Self>> {
         let op = &self.op;
-        self.charges
-            .retain(|it| !it.is_ticket && op.policy().rule(it.within(op).0.rule).holds_leases());
+        self.charges.retain(|it| it.within(op).0.holds_lease(op.policy()));
+        self.ticket = None;
         let indices = self.renumber();
         self.op.keep_as_release(&indices);
         (!indices.is_empty()).then_some(self)

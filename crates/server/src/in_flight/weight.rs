@@ -1,10 +1,10 @@
 //! The most memory that a request takes, from being parsed to being answered. It has to be known
 //! beforehand, since a request that was charged can no longer be refused.
 
-use tokenweir::{Decision, Policy, Request};
+use tokenweir::{Decision, LeaseId, Policy, Request};
 use tokenweir_core::{
     ResourceExplanation, RuleExplanation,
-    driver::{DecideOptions, Detail, Op, Operation, Query, Task},
+    driver::{Charge, DecideOptions, Detail, Op, Operation, Query, Task},
 };
 
 use crate::question::Question;
@@ -58,16 +58,21 @@ impl Scale {
         if self.has_shared_store {
             bytes += PENDING_BYTES + request.get("path").map_or(0, str::len) * SLACK;
         }
-        if let Some(id) = self.op.unfinished_bytes() {
+        let unfinished_bytes = self.op.unfinished_bytes();
+        if let Some(id) = unfinished_bytes {
             bytes += in_decision(id, id * 4 / 3);
             if self.has_shared_store {
                 // This is for its ticket, and for the operation's notes on what to correct.
                 bytes += PENDING_CHARGE_BYTES + 3 * id;
             }
         }
+        let holds_lease = |charge: &Charge| charge.holds_lease(self.op.policy());
+        if unfinished_bytes.is_some() || self.op.charges().iter().any(holds_lease) {
+            bytes += size_of::<LeaseId>();
+        }
         let mut longest_name = 0;
         for charge in self.op.charges() {
-            let Some(rule) = self.op.policy().rules().get(charge.rule as usize) else { continue };
+            let rule = self.op.policy().rule(charge.rule);
             let (key, name) = (self.op.key(charge), rule.name.len());
             let key_len = key.with_bytes(<[u8]>::len);
             longest_name = longest_name.max(name);

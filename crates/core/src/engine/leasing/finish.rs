@@ -10,7 +10,7 @@ use crate::{
         bill::{Entry, Ledger, Span},
         prepare::{Preparer, Scratch},
     },
-    lease::{Part, Reader, Share, UnfinishedResource},
+    lease::{Reader, Share, UnfinishedResource},
     policy::{Attribute, Context, Facts, Finishing, Path, Profile, Resource, Standing},
 };
 
@@ -46,65 +46,53 @@ impl Op {
         outcome: Option<&Request<'_>>,
     ) {
         self.action = if outcome.is_some() { Action::Finish } else { Action::Release };
-        self.moment.lease = lease.token();
-        let (policy, mut resource) = (&self.policy, None);
+        (self.moment.lease, self.ticket) = (lease.token(), lease.ticket());
+        if !lease.ticket_place.is_empty() {
+            self.set_ticket_place(&lease.ticket_place);
+        }
+        let (policy, mut shares) = (&self.policy, lease.shares.iter());
         let Preparer { ledger: Ledger { charges, keys, corrections, .. }, scratch, .. } =
             &mut self.preparer;
-        for part in &lease.parts {
-            match part {
-                Part::Holding(holding) => {
-                    let Some(rule) = policy.rule_index(&holding.rule) else { continue };
-                    let charge = Charge::of_nothing(rule as u32, holding.key.get().store_in(keys));
-                    if charge.holds_lease(policy) {
-                        scratch.merger.add(charge, charges, 0, keys);
-                    }
-                }
-                Part::Resource(open) => {
-                    let Some(outcome) = outcome else { break };
-                    resource = Some((open, scratch.final_cost(policy, open, outcome)));
-                }
-                Part::Share(share) => {
-                    let Some((open, final_cost)) = resource else { break };
-                    let keeps_terms = open.config != policy.id().0;
-                    let Some((rule, variant)) = place_in(policy, share, keeps_terms) else {
-                        continue;
-                    };
-                    let (key, supplied) = (share.key.get().store_in(keys), share.supplied);
-                    let charge = Charge { variant, supplied, ..Charge::of_nothing(rule, key) };
-                    let [first, last] =
-                        [open.cost, final_cost].map(|it| it.saturating_mul(share.times));
-                    let correction =
-                        Correction { first, last, charged_at: share.charged_at, keeps_terms };
-                    let index = scratch.merger.add(charge, charges, 0, keys);
-                    corrections.push((index, open.deadline, correction));
-                }
+        for holding in &lease.holdings {
+            let Some(rule) = policy.rule_index(&holding.rule) else { continue };
+            let charge = Charge::of_nothing(rule as u32, holding.key.get().store_in(keys));
+            if charge.holds_lease(policy) {
+                scratch.merger.add(charge, charges, 0, keys);
+            }
+        }
+        for open in &lease.resources {
+            let Some(outcome) = outcome else { break };
+            let costs = [open.cost, scratch.final_cost(policy, open, outcome)];
+            let keeps_terms = open.config != policy.id().0;
+            for share in shares.by_ref().take(open.share_count as usize) {
+                let Some((rule, variant)) = place_in(policy, share, keeps_terms) else { continue };
+                let (key, supplied) = (share.key.get().store_in(keys), share.supplied);
+                let charge = Charge { variant, supplied, ..Charge::of_nothing(rule, key) };
+                let [first, last] = costs.map(|it| it.saturating_mul(share.times));
+                let correction =
+                    Correction { first, last, charged_at: share.charged_at, keeps_terms };
+                let index = scratch.merger.add(charge, charges, 0, keys);
+                corrections.push((index, open.deadline, correction));
             }
         }
         let charges = Span::since(0, charges);
         self.entries.push(Entry { charges, standing: Standing::Unlisted, ..Entry::EMPTY });
     }
 
-    /// Releases all that the lease holds. If that includes its ticket, the corrections are made.
+    /// Releases all that the lease holds. If its ticket is still good, the corrections are made.
     pub(in crate::engine) fn run_finish(&mut self, shards: &mut impl Shards, time: Time) {
         let Ledger { charges, keys, corrections, .. } = &self.preparer.ledger;
-        let mut counts = false;
+        self.has_redeemed =
+            self.ticket.is_some_and(|it| shards.redeem(it) && time.now_ms < it.expires_at);
         self.answers.clear();
         for (index, charge) in charges.iter().enumerate() {
             let (states, mut answer) = (shards.shard(charge.key.hash), Answer::NONE);
-            // All that hold leases come first.
             if charge.holds_lease(&self.policy) {
                 let slot = states.find(charge, charge.key.within(keys));
                 let release =
                     |slot| states.column(charge.rule).release_by(slot, self.moment.lease, time);
                 answer.has_changed = slot.is_some_and(release);
-                if Some(charge.rule) == self.policy.ticket_rule() {
-                    counts |= answer.has_changed;
-                    // A shared store has yet to write that it is used.
-                    if let Some(slot) = slot.filter(|_| !self.is_in_shared_store) {
-                        states.forget_ticket(charge.rule, slot);
-                    }
-                }
-            } else if counts {
+            } else if self.has_redeemed {
                 let in_time = corrections.iter().filter(|it| it.0 == index && time.now_ms < it.1);
                 let sum = in_time.map(|it| it.2).reduce(Correction::plus);
                 answer.has_changed = sum.is_some_and(|sum| states.correct(charge, keys, sum, time));
@@ -113,16 +101,22 @@ impl Op {
         }
     }
 
-    /// Once run: whether any state differs by more than the passing of time. For a finish, that is
-    /// whether there was anything to do.
-    pub fn has_changed_a_state(&self) -> bool {
-        self.changed().next().is_some()
+    /// Once a release or a finish has run: whether there was anything to do.
+    pub fn has_ended_a_lease(&self) -> bool {
+        self.has_redeemed || self.changed().next().is_some()
+    }
+
+    /// Once a release has run: whether it did not find its ticket.
+    pub fn has_missed_a_ticket(&self) -> bool {
+        self.ticket.is_some() && !self.has_redeemed
     }
 }
 
 /// The rule and the variant that a share has in `policy`, unless its rule is gone.
+#[inline(always)]
 fn place_in(policy: &Policy, share: &Share, is_other_config: bool) -> Option<(u32, u32)> {
-    let index = policy.rule_index(&share.rule)? as u32;
+    let has_moved = policy.rules().get(share.index as usize).is_none_or(|it| it.name != share.rule);
+    let index = if has_moved { policy.rule_index(&share.rule)? as u32 } else { share.index };
     let (rule, variant) = (policy.rule(index), if is_other_config { 0 } else { share.variant });
     let fits = rule.fingerprint == share.fingerprint && (variant as usize) < rule.variants.len();
     (fits && !rule.holds_leases()).then_some((index, variant))
@@ -137,17 +131,18 @@ impl Scratch {
         open: &UnfinishedResource,
         outcome: &Request<'_>,
     ) -> u64 {
-        let resource = policy.resource_index(&open.name).map(|it| &policy.resources()[it as usize]);
+        let resources = policy.resources();
+        let resource = (resources.get(open.index as usize).filter(|it| it.name == open.name))
+            .or_else(|| Some(&resources[policy.resource_index(&open.name)? as usize]));
         let Some(resource @ Resource { finishing: Some(finishing), .. }) = resource else {
             return open.cost;
         };
         let known = Known { outcome, own: Reader(&open.attributes) };
-        let mut request = *outcome;
+        let mut request = outcome.other_attributes(&known);
         for (name, value) in known.own().filter(|(name, _)| !outcome.has(name)) {
-            request = request.well_known(name, value);
+            request.set_well_known(name, value);
         }
         let profile = known.profile(policy, finishing);
-        let request = &request.other_attributes(&known);
         let cost = |facts: &Facts<'_>, readings: &[Path<'_>]| {
             let within = |path| Context { resource: Some(resource), ..Context::new(facts, path) };
             // The request's own path is the reading that got the resource, and is not cleaned further.
@@ -156,7 +151,7 @@ impl Scratch {
             let own = has_choice.then(|| readings.iter().map(within).find(is_own)).flatten();
             finishing.cost(&own.unwrap_or(within(&readings[0])), open.cost).0
         };
-        self.view.with_facts(policy, request, &profile, (request.client, request.client), 0, cost)
+        self.view.with_facts(policy, &request, &profile, (request.client, request.client), 0, cost)
     }
 }
 

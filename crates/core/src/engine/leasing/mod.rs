@@ -1,7 +1,7 @@
 //! What an allowed request leaves open: leases to release, and costs to correct when it ends.
 //!
-//! A live request gets a lease id, which carries its charges, and a *ticket*. That is a state of its
-//! own, which the first finish releases, so that no later one counts. In a replay each row is its
+//! A live request gets a lease id, which carries its charges, and a *ticket*. The first finish
+//! redeems that, so that no later one counts. In a replay each row is its
 //! own outcome, so its corrections are known at once and wait in a queue.
 
 mod finish;

@@ -179,16 +179,6 @@ impl Unfinished {
         }
     }
 
-    /// At most how many parts of a lease id they take.
-    pub(super) fn part_count(&self) -> usize {
-        self.resources.len() + self.shares.len()
-    }
-
-    /// The first charge of any of them.
-    pub(super) fn first_share(&self) -> Option<&Charge> {
-        self.shares.first().map(|(charge, _)| charge)
-    }
-
     /// The charges of a resource that counted, each with its mentions and its state's answer.
     /// A shadow rule that objected was not charged, and nor was one that was passed over.
     #[inline]
@@ -208,6 +198,11 @@ impl Unfinished {
 }
 
 impl Op {
+    /// Once prepared: whether a finish that is yet to be told may correct one of its charges.
+    pub fn awaits_finish(&self, charge: &Charge) -> bool {
+        self.entries.iter().any(|entry| self.bill(entry).awaits_finish(charge))
+    }
+
     /// Once prepared: at most how many bytes of its lease id serve a finish, if it needs one.
     pub fn unfinished_bytes(&self) -> Option<usize> {
         /// The numbers of one part, at their longest.
@@ -215,11 +210,16 @@ impl Op {
         let Unfinished { resources, shares, attributes } = &self.preparer.ledger.unfinished;
         let names =
             resources.iter().map(|it| self.policy.resources()[it.index as usize].name.len());
-        // The ticket is no longer than the first share.
-        let shares = shares.iter().chain(shares.first()).map(|(charge, _)| {
+        let length = |charge: &Charge| {
             self.policy.rule(charge.rule).name.len() + self.key(charge).with_bytes(<[u8]>::len)
+        };
+        // The place of its ticket is named after one of its states, in which any byte may be escaped.
+        let place = self.charges().iter().map(|charge| {
+            let names = self.policy.rule(charge.rule).key_names.iter().map(|it| it.len() + 1);
+            3 * (length(charge) + names.sum::<usize>())
         });
-        let parts: usize = names.chain(shares).map(|text| text + NUMBERS).sum();
+        let texts = names.chain(shares.iter().map(|(charge, _)| length(charge)));
+        let parts: usize = texts.chain([place.max().unwrap_or(0)]).map(|text| text + NUMBERS).sum();
         self.is_unfinished().then_some(parts + attributes.len())
     }
 }

@@ -3,6 +3,8 @@
 mod redis;
 mod world;
 
+use std::collections::HashSet;
+
 use tokenweir::Policy;
 
 use self::world::{CLIENTS, Conditions, World};
@@ -12,9 +14,14 @@ const STEPS: usize = 1500;
 
 /// The first rule is shared by all clients, and the second is each client's own.
 fn policy(shared: &str, own: &str) -> Policy {
+    policy_with(shared, own, "")
+}
+
+/// `fields` are further ones of its resource.
+fn policy_with(shared: &str, own: &str, fields: &str) -> Policy {
     Policy::parse(&format!(
         r#"{{ "rules": {{ "all": {{ {shared}, "key": [] }}, "each": {{ {own} }} }},
-              "resources": {{ "api": {{ "rules": ["all", "each"] }} }} }}"#
+              "resources": {{ "api": {{ {fields} "rules": ["all", "each"] }} }} }}"#
     ))
     .unwrap()
 }
@@ -90,6 +97,32 @@ fn many_leases_stay_exact_in_a_small_value_however_often_one_is_released() {
     each_run(&policy, Conditions { falls_back: true, ..ALL_FAULTS }, |world, run| {
         assert!(world.used(0, 0)[0] >= world.leases.len() as u64, "{run}");
     });
+}
+
+#[test]
+fn a_finish_counts_once_wherever_its_ticket_is_kept() {
+    let cheap = daily(9999);
+    for shared in [&cheap, &format!(r#"{cheap}, "reserve": 20"#)] {
+        let policy = policy_with(shared, &cheap, r#""finalCost": { "sum": ["used"] },"#);
+        let local = Conditions { falls_back: true, ..ALL_FAULTS };
+        for conditions in [RESENDS, ALL_FAULTS, local] {
+            each_run(&policy, conditions, |world, run| {
+                let (admitted, released) = (world.admitted.len(), world.releases());
+                let counted = world.finish_all();
+                assert_eq!(HashSet::<&_>::from_iter(&counted).len(), counted.len(), "{run}");
+                assert!(world.redis.largest_value() < 1300, "{run}");
+
+                // Each request has cost 1, and each finish that counted has added 1.
+                let used: u64 = (0..CLIENTS.len()).map(|client| world.used(0, client)[1]).sum();
+                let added = used as usize - admitted;
+                assert!((counted.len()..=admitted).contains(&added), "{run}");
+                if !conditions.has_outages {
+                    assert!(added == counted.len() && added >= admitted - released, "{run}");
+                    assert!(added < admitted, "{run}: a released lease has been finished");
+                }
+            });
+        }
+    }
 }
 
 #[test]

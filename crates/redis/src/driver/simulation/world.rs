@@ -68,6 +68,8 @@ pub(super) struct World {
     /// Those that nobody has released, each with its client.
     pub(super) leases: Vec<(usize, LeaseId)>,
     released: Vec<LeaseId>,
+    /// Each finish that has been sent, with its lease and where its answer comes.
+    finishes: Vec<(LeaseId, oneshot::Receiver<WorkReply>)>,
     /// The steady time of the nodes, which runs ahead of the real one.
     instant: Instant,
 }
@@ -93,6 +95,7 @@ impl World {
             admitted: Vec::new(),
             leases: Vec::new(),
             released: Vec::new(),
+            finishes: Vec::new(),
             instant: Instant::now() + Duration::from_secs(3600),
         }
     }
@@ -103,6 +106,10 @@ impl World {
             match self.dice.random_range(..100_u32) {
                 ..24 => self.ask(node),
                 24..30 => self.release(node),
+                44..58 if self.policy.finishing_resources().next().is_some() => {
+                    let chosen = self.dice.random_range(..=self.leases.len().min(40));
+                    self.finish(node, chosen);
+                }
                 30 if self.conditions.cancels && !self.callers.is_empty() => {
                     self.callers.swap_remove(self.dice.random_range(..self.callers.len()));
                 }
@@ -122,6 +129,8 @@ impl World {
                 self.drain();
                 self.set_down(node, false);
                 self.nodes[node].resend_releases();
+                let snapshot = self.snapshot(node);
+                self.nodes[node].catch_up(snapshot);
                 // Any commit brings a key's arrears along.
                 (0..CLIENTS.len()).for_each(|client| drop(self.used(node, client)));
             }
@@ -159,12 +168,38 @@ impl World {
         }
     }
 
+    /// Finishes one of the latest leases at a cost of 2, whether or not that has been tried before.
+    fn finish(&mut self, node: usize, from_end: usize) {
+        if let Some((_, lease)) = self.leases.iter().rev().nth(from_end).cloned() {
+            let outcome = Request::new().attributes(&[("used", "2")]);
+            let reply = self.submit(node, Task::Finish(&lease, &outcome));
+            self.finishes.push((lease, reply));
+        }
+    }
+
+    /// Finishes every lease, released ones too. Returns the leases of all finishes that said they counted.
+    pub(super) fn finish_all(&mut self) -> Vec<LeaseId> {
+        self.leases.extend(self.released.drain(..).map(|lease| (0, lease)));
+        (0..self.leases.len()).for_each(|index| self.finish(index % NODES, index));
+        self.drain();
+        let counted = |(lease, mut reply): (_, oneshot::Receiver<WorkReply>)| {
+            reply.try_recv().ok()?.ok()?.op.has_ended_a_lease().then_some(lease)
+        };
+        self.finishes.drain(..).filter_map(counted).collect()
+    }
+
+    /// How many leases have been released.
+    pub(super) fn releases(&self) -> usize {
+        self.released.len()
+    }
+
     fn submit(&mut self, node: usize, task: Task<'_>) -> oneshot::Receiver<WorkReply> {
         let (mut op, now_ms) = (Box::new(Op::new(self.policy.clone())), self.clock.wall_ms());
         op.prepare(task, now_ms).unwrap();
         op.go_to_shared_store();
         op.name_lease(|| LeaseToken::from_bytes(self.dice.random()));
-        let falls_back = self.conditions.falls_back || op.action() == Action::Release;
+        let falls_back =
+            self.conditions.falls_back || matches!(op.action(), Action::Release | Action::Finish);
         let fallback = falls_back.then_some(Fallback { now_ms, max_keys: usize::MAX });
         let mut work = Work::new(op, fallback, "");
         let reply = work.reply();
@@ -179,11 +214,16 @@ impl World {
     fn pass_time(&mut self, ms: u64) {
         self.clock.advance(Duration::from_millis(ms));
         self.instant += Duration::from_millis(100);
-        for node in &mut self.nodes {
-            let mut snapshot = RouteSnapshot::new(node.routes.clone());
-            snapshot.now = self.instant;
-            node.hand_back(snapshot);
+        for node in 0..NODES {
+            let snapshot = self.snapshot(node);
+            self.nodes[node].hand_back(snapshot);
         }
+    }
+
+    fn snapshot(&self, node: usize) -> RouteSnapshot {
+        let mut snapshot = RouteSnapshot::new(self.nodes[node].routes.clone());
+        snapshot.now = self.instant;
+        snapshot
     }
 
     /// Takes any call one step further, so that nodes interleave in every order.
