@@ -50,7 +50,7 @@ pub(crate) struct Record {
     method: Span,
     path: Span,
     log: usize,
-    line: usize,
+    pub(crate) line: usize,
 }
 
 impl Record {
@@ -166,18 +166,28 @@ impl Batch {
 
     #[inline(always)]
     pub(crate) fn row(&self, index: usize) -> Row<'_> {
-        let (text, names, record) =
-            (self.text.as_str(), &*self.other_names, &self.rows.records[index]);
+        let (text, record) = (self.text.as_str(), &self.rows.records[index]);
         Row {
             timestamp_ms: record.timestamp_ms,
             client: record.client.of(text),
             method: record.method.of(text),
             path: record.path.of(text),
-            others: Others { names, spans: &self.rows.others[index * names.len()..], text },
-            recorded: self.rows.recorded.get(index).and_then(Option::as_ref),
+            others: self.others(index),
+            recorded: self.recorded(index),
             log: record.log,
             line: record.line,
         }
+    }
+
+    #[inline(always)]
+    pub(crate) fn others(&self, index: usize) -> Others<'_> {
+        let names = &*self.other_names;
+        Others { names, spans: &self.rows.others[index * names.len()..], text: &self.text }
+    }
+
+    #[inline(always)]
+    pub(crate) fn recorded(&self, index: usize) -> Option<&Arc<Recorded>> {
+        self.rows.recorded.get(index)?.as_ref()
     }
 
     /// The text of the line on which `row` starts, if that has been kept.

@@ -124,3 +124,13 @@ pub(crate) fn is_trim(text: &str) -> bool {
 pub(crate) fn trim(text: &str) -> &str {
     if is_trim(text) { text } else { text.trim() }
 }
+
+/// Compares by words, since wasm's `memcmp` goes byte by byte.
+#[inline(always)]
+pub(crate) fn are_equal(one: &[u8], other: &[u8]) -> bool {
+    let (Some(end), Some(others_end)) = (one.last_chunk::<8>(), other.last_chunk()) else {
+        return one == other;
+    };
+    let mut words = one.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0);
+    one.len() == other.len() && end == others_end && words.all(|(one, other)| one == other)
+}

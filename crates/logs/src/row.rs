@@ -54,16 +54,6 @@ impl<'a> Others<'a> {
     pub(crate) fn values(self) -> impl Iterator<Item = &'a str> {
         self.own_spans().iter().map(|span| span.of(self.text))
     }
-
-    #[inline(always)]
-    fn added_to<'r>(&'r self, mut request: Request<'r>) -> Request<'r> {
-        for (name, span) in self.names.iter().zip(self.spans) {
-            if !span.is_empty() {
-                request = request.well_known(name, span.of(self.text));
-            }
-        }
-        request.other_attributes(self)
-    }
 }
 
 impl Attributes for Others<'_> {
@@ -90,9 +80,17 @@ impl<'a> Row<'a> {
     /// The request to decide.
     #[inline(always)]
     pub fn request(&self) -> Request<'_> {
-        let request =
-            Request::at(self.timestamp_ms).client(self.client).method(self.method).path(self.path);
-        if self.others.names.is_empty() { request } else { self.others.added_to(request) }
+        let (Others { names, spans, text }, request) =
+            (self.others, Request::at(self.timestamp_ms));
+        let request = request.client(self.client).method(self.method).path(self.path);
+        if names.is_empty() {
+            return request;
+        }
+        let mut request = request.other_attributes(&self.others);
+        for (name, span) in names.iter().zip(spans).filter(|(_, span)| !span.is_empty()) {
+            request.set_well_known(name, span.of(text));
+        }
+        request
     }
 
     /// The time, in milliseconds since the Unix epoch.

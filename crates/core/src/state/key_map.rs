@@ -104,13 +104,11 @@ impl<T> KeyMap<T> {
     /// only [`Self::find`] can tell.
     #[inline(always)]
     pub(crate) fn is_slot_of(&self, slot: usize, key: Key<'_>) -> bool {
-        self.entries.get(slot).is_some_and(
-            #[inline(always)]
-            |entry| match is_long(key.words) {
-                true => entry.has_long_key(key.hash, key.long, &self.long_keys),
-                false => entry.has_short_key(key.words),
-            },
-        )
+        let Some(entry) = self.entries.get(slot) else { return false };
+        match is_long(key.words) {
+            true => entry.has_long_key(key.hash, key.long, &self.long_keys),
+            false => entry.has_short_key(key.words),
+        }
     }
 
     #[inline(never)]
@@ -223,17 +221,14 @@ impl<T> Entry<T> {
         (words[0] ^ self.words[0]) | (words[1] ^ self.words[1]) == 0
     }
 
-    #[inline]
+    #[inline(always)]
     fn has_long_key(&self, hash: u64, bytes: &[u8], long_keys: &[u8]) -> bool {
-        let place = (self.words[1] & !LONG) as usize;
-        let stored = long_keys.get(place..).and_then(|it| it.split_first_chunk());
-        let Some((&len, own)) = stored.filter(|_| self.words[0] == hash && is_long(self.words))
-        else {
+        if self.words[0] != hash {
             return false;
-        };
-        let Some(own) = own.get(..bytes.len()) else { return false };
+        }
+        let own = long_key(long_keys, self.words);
         // Most have up to 32 bytes, for which a call to `memcmp` does not pay.
-        u32::from_ne_bytes(len) as usize == bytes.len()
+        own.len() == bytes.len()
             && own.first_chunk::<16>() == bytes.first_chunk()
             && own.last_chunk::<16>() == bytes.last_chunk()
             && (bytes.len() <= 32 || own == bytes)
@@ -256,11 +251,14 @@ fn append(long_keys: &mut Vec<u8>, key: &[u8]) -> u64 {
     LONG | place as u64
 }
 
-#[inline]
+/// The bytes of the key with these words, which are none if it is short.
+#[inline(always)]
 fn long_key(long_keys: &[u8], words: [u64; 2]) -> &[u8] {
-    let stored = long_keys.get((words[1] & !LONG) as usize..).filter(|_| is_long(words));
-    let parts = stored.and_then(<[u8]>::split_first_chunk);
-    parts.map_or(&[], |(&length, rest)| &rest[..u32::from_ne_bytes(length) as usize])
+    let stored = long_keys.get((words[1] & !LONG) as usize..).unwrap_or_default();
+    match stored.split_first_chunk() {
+        Some((&length, rest)) if is_long(words) => &rest[..u32::from_ne_bytes(length) as usize],
+        _ => &[],
+    }
 }
 
 fn hash_of_slot<T>(hasher: &KeyHasher, entries: &[Entry<T>]) -> impl Fn(u32) -> u64 {

@@ -17,6 +17,11 @@ pub(crate) fn proxies(options: &ReadOptions) -> Result<Option<Proxies>, LogError
     Ok(Some(proxies))
 }
 
+#[inline(always)]
+fn is_unauthorized(status: &str) -> bool {
+    status.starts_with("401") && values::status(status) == "401"
+}
+
 impl Mapper {
     #[inline]
     pub(super) fn address<'c>(&mut self, cells: &'c (impl Cells + ?Sized)) -> Picked<'c> {
@@ -52,7 +57,7 @@ impl Mapper {
             name => {
                 is_servers_word
                     && (name == "-"
-                        || is_unchecked && values::status(self.value(Role::Status, cells)) == "401")
+                        || is_unchecked && is_unauthorized(self.value(Role::Status, cells)))
             }
         };
         (!is_nobody).then_some(user)

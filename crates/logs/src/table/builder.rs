@@ -1,15 +1,15 @@
 //! Fills a table from logs.
 
-use std::io::Read;
+use std::{io::Read, sync::Arc};
 
 use super::{Dictionary, PAGE_ROWS, Record, Table};
 use crate::{
-    LogError, Needs, ReadOptions, Row,
+    LogError, Needs, ReadOptions,
     batch::Batch,
     order::{Fingerprint, Order, rank},
     pool::Pool,
     reader::{LogReader, Setup},
-    recorded::PendingEvents,
+    recorded::{PendingEvents, Recorded},
     row::Span,
 };
 
@@ -64,7 +64,7 @@ impl<'a> TableBuilder<'a> {
             [(); 3].map(|()| Vec::with_capacity(batch.len()));
         for index in 0..batch.len() {
             let row = batch.row(index);
-            if !is_event(&row) {
+            if !is_event(row.recorded) {
                 clients.push(row.client);
             }
             paths.push(if keeps_paths { row.path } else { "" });
@@ -75,22 +75,22 @@ impl<'a> TableBuilder<'a> {
         }
         let mut clients = table.clients.numbers(&clients).into_iter();
         let mut values = table.values.numbers(&values).into_iter();
-        for (index, path) in table.paths.numbers(&paths).into_iter().enumerate() {
-            let row = batch.row(index);
-            let record = Record {
-                timestamp_ms: row.timestamp_ms,
-                line: row.line.try_into().unwrap_or(u32::MAX),
-                client: if is_event(&row) { 0 } else { clients.next().unwrap_or(0) },
+        let numbered = batch.rows.records.iter().zip(table.paths.numbers(&paths));
+        for (index, (read, path)) in numbered.enumerate() {
+            let recorded = batch.recorded(index);
+            table.page_for_next_row().records.push(Record {
+                timestamp_ms: read.timestamp_ms,
+                line: read.line.try_into().unwrap_or(u32::MAX),
+                client: if is_event(recorded) { 0 } else { clients.next().unwrap_or(0) },
                 method: values.next().unwrap_or(0),
                 path,
-            };
-            table.page_for_next_row().records.push(record);
-            for span in row.others.own_spans() {
+            });
+            for span in batch.others(index).own_spans() {
                 let number = if span.is_empty() { None } else { values.next() };
                 let span = number.map_or_else(Span::default, |number| table.values.span(number));
                 table.pages[table.len / PAGE_ROWS].others.push(span);
             }
-            if let Some(recorded) = row.recorded {
+            if let Some(recorded) = recorded {
                 table.recorded.insert(table.len, recorded.clone());
             }
             table.len += 1;
@@ -141,8 +141,8 @@ impl<'a> TableBuilder<'a> {
     }
 }
 
-fn is_event(row: &Row<'_>) -> bool {
-    row.recorded.is_some_and(|recorded| recorded.is_event)
+fn is_event(recorded: Option<&Arc<Recorded>>) -> bool {
+    recorded.is_some_and(|recorded| recorded.is_event)
 }
 
 /// Takes the rows that stand for events out of the order, and gives them to the next requests.

@@ -4,7 +4,7 @@ use std::{hash::BuildHasher, hint::black_box};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
 
-use crate::row::Span;
+use crate::{lines::are_equal, row::Span};
 
 /// How many values are looked up at once, so that the waits for memory overlap.
 const FOUND_TOGETHER: usize = 32;
@@ -15,6 +15,9 @@ const CACHED_TEXTS: usize = 28_672;
 /// Up to this much text, a large index costs more time than the repeats that it finds cost memory.
 const CHEAP_BYTES: usize = 64 << 20;
 
+/// Where hardly any value of a call was found, this many further calls do not look.
+const BLIND_CALLS: u8 = 7;
+
 #[derive(Clone, Debug, Default)]
 pub(super) struct Dictionary {
     pub(super) text: String,
@@ -23,6 +26,7 @@ pub(super) struct Dictionary {
     index: HashTable<Entry>,
     hasher: DefaultHashBuilder,
     may_repeat: bool,
+    blind_calls_left: u8,
 }
 
 /// With its hash at hand, the index grows without reading the texts again.
@@ -30,16 +34,6 @@ pub(super) struct Dictionary {
 struct Entry {
     hash: u32,
     number: u32,
-}
-
-/// By words, since wasm's `memcmp` goes byte by byte.
-#[inline(always)]
-fn are_equal(one: &[u8], other: &[u8]) -> bool {
-    let (Some(end), Some(others_end)) = (one.last_chunk::<8>(), other.last_chunk()) else {
-        return one == other;
-    };
-    let mut words = one.as_chunks::<8>().0.iter().zip(other.as_chunks::<8>().0);
-    one.len() == other.len() && end == others_end && words.all(|(one, other)| one == other)
 }
 
 /// A table goes by a hash's highest bits as well as its lowest.
@@ -56,6 +50,24 @@ impl Dictionary {
 
     /// The number of each value. They are counted from 0, in the order in which they first came.
     pub(super) fn numbers(&mut self, values: &[&str]) -> Vec<u32> {
+        if self.blind_calls_left > 0 {
+            self.blind_calls_left -= 1;
+            return values.iter().map(|value| self.push(value)).collect();
+        }
+        let known = self.len();
+        let numbers = self.look_up(values);
+        let found = values.len() - (self.len() - known);
+        if self.keeps_repeats() && found < values.len() / 16 {
+            self.blind_calls_left = BLIND_CALLS;
+        }
+        numbers
+    }
+
+    fn keeps_repeats(&self) -> bool {
+        self.may_repeat && self.index.len() >= CACHED_TEXTS && self.text.len() <= CHEAP_BYTES
+    }
+
+    fn look_up(&mut self, values: &[&str]) -> Vec<u32> {
         let mut numbers = Vec::with_capacity(values.len());
         for values in values.chunks(FOUND_TOGETHER) {
             let mut likely = [Entry { hash: 0, number: u32::MAX }; FOUND_TOGETHER];
@@ -82,13 +94,18 @@ impl Dictionary {
         if let Some(entry) = self.index.find(widened(hash), is_it) {
             return entry.number;
         }
-        let number = self.spans.len() as u32;
-        self.spans.push(Span::new(self.text.len()..self.text.len() + value.len()));
-        self.text.push_str(value);
-        if !self.may_repeat || self.index.len() < CACHED_TEXTS || self.text.len() > CHEAP_BYTES {
+        let number = self.push(value);
+        if !self.keeps_repeats() {
             self.index.insert_unique(widened(hash), Entry { hash, number }, |it| widened(it.hash));
         }
         number
+    }
+
+    #[inline(always)]
+    fn push(&mut self, value: &str) -> u32 {
+        self.spans.push(Span::new(self.text.len()..self.text.len() + value.len()));
+        self.text.push_str(value);
+        self.spans.len() as u32 - 1
     }
 
     /// Whether its texts are so few that they stay in the processor's cache.
@@ -156,5 +173,15 @@ mod tests {
             );
             assert_eq!(dictionary.len(), kept * CACHED_TEXTS);
         }
+    }
+
+    #[test]
+    fn paths_are_looked_up_again_once_they_repeat() {
+        let texts = Vec::from_iter((0..2 * CACHED_TEXTS).map(|n| format!("/{n}")));
+        let mut dictionary = Dictionary::with_repeats();
+        dictionary.numbers(&Vec::from_iter(texts.iter().map(String::as_str)));
+        let numbers = Vec::from_iter((0..20).map(|_| dictionary.numbers(&["/5"])[0]));
+        assert!(numbers.iter().all(|&number| dictionary.get(number) == "/5"));
+        assert_eq!(numbers[usize::from(BLIND_CALLS)..], [5; 13]);
     }
 }

@@ -4,6 +4,8 @@ use std::hash::BuildHasher;
 
 use hashbrown::DefaultHashBuilder;
 
+use crate::lines::are_equal;
+
 /// Enough for rows that are a few minutes out of order.
 const PLACES: usize = 512;
 
@@ -12,16 +14,21 @@ pub(super) struct RecentDates {
     /// Each date has one place, by its hash. It is empty until a date is put in.
     dates: Vec<(String, u64)>,
     hasher: DefaultHashBuilder,
+    /// The place that was found last. Mostly it has the next date too, which then needs no hash.
+    latest: usize,
 }
 
 impl RecentDates {
     #[inline]
-    pub(super) fn get(&self, text: &str) -> Option<u64> {
+    pub(super) fn get(&mut self, text: &str) -> Option<u64> {
         if self.dates.is_empty() || text.is_empty() {
             return None;
         }
-        let (date, time) = &self.dates[self.place(text)];
-        (date == text).then_some(*time)
+        let is_at = |place: usize| are_equal(self.dates[place].0.as_bytes(), text.as_bytes());
+        if !is_at(self.latest) {
+            self.latest = Some(self.place(text)).filter(|&place| is_at(place))?;
+        }
+        Some(self.dates[self.latest].1)
     }
 
     pub(super) fn put(&mut self, text: &str, time: u64) {

@@ -6,10 +6,11 @@ mod parts;
 mod request;
 mod tail;
 
-use std::borrow::Cow;
+use std::{borrow::Cow, ops::RangeInclusive};
 
 use memchr::memchr2;
 use tokenweir_core::ParseError;
+use wide::i8x16;
 
 use self::{head::Head, request::Request};
 use super::{
@@ -113,11 +114,15 @@ impl Format for Clf {
 /// searching that [`split`] does.
 #[inline]
 fn usual_head(text: &str) -> Option<([&str; 6], &str)> {
-    let is_of_ip = |byte: &u8| matches!(byte, b'.' | b'0'..=b':' | b'a'..=b'f');
-    let is_of_user = |byte: &u8| byte.is_ascii_alphanumeric() || b"-_.@".contains(byte);
-    let (address, rest) = text.split_at(text.bytes().take_while(is_of_ip).count());
-    let rest = rest.strip_prefix(" - ")?;
-    let (user, rest) = rest.split_at(rest.bytes().take_while(is_of_user).count());
+    let are_of_ip = |bytes| {
+        are_in(bytes, b'0'..=b':') | are_in(bytes, b'a'..=b'f') | are_in(bytes, b'.'..=b'.')
+    };
+    let are_of_user = |bytes| {
+        let ranges = [b'0'..=b'9', b'a'..=b'z', b'@'..=b'Z', b'-'..=b'.', b'_'..=b'_'];
+        ranges.into_iter().fold(i8x16::ZERO, |any, range| any | are_in(bytes, range))
+    };
+    let (address, rest) = split_after(text, are_of_ip)?;
+    let (user, rest) = split_after(rest.strip_prefix(" - ")?, are_of_user)?;
     let (time, rest) =
         rest.strip_prefix(" [")?.split_at_checked("31/Jan/2026:10:00:00 +0000".len())?;
     let rest = rest.strip_prefix("] \"")?;
@@ -128,6 +133,26 @@ fn usual_head(text: &str) -> Option<([&str; 6], &str)> {
         && matches!(request.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z', ..])
         && !address.is_empty();
     is_usual.then_some((["", address, user, time, request, status], tail))
+}
+
+/// Splits `text` after the bytes that `are_wanted` marks. Near the end of the text it may fail.
+#[inline(always)]
+fn split_after(text: &str, are_wanted: impl Fn(i8x16) -> i8x16) -> Option<(&str, &str)> {
+    let mut length = 0;
+    for bytes in text.as_bytes().as_chunks::<16>().0 {
+        let wanted = are_wanted(i8x16::from_array(bytes.map(u8::cast_signed))).to_bitmask();
+        length += wanted.trailing_ones() as usize;
+        if wanted != 0xFFFF {
+            return text.split_at_checked(length);
+        }
+    }
+    None
+}
+
+#[inline(always)]
+fn are_in(bytes: i8x16, range: RangeInclusive<u8>) -> i8x16 {
+    let (before, after) = (range.start().cast_signed() - 1, range.end().cast_signed() + 1);
+    bytes.simd_gt(i8x16::splat(before)) & bytes.simd_lt(i8x16::splat(after))
 }
 
 fn split(line: Line<'_>) -> Result<(Head<'_>, &str, Request<'_>), ParseError> {
