@@ -180,7 +180,41 @@ async fn a_request_from_an_outage_is_finished_once() {
         assert_eq!(sound.finish(lease, &seven()).await, Ok(counts));
     }
     assert_eq!(used(&sound, "a").await, [14]);
-    eventually("the used tickets have gone", async || redis.cli(&["DBSIZE"]) == "1").await;
+    // A commit that is sent again must still find these keys, or it would bring their tickets back.
+    let spent = redis.cli(&["KEYS", "*%ticket*"]);
+    let ttls_s = spent.lines().map(|key| redis.cli(&["TTL", key]).parse::<u64>().unwrap());
+    assert_eq!(ttls_s.filter(|ttl_s| (500..=601).contains(ttl_s)).count(), 2, "{spent}");
+}
+
+#[tokio::test]
+async fn a_request_that_is_admitted_while_writes_are_refused_can_be_finished_afterwards() {
+    let redis = RedisServer::start();
+    let store = patient(&redis.url()).build().unwrap();
+    let node = local_node(&store, &metered(json!({ "a": daily(100, &["client"]) })));
+    store.ready().await.unwrap();
+    redis.cli(&["CONFIG", "SET", "maxmemory", "1"]);
+    let lease = begin(&node, &Request::new().client("a")).await;
+    let calls = store.stats().calls;
+    eventually("it has tried to catch up", async || store.stats().calls > calls + 2).await;
+
+    redis.cli(&["CONFIG", "SET", "maxmemory", "0"]);
+    caught_up(&store).await;
+    assert_eq!(node.finish(&lease, &seven()).await, Ok(true));
+    assert_eq!(used(&node, "a").await, [7]);
+}
+
+#[tokio::test]
+async fn tickets_that_have_expired_make_room_in_their_value() {
+    let (redis, clock) = (RedisServer::start(), ManualClock::new(4_000_000_000_000));
+    let store = patient(&redis.url()).test_clock(clock.clone()).build().unwrap();
+    let node = node_on(store, &metered(json!({ "r": daily(100, &["client"]) })));
+    for _ in 0..2 {
+        for _ in 0..16 {
+            check(&node, "a").await;
+        }
+        assert_eq!(redis.cli(&["DBSIZE"]), "1");
+        clock.advance(Duration::from_secs(600));
+    }
 }
 
 #[tokio::test]

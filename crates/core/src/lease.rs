@@ -18,6 +18,7 @@ use core::{fmt, hash::Hasher, str::FromStr};
 
 use base64::{Engine, display::Base64Display, engine::general_purpose::URL_SAFE_NO_PAD};
 use fnv::FnvHasher;
+use postcard::take_from_bytes;
 use serde::{Deserialize, Serialize, Serializer};
 use smallvec::SmallVec;
 use smol_str::SmolStr;
@@ -40,7 +41,7 @@ const FORMAT: u8 = 2;
 pub struct LeaseId {
     pub(crate) token: LeaseToken,
     pub(crate) holdings: Vec<Holding>,
-    pub(crate) resources: SmallVec<[UnfinishedResource; 1]>,
+    pub(crate) resources: SmallVec<[UnfinishedResource; 2]>,
     /// Those of each resource in turn.
     pub(crate) shares: SmallVec<[Share; 3]>,
     /// Where a shared store keeps its ticket.
@@ -66,7 +67,7 @@ pub(crate) struct UnfinishedResource {
     /// From this time on, its first charge stands.
     pub(crate) deadline: u64,
     /// The names and values of the request's own attributes that its outcome may need.
-    pub(crate) attributes: Box<[u8]>,
+    pub(crate) attributes: SmallVec<[(SmolStr, SmolStr); 1]>,
     pub(crate) share_count: u32,
 }
 
@@ -87,22 +88,6 @@ pub(crate) struct Share {
     pub(crate) charged_at: u64,
 }
 
-/// Reads values that follow each other.
-#[derive(Clone, Copy)]
-pub(crate) struct Reader<'a>(pub(crate) &'a [u8]);
-
-impl<'a> Reader<'a> {
-    #[inline]
-    pub(crate) fn next<T: Deserialize<'a>>(&mut self) -> Option<T> {
-        if self.0.is_empty() {
-            return None;
-        }
-        let value;
-        (value, self.0) = postcard::take_from_bytes(self.0).ok()?;
-        Some(value)
-    }
-}
-
 impl LeaseId {
     #[inline(always)]
     pub(crate) fn empty(token: LeaseToken) -> Self {
@@ -119,7 +104,9 @@ impl LeaseId {
     /// What the lists of its parts take, which is far more than their text if they are short.
     #[doc(hidden)]
     pub fn parts_bytes(&self) -> usize {
-        self.holdings.capacity() * size_of::<Holding>()
+        let attributes: usize = self.resources.iter().map(|it| it.attributes.capacity()).sum();
+        attributes * size_of::<(SmolStr, SmolStr)>()
+            + self.holdings.capacity() * size_of::<Holding>()
             + self.resources.capacity() * size_of::<UnfinishedResource>()
             + self.shares.capacity() * size_of::<Share>()
     }
@@ -134,21 +121,18 @@ impl LeaseId {
         let mut bytes = Vec::with_capacity(256);
         write(&(FORMAT, self.token.to_bytes(), &self.holdings), &mut bytes);
         if !self.resources.is_empty() {
-            write(&(&self.ticket_place, &self.resources[..], &self.shares[..]), &mut bytes);
+            write(&(&self.ticket_place, &self.resources, &self.shares), &mut bytes);
         }
         bytes
     }
 
     fn from_bytes(bytes: &[u8]) -> Option<Self> {
-        let mut reader = Reader(bytes);
-        let (format, token, holdings): (u8, _, _) = reader.next()?;
+        let ((format, token, holdings), mut rest): ((u8, _, _), _) = take_from_bytes(bytes).ok()?;
         let mut id = Self { holdings, ..Self::empty(LeaseToken::from_bytes(token)) };
-        if format == FORMAT && !reader.0.is_empty() {
-            let (resources, shares): (Vec<_>, Vec<_>);
-            (id.ticket_place, resources, shares) = reader.next()?;
-            (id.resources, id.shares) = (resources.into(), shares.into());
+        if format == FORMAT && !rest.is_empty() {
+            ((id.ticket_place, id.resources, id.shares), rest) = take_from_bytes(rest).ok()?;
         }
-        reader.0.is_empty().then_some(id)
+        rest.is_empty().then_some(id)
     }
 }
 

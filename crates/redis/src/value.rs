@@ -159,9 +159,9 @@ impl Stored {
         self.parts().state_fresh_at.unwrap_or(self.fresh_at)
     }
 
-    /// The tickets that a key keeps, expired ones too.
-    pub(crate) fn tickets(value: Option<&Self>) -> impl ExactSizeIterator<Item = Ticket> {
-        value.map_or(&[][..], |it| it.parts().tickets).iter().map(|saved| {
+    /// Its tickets, expired ones too.
+    pub(crate) fn tickets(&self) -> impl Iterator<Item = Ticket> {
+        self.parts().tickets.iter().map(|saved| {
             let [low, high, expires_at] = saved.map(u64::from_le_bytes);
             let token = u128::from(high) << 64 | u128::from(low);
             Ticket::new(LeaseToken::from_bytes(token.to_le_bytes()), expires_at)

@@ -102,7 +102,7 @@ fn requests_hold_memory_only_until_they_finish_or_no_longer_can() {
 fn a_lease_id_of_the_second_format_still_finishes() {
     let gateway = &mut gateway(&budget(WINDOW));
     let id =
-        "AgEAAAAAAAAAAAAAAAAAAAAAAAEEY2hhdADOjJUXAuDUAwUCaW4BMwEBAXIAs-XmKQFhAAAAAQBhtuiPEuXlEg";
+        "AgEAAAAAAAAAAAAAAAAAAAAAAAEEY2hhdADOjJUXAuDUAwECaW4BMwEBAXIAs-XmKQFhAAAAAQDNB7j7cGEDUA";
     assert_eq!(begin(gateway, 0).to_string(), id);
     assert!(finish(gateway, &id.parse().unwrap(), 1, "7"));
     assert_eq!(left(gateway, 1), 90.0);

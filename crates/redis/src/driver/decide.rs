@@ -42,8 +42,8 @@ pub(super) struct Decider {
     /// Empty between groups.
     scratch: Option<States>,
     stamps: Stamps,
-    /// For values of which only the tickets change. Those count as another node's, or they would
-    /// replace the stamp of a commit that is in doubt.
+    /// For a key in arrears of which only the tickets change. That counts as another node's write, or
+    /// it would replace the stamp of a commit that is in doubt.
     pocket_stamps: Stamps,
     uses: Vec<Use>,
     /// By the index of their key. There may be more than there are keys.
@@ -261,7 +261,9 @@ impl Decider {
             let Some((member, index)) = usage.by else {
                 key.next_reserve.clone_from(&key.reserve);
                 if pocket.has_changed {
-                    key.new = Some(pocket.beside(key.seen.as_ref(), pocket_stamps, bytes, now));
+                    let stamps =
+                        if key.arrears.is_some() { &mut *pocket_stamps } else { &mut *stamps };
+                    key.new = Some(pocket.beside(key, stamps, bytes, now));
                 } else if usage.has_changed {
                     key.new = Some(lease_records::released(stamps, bytes, now));
                 }
@@ -293,10 +295,7 @@ impl Decider {
                 // Redis would stall on the expiry of all the keys of a large reset.
                 let is_deleted = |fresh_at| op.action() == Action::Adjust && fresh_at <= now;
                 let fresh_at = fresh_at.map(|it| if is_deleted(it) { Stored::DELETED } else { it });
-                key.new = fresh_at.map(|fresh_at| match &pocket.tickets[..] {
-                    [] => Stored::new(bytes, fresh_at),
-                    tickets => Stored::with_pocket(bytes, fresh_at, tickets),
-                });
+                key.new = fresh_at.map(|fresh_at| pocket.after_state(bytes, fresh_at));
             }
         }
 

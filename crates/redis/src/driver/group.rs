@@ -257,7 +257,7 @@ impl Group {
 
     /// Notes what a part's commit may have written, to look for it when Redis answers again.
     ///
-    /// A ticket is never written again or taken back, since a finish may have used it meanwhile. So a
+    /// A ticket that is redeemed is never put back. So a
     /// finish that landed is left to stand, where it is alone on a key. So is a reset, since one that is
     /// sent again finds nothing left to clear.
     ///
@@ -265,7 +265,6 @@ impl Group {
     fn doubt(&mut self, part: usize) {
         for key in self.keys.iter_mut().filter(|key| key.part == part && key.is_sent()) {
             key.reserve = None;
-            key.arrears.take_if(|arrears| arrears.is_of_ticket());
         }
         for work in &mut self.members {
             let Work { op, charges, .. } = &mut **work;

@@ -139,10 +139,15 @@ impl Key {
         Self { is_new: true, uses: 1, ..Self::new(name, part, None, None) }
     }
 
-    /// Those that it was seen to have, or the one that Redis is yet to be given.
-    pub(super) fn tickets(&self) -> impl ExactSizeIterator<Item = Ticket> {
-        let owed = self.arrears.as_ref().filter(|it| it.is_of_ticket()).and_then(|it| it.current());
-        Stored::tickets(owed.or(self.seen.as_ref()))
+    /// The value with the ticket of a request that was admitted without Redis, until Redis has this key.
+    pub(super) fn owed_ticket(&self) -> Option<&Stored> {
+        self.arrears.as_ref().filter(|it| it.is_of_ticket() && self.seen.is_none())?.current()
+    }
+
+    /// Its tickets that are still good at `now`.
+    pub(super) fn tickets(&self, now: u64) -> impl Iterator<Item = Ticket> {
+        let value = self.seen.as_ref().or_else(|| self.owed_ticket());
+        value.into_iter().flat_map(Stored::tickets).filter(move |it| it.expires_at > now)
     }
 
     /// Whether it is in its slot's commit.
@@ -192,8 +197,11 @@ impl Key {
             let arrears = self.arrears.filter(|it| self.keeps_state && !it.is_of_ticket());
             return (self.name, self.new.filter(|it| it.fresh_at != Stored::DELETED), arrears);
         }
-        let is_settled = |arrears: &Arrears| {
-            self.is_confirmed && !arrears.has_changes() && arrears.rests_on(self.seen.as_ref())
+        let is_settled = |arrears: &Arrears| match arrears.is_of_ticket() {
+            true => self.seen.is_some(),
+            false => {
+                self.is_confirmed && !arrears.has_changes() && arrears.rests_on(self.seen.as_ref())
+            }
         };
         let arrears = self.arrears.filter(|arrears| !is_settled(arrears));
         (self.name, self.seen.filter(|_| !self.is_unreadable), arrears)

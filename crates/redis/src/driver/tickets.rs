@@ -38,7 +38,8 @@ impl TicketKey {
     /// The key that a release or a finish was told of, unless its lease is of no shared store.
     pub(super) fn named_by(op: &Op, charges: &[KeyCharge], prefix: &str) -> Option<Self> {
         let place = Some(op.ticket_place()).filter(|it| !it.is_empty())?;
-        Some(match charges.iter().find(|it| it.name.without(prefix) == place) {
+        let mut corrected = charges.iter().filter(|it| !it.within(op).0.holds_lease(op.policy()));
+        Some(match corrected.find(|it| it.name.without(prefix) == place) {
             Some(host) => Self { name: host.name.clone(), key: 0, is_apart: false },
             None => Self::apart(KeyName::of_text([prefix, place].concat())),
         })
@@ -71,7 +72,9 @@ impl Group {
         // Arrears carry only a state, so without Redis no ticket can go into one's pocket.
         if let Some(host) = host.filter(|_| !self.is_local) {
             let key = &mut self.keys[host.key];
-            if key.tickets().len() + key.new_tickets < POCKET_SIZE {
+            let has_room = |held| held + key.new_tickets < POCKET_SIZE;
+            let good = || key.tickets(routes.now_ms().unwrap_or(0)).count();
+            if has_room(key.tickets(0).count()) || has_room(good()) {
                 key.new_tickets += 1;
                 return TicketKey { name: host.name.clone(), key: host.key, is_apart: false };
             }
@@ -95,29 +98,43 @@ impl Group {
 /// The tickets of one key, while a group is decided.
 #[derive(Default)]
 pub(super) struct Pocket {
-    pub(super) tickets: Vec<Ticket>,
+    tickets: Vec<Ticket>,
     pub(super) has_changed: bool,
 }
 
 impl Pocket {
     pub(super) fn fill(&mut self, key: &Key, now: u64) {
         self.tickets.clear();
-        self.tickets.extend(key.tickets().filter(|ticket| ticket.expires_at > now));
-        self.has_changed = key.arrears.as_ref().is_some_and(|arrears| arrears.is_of_ticket());
+        self.tickets.extend(key.tickets(now));
+        self.has_changed = key.owed_ticket().is_some();
     }
 
-    /// The value that has these tickets, and the state of `old` as it is.
+    /// Ends a value that has a new state.
+    pub(super) fn after_state(&self, bytes: &mut Vec<u8>, fresh_at: u64) -> Stored {
+        match &self.tickets[..] {
+            [] => Stored::new(bytes, fresh_at),
+            tickets => Stored::with_pocket(bytes, fresh_at, tickets),
+        }
+    }
+
+    /// The value that has these tickets, and the key's state as it is.
     pub(super) fn beside(
         &self,
-        old: Option<&Stored>,
+        key: &Key,
         stamps: &mut Stamps,
         bytes: &mut Vec<u8>,
         now: u64,
     ) -> Stored {
-        Stored::begin(stamps.next(), old, bytes);
-        bytes.extend_from_slice(old.map_or(&[], Stored::state));
-        // Even an empty value lingers, so that its stamp can show that this commit landed.
-        Stored::with_pocket(bytes, old.map_or(0, Stored::state_fresh_at).max(now), &self.tickets)
+        let seen = key.seen.as_ref();
+        Stored::begin(stamps.next(), seen, bytes);
+        bytes.extend_from_slice(seen.map_or(&[], Stored::state));
+        let kept_until = match key.owed_ticket() {
+            // Its commit may be sent again at any time, and must not find the key missing once it is redeemed.
+            Some(owed) => owed.fresh_at,
+            // Even an empty value lingers, so that its stamp can show that this commit landed.
+            None => seen.map_or(0, Stored::state_fresh_at).max(now),
+        };
+        Stored::with_pocket(bytes, kept_until, &self.tickets)
     }
 }
 

@@ -1,7 +1,8 @@
 //! Releasing a lease, and finishing it: from its id to the states that it names, and what they get.
 
 use alloc::vec::Vec;
-use core::iter;
+
+use smol_str::SmolStr;
 
 use crate::{
     Attributes, LeaseId, Policy, Request,
@@ -10,7 +11,7 @@ use crate::{
         bill::{Entry, Ledger, Span},
         prepare::{Preparer, Scratch},
     },
-    lease::{Reader, Share, UnfinishedResource},
+    lease::{Share, UnfinishedResource},
     policy::{Attribute, Context, Facts, Finishing, Path, Profile, Resource, Standing},
 };
 
@@ -137,7 +138,7 @@ impl Scratch {
         let Some(resource @ Resource { finishing: Some(finishing), .. }) = resource else {
             return open.cost;
         };
-        let known = Known { outcome, own: Reader(&open.attributes) };
+        let known = Known { outcome, own: &open.attributes };
         let mut request = outcome.other_attributes(&known);
         for (name, value) in known.own().filter(|(name, _)| !outcome.has(name)) {
             request.set_well_known(name, value);
@@ -158,21 +159,21 @@ impl Scratch {
 /// The outcome, and the request's own attributes where that has none.
 struct Known<'a> {
     outcome: &'a Request<'a>,
-    own: Reader<'a>,
+    own: &'a [(SmolStr, SmolStr)],
 }
 
 impl<'a> Known<'a> {
     fn own(&self) -> impl Iterator<Item = (&'a str, &'a str)> + use<'a> {
-        let mut reader = self.own;
-        iter::from_fn(move || reader.next())
+        self.own.iter().map(|(name, value)| (name.as_str(), value.as_str()))
     }
 
     /// No outcome can change what the client's profile said.
     fn profile(&self, policy: &Policy, finishing: &Finishing) -> Profile {
         let (attributes, mut values) = (policy.attributes(), Vec::new());
         for (name, value) in self.own() {
-            let read = finishing.reads.iter().find(|&&it| attributes.name(it) == name);
-            let of_profile = read.filter(|&&it| attributes.is_set_by_profiles(it));
+            let is_it =
+                |&&it: &&_| attributes.is_set_by_profiles(it) && attributes.name(it) == name;
+            let of_profile = finishing.reads.iter().find(is_it);
             values.extend(of_profile.map(|&attribute| (attribute, value.into())));
         }
         Profile::new(values)

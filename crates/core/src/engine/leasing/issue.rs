@@ -98,7 +98,7 @@ impl Op {
                 });
             }
             id.resources.push(UnfinishedResource {
-                attributes: unfinished.attributes(open),
+                attributes: unfinished.attributes(open).into(),
                 name: self.policy.resources()[open.index as usize].name.clone(),
                 index: open.index,
                 config: self.policy.id().0,

@@ -1,10 +1,11 @@
 //! The part of a bill that a finish may correct.
 
-use alloc::{boxed::Box, vec::Vec};
+use alloc::vec::Vec;
+
+use smol_str::SmolStr;
 
 use crate::{
     engine::{Answer, Bill, Charge, Ending, Op, Operation, Outcome, bill::Span},
-    kinds::write,
     policy::{Attribute, Context, CostBasis, Finishing},
 };
 
@@ -13,7 +14,7 @@ use crate::{
 pub(in crate::engine) struct Unfinished {
     pub(in crate::engine) resources: Vec<OpenResource>,
     shares: Vec<(Charge, u64)>,
-    attributes: Vec<u8>,
+    attributes: Vec<(SmolStr, SmolStr)>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -131,7 +132,7 @@ impl Unfinished {
         context: &Context<'_>,
         ending: Ending,
     ) {
-        let (first_byte, mut final_cost, mut basis) =
+        let (first_attribute, mut final_cost, mut basis) =
             (self.attributes.len(), cost, CostBasis::Untold);
         let mut duration_ms = None;
         if ending == Ending::OwnOutcome {
@@ -145,7 +146,8 @@ impl Unfinished {
                     _ => context.value(attribute),
                 };
                 if !value.is_empty() {
-                    write(&(context.facts.attributes.name(attribute), value), &mut self.attributes);
+                    self.attributes
+                        .push((context.facts.attributes.name(attribute).into(), value.into()));
                 }
             }
         }
@@ -157,7 +159,7 @@ impl Unfinished {
             duration_ms,
             within_ms: finishing.within_ms,
             shares: Span::since(self.shares.len(), &self.shares),
-            attributes: Span::since(first_byte, &self.attributes),
+            attributes: Span::since(first_attribute, &self.attributes),
         });
     }
 
@@ -171,12 +173,8 @@ impl Unfinished {
     }
 
     #[inline]
-    pub(super) fn attributes(&self, resource: &OpenResource) -> Box<[u8]> {
-        match &self.attributes[resource.attributes.range()] {
-            // Copying from an empty list is slow on some processors.
-            [] => Box::default(),
-            bytes => bytes.into(),
-        }
+    pub(super) fn attributes(&self, resource: &OpenResource) -> &[(SmolStr, SmolStr)] {
+        &self.attributes[resource.attributes.range()]
     }
 
     /// The charges of a resource that counted, each with its mentions and its state's answer.
@@ -218,8 +216,9 @@ impl Op {
             let names = self.policy.rule(charge.rule).key_names.iter().map(|it| it.len() + 1);
             3 * (length(charge) + names.sum::<usize>())
         });
-        let texts = names.chain(shares.iter().map(|(charge, _)| length(charge)));
+        let attributes = attributes.iter().map(|(name, value)| name.len() + value.len());
+        let texts = names.chain(attributes).chain(shares.iter().map(|(charge, _)| length(charge)));
         let parts: usize = texts.chain([place.max().unwrap_or(0)]).map(|text| text + NUMBERS).sum();
-        self.is_unfinished().then_some(parts + attributes.len())
+        self.is_unfinished().then_some(parts)
     }
 }
