@@ -163,8 +163,7 @@ impl Stored {
     pub(crate) fn tickets(&self) -> impl Iterator<Item = Ticket> {
         self.parts().tickets.iter().map(|saved| {
             let [low, high, expires_at] = saved.map(u64::from_le_bytes);
-            let token = u128::from(high) << 64 | u128::from(low);
-            Ticket::new(LeaseToken::from_bytes(token.to_le_bytes()), expires_at)
+            Ticket::new(LeaseToken::from_words([low, high]), expires_at)
         })
     }
 

@@ -283,6 +283,21 @@ impl LeaseToken {
     pub fn to_bytes(self) -> [u8; 16] {
         self.0
     }
+
+    /// The token whose bytes are these little-endian words.
+    #[doc(hidden)]
+    #[inline]
+    pub fn from_words([low, high]: [u64; 2]) -> Self {
+        Self((u128::from(high) << 64 | u128::from(low)).to_le_bytes())
+    }
+
+    /// The token's bytes, as little-endian words.
+    #[doc(hidden)]
+    #[inline]
+    pub fn to_words(self) -> [u64; 2] {
+        let whole = u128::from_le_bytes(self.0);
+        [whole as u64, (whole >> 64) as u64]
+    }
 }
 
 /// What an allowed request takes from one rule.

@@ -28,16 +28,13 @@ impl Ticket {
     /// The ticket of the lease with this token.
     #[inline]
     pub fn new(token: LeaseToken, expires_at: u64) -> Self {
-        let token = u128::from_le_bytes(token.to_bytes());
-        Self { expires_at, token: [token as u64, (token >> 64) as u64] }
+        Self { expires_at, token: token.to_words() }
     }
 
     /// The token of its lease.
     #[inline]
     pub fn token(self) -> LeaseToken {
-        LeaseToken::from_bytes(
-            (u128::from(self.token[1]) << 64 | u128::from(self.token[0])).to_le_bytes(),
-        )
+        LeaseToken::from_words(self.token)
     }
 
     /// Chooses its shard, as a key's hash does. It is the first eight bytes of its token.

@@ -26,8 +26,8 @@ pub(super) fn shard_of(key_hash: u64) -> usize {
 /// key, and needs no lock of its own.
 #[inline]
 pub(crate) fn in_shard_of(key_hash: u64, token: LeaseToken) -> LeaseToken {
-    let others = u128::from_le_bytes(token.to_bytes()) & !u128::from(SHARD_BITS);
-    LeaseToken::from_bytes((others | u128::from(key_hash & SHARD_BITS)).to_le_bytes())
+    let [low, high] = token.to_words();
+    LeaseToken::from_words([low & !SHARD_BITS | key_hash & SHARD_BITS, high])
 }
 
 #[inline(always)]
