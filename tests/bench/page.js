@@ -106,13 +106,13 @@ async function timeTotals(page, cause, act) {
   return watch.evaluate(({ timing }) => timing);
 }
 
-/** Opens the page on the config, and waits for it to come to rest. */
+/** Opens the page on the config, and waits for it to come to rest, which is after its worker's rehearsal. */
 async function openPage() {
   const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
   page.context().on("request", (request) => fetched.push(request.url()));
   await page.goto(site.url);
   await page.getByLabel("Config").fill(config);
-  await page.waitForTimeout(1000);
+  await page.waitForTimeout(2000);
   return page;
 }
 

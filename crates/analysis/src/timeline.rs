@@ -3,6 +3,7 @@
 use std::{cmp::Reverse, collections::BTreeMap, mem, ops::Range};
 
 use serde::Serialize;
+use tokenweir_core::driver::compact_collect;
 
 const MOST_STEPS: u64 = 160;
 
@@ -82,7 +83,7 @@ impl<const N: usize> Series<N> {
             (0..count).map(at).collect()
         };
         let counts = names.iter().enumerate().map(|(at, &name)| (name.to_owned(), counts_of(at)));
-        Timeline { start_ms: first, step_ms: self.step_ms, counts: counts.collect() }
+        Timeline { start_ms: first, step_ms: self.step_ms, counts: compact_collect(counts) }
     }
 }
 

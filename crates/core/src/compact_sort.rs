@@ -31,6 +31,13 @@ impl<T> CompactSort<T> for [T] {
     }
 }
 
+/// As `collect`, for a `BTreeMap` or a `BTreeSet`, whose own brings a sort for each iterator.
+pub fn compact_collect<T, C: Default + Extend<T>>(items: impl Iterator<Item = T>) -> C {
+    let mut collection = C::default();
+    collection.extend(items);
+    collection
+}
+
 #[inline(never)]
 fn swaps_that_sort(len: usize, compare: &dyn Fn(usize, usize) -> Ordering) -> Vec<(usize, usize)> {
     let (mut sources, mut swaps) = (Vec::from_iter(0..len), Vec::new());

@@ -83,8 +83,8 @@ pub use token_bucket::TokenBucket;
 /// What the other crates of this workspace build on. It is not part of the public API.
 #[doc(hidden)]
 pub mod driver {
-    pub use crate::compact_sort::CompactSort;
     pub use crate::{
+        compact_sort::{CompactSort, compact_collect},
         config::json,
         engine::{
             Action, Agenda, Answer, AsDecision, Batch, Bill, Charge, DecideOptions, Detail, Driver,
@@ -99,6 +99,7 @@ pub mod driver {
             Amount, Client, ConfigEdit, ConfigPart, CostBasis, Difference, Input, KeyFilter,
             KeyState, Rule, Sign, Standing, StateKey, address::without_port, path::path_end,
         },
+        prefetch::prefetch_all,
         record::{CallPlace, Record},
         request::MethodClass,
         state::{
@@ -106,5 +107,7 @@ pub mod driver {
             restore_page,
         },
         stats::StatsTable,
+        words::are_in,
+        zone::{NO_ZONES_HINT, find_zone},
     };
 }

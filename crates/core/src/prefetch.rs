@@ -10,3 +10,29 @@ pub(crate) fn prefetch<T: Copy>(value: &T) {
         branches::prefetch_read_data::<T, 0>(value);
     }
 }
+
+/// How many values [`prefetch_all`] asks for in one go.
+const ASKED_TOGETHER: usize = 64;
+
+/// Like [`prefetch`] for many values, each by its first and its last part.
+#[inline(always)]
+pub fn prefetch_all<'a, T: Copy + 'a>(mut ends: impl Iterator<Item = [&'a T; 2]>) {
+    if !cfg!(target_family = "wasm") {
+        return ends.flatten().for_each(prefetch);
+    }
+    // A processor gets only a few hundred instructions past a read that waits. So that many reads
+    // wait together, the work of finding them is done first.
+    while let Some(first) = ends.next() {
+        let (mut found, mut count) = ([first; ASKED_TOGETHER], 1);
+        while count < ASKED_TOGETHER
+            && let Some(next) = ends.next()
+        {
+            found[count] = next;
+            count += 1;
+        }
+        for [first, last] in &found[..count] {
+            prefetch(*first);
+            prefetch(*last);
+        }
+    }
+}

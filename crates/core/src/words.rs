@@ -1,4 +1,8 @@
-//! Looks at eight bytes of a text at once. Ids and addresses are too short for `memchr` to pay.
+//! Looks at several bytes of a text at once. Ids and addresses are too short for `memchr` to pay.
+
+use core::ops::RangeInclusive;
+
+use wide::i8x16;
 
 const ONES: u64 = u64::MAX / 0xFF;
 const HIGH_BITS: u64 = ONES * 0x80;
@@ -27,6 +31,13 @@ impl Word {
         let differences = self.0 ^ (ONES * u64::from(byte));
         !(((differences & !HIGH_BITS) + !HIGH_BITS) | differences) & HIGH_BITS
     }
+}
+
+/// Marks the bytes that are in `range`, which lies within printable ASCII.
+#[inline(always)]
+pub fn are_in(bytes: i8x16, range: RangeInclusive<u8>) -> i8x16 {
+    let (before, after) = (range.start().cast_signed() - 1, range.end().cast_signed() + 1);
+    bytes.simd_gt(i8x16::splat(before)) & bytes.simd_lt(i8x16::splat(after))
 }
 
 #[cfg(test)]

@@ -58,7 +58,8 @@ impl<'a> Chunk<'a> {
         let runs = match *self {
             Self::Runs(runs) => runs,
             Self::Table(table, ref rows) => {
-                for row in rows.clone().map(|index| table.row(index)) {
+                for index in rows.clone() {
+                    let row = table.row(index);
                     visit(&row.request(), row.recorded.is_some());
                 }
                 return;
@@ -70,10 +71,8 @@ impl<'a> Chunk<'a> {
                     visit(&record.request(&batch.text), false);
                 }
             } else {
-                for row in rows.clone().map(
-                    #[inline(always)]
-                    |index| batch.row(index),
-                ) {
+                for index in rows.clone() {
+                    let row = batch.row(index);
                     visit(&row.request(), row.recorded.is_some());
                 }
             }

@@ -85,7 +85,7 @@ fn clippy_wasm(shell: &Shell) -> Result<()> {
     tools::component(&wasm, "clippy", "clippy")?;
     // One at a time and in release, as they are built, so that their macros are compiled once.
     WASM_PACKAGES.iter().try_for_each(|package| {
-        let mut clippy = wasm.cargo("clippy --locked --release --all-targets");
+        let mut clippy = wasm.cargo("clippy --locked --release --all-targets --all-features");
         clippy
             .args(["--package", package, "--target", WASM_TARGET, "--", "--deny", "warnings"])
             .run()

@@ -2,9 +2,9 @@ use std::cmp::Reverse;
 use std::rc::{Rc, Weak};
 
 use tokenweir_analysis::{Observer, Origin};
+use tokenweir_core::Policy;
 use tokenweir_core::driver::CompactSort;
 use tokenweir_core::driver::Outcome;
-use tokenweir_core::{Checked, Policy};
 use tokenweir_web_model::protocol::{Change, Comparison, Problem};
 
 use crate::log::Log;
@@ -29,10 +29,7 @@ struct Kept {
 }
 
 impl Baseline {
-    pub(crate) fn new(
-        reader: fn(&str) -> Checked,
-        (text, default_plan): &(String, String),
-    ) -> Self {
+    pub(crate) fn new(reader: config::Reader, (text, default_plan): &(String, String)) -> Self {
         let (check, config) = config::check(reader, text, default_plan);
         let cause = || check.problems.into_iter().take(1).map(|problem| problem.cause).collect();
         Self { policy: config.map(|config| config.policy).ok_or_else(cause), kept: None }

@@ -1,7 +1,9 @@
-use tokenweir_core::driver::{Input, json};
+use tokenweir_analysis::{Setup, count_unfollowed};
+use tokenweir_core::driver::{Input, NO_ZONES_HINT, json};
 use tokenweir_core::limits::{MAX_AMOUNT, MAX_PLAN_AMOUNT};
 use tokenweir_core::{Checked, ConfigReader, Policy};
-use tokenweir_nginx::{NginxConfig, NoFiles, Unfollowed};
+use tokenweir_logs::{LogError, Reading, Table};
+use tokenweir_nginx::{NginxConfig, NoFiles, Unfollowed, is_nginx};
 use tokenweir_web_model::Sort;
 use tokenweir_web_model::amounts::Amount;
 use tokenweir_web_model::protocol::{Check, Problem, Severity};
@@ -13,24 +15,40 @@ pub(crate) struct Config {
     pub(crate) text: String,
     default_plan: String,
     pub(crate) policy: Policy,
+    pub(crate) reader: Reader,
 }
 
-pub(crate) fn check_own_form(text: &str) -> Checked {
-    ConfigReader::new().check(text)
+/// Takes configs of some forms. Only the program that names one has its code.
+#[derive(Clone, Copy)]
+pub(crate) struct Reader {
+    check: fn(&str) -> Checked,
+    /// Notes how many rows could meet a directive that is not followed.
+    pub(crate) count_unfollowed: fn(&Policy, &Setup, &Table, &mut Reading) -> Result<(), LogError>,
 }
 
-/// The page goes on without what it cannot follow, and says how many rows could meet that.
-pub(crate) fn check_any_form(text: &str) -> Checked {
-    tokenweir_nginx::check(&ConfigReader::new(), text.as_bytes(), &NoFiles, Unfollowed::Allow)
+pub(crate) const OWN_FORMS: Reader =
+    Reader { check: |text| ConfigReader::new().check(text), count_unfollowed: |_, _, _, _| Ok(()) };
+
+/// Also nginx's. The page goes on without what it cannot follow, and says how many rows could meet that.
+pub(crate) const ANY_FORM: Reader = Reader {
+    check: |text| {
+        tokenweir_nginx::check(&ConfigReader::new(), text.as_bytes(), &NoFiles, Unfollowed::Allow)
+    },
+    count_unfollowed: |policy, setup, mut table, reading| {
+        count_unfollowed(policy, setup, &mut table, reading).map(drop)
+    },
+};
+
+/// Returns whether a text is beyond [`OWN_FORMS`], as the light worker is built.
+pub(crate) fn needs_extras(text: &str) -> bool {
+    let lacks_zone =
+        || (OWN_FORMS.check)(text).errors().iter().any(|it| it.hint() == Some(NO_ZONES_HINT));
+    is_nginx(text.as_bytes()) || text.contains("zone") && lacks_zone()
 }
 
 /// Returns all that is to say of a config's text and, unless it has errors, the config.
-pub(crate) fn check(
-    reader: fn(&str) -> Checked,
-    text: &str,
-    default_plan: &str,
-) -> (Check, Option<Config>) {
-    let checked = reader(text);
+pub(crate) fn check(reader: Reader, text: &str, default_plan: &str) -> (Check, Option<Config>) {
+    let checked = (reader.check)(text);
     if !checked.errors().is_empty() && Sort::of(text.as_bytes()) == Sort::Log {
         let problem = Problem {
             fix: Some("paste it under “Request log”".into()),
@@ -62,7 +80,7 @@ pub(crate) fn check(
             }),
         }
     }
-    let config = Config { text: text.into(), default_plan: default_plan.into(), policy };
+    let config = Config { text: text.into(), default_plan: default_plan.into(), policy, reader };
     (Check { amounts: Some(config.amounts()), ..check }, Some(config))
 }
 

@@ -37,6 +37,7 @@ mod log;
 mod preview;
 mod problems;
 mod queue;
+mod rehearsal;
 mod report;
 mod retries;
 mod run;
@@ -53,4 +54,5 @@ mod verdicts;
 
 pub use loading::{Loading, MAX_FILE_BYTES, MAX_ROWS, too_large};
 pub use preview::{preview, with_edited_start};
+pub use rehearsal::rehearsal;
 pub use session::Session;

@@ -106,14 +106,15 @@ pub(crate) fn read_options(typed: &LogOptions) -> Result<ReadOptions, LogError> 
 }
 
 fn pairs(typed: &str) -> Result<BTreeMap<String, String>, LogError> {
-    let split = |pair: &str| match pair.split_once('=') {
-        Some((attribute, value)) => Ok((attribute.trim().into(), value.trim().into())),
-        None => Err(LogError::Options(format!(
-            "`--set` takes ATTRIBUTE=VALUE, and {} has no `=`",
-            Quoted(pair)
-        ))),
-    };
-    typed.split(',').map(str::trim).filter(|pair| !pair.is_empty()).map(split).collect()
+    let mut pairs = BTreeMap::new();
+    for pair in typed.split(',').map(str::trim).filter(|pair| !pair.is_empty()) {
+        let Some((attribute, value)) = pair.split_once('=') else {
+            let cause = format!("`--set` takes ATTRIBUTE=VALUE, and {} has no `=`", Quoted(pair));
+            return Err(LogError::Options(cause));
+        };
+        pairs.insert(attribute.trim().into(), value.trim().into());
+    }
+    Ok(pairs)
 }
 
 #[cfg(test)]

@@ -2,7 +2,7 @@ use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
 use tokenweir_analysis::text::safe;
-use tokenweir_analysis::{ReplayOptions, Replayed, Secrets, count_unfollowed, replay_under};
+use tokenweir_analysis::{ReplayOptions, Replayed, Secrets, replay_under};
 use tokenweir_core::driver::Rule;
 use tokenweir_logs::{LogError, Needs};
 use tokenweir_web_model::protocol::{Held, Retries, Row};
@@ -74,7 +74,7 @@ impl Run {
         let replayed = replay_under([policy], &mut &log.table, &setup, &mut counter)?;
         let has_retries = with_retries.is_some();
         let mut replayed = with_retries.unwrap_or(replayed);
-        count_unfollowed(policy, &setup, &mut &source.table, &mut replayed.reading)?;
+        (config.reader.count_unfollowed)(policy, &setup, &source.table, &mut replayed.reading)?;
 
         let spread = match has_retries {
             true => SecondTotal::default(),

@@ -2,9 +2,8 @@ use std::io::{Read, Write};
 use std::rc::Rc;
 
 use tokenweir_analysis::{InspectReport, ReplayOptions, Selection, add_inspect_needs, add_needs};
-use tokenweir_core::Checked;
 use tokenweir_logs::{Needs, Table};
-use tokenweir_nginx::{NginxConfig, is_nginx};
+use tokenweir_nginx::NginxConfig;
 use tokenweir_web_model::log::LogOptions;
 use tokenweir_web_model::protocol::{ExportFormat, Problem, Request, Response, Setting};
 
@@ -33,13 +32,13 @@ pub struct Session {
 /// What most visits never need. Only the program that names it has its code.
 #[derive(Clone, Copy)]
 struct Extras {
-    check: fn(&str) -> Checked,
+    reader: config::Reader,
     analyse: fn(&mut Session, Request) -> Option<Response>,
     report: fn(&mut Session, ExportFormat) -> Result<String, String>,
 }
 
 impl Session {
-    /// A session that does not read nginx configs, tune, inspect or write reports.
+    /// A session that does not read nginx configs or time zones, tune, inspect or write reports.
     pub fn light() -> Self {
         let (setting, config, baseline, log, run, inspected) = Default::default();
         Self { extras: None, setting, config, baseline, log, run, inspected, has_reports: false }
@@ -52,20 +51,21 @@ impl Session {
             Request::Apply(point) => session.apply(point).map(Response::Applied),
             _ => session.inspect().map(Response::Inspected),
         };
-        let extras = Extras { check: config::check_any_form, analyse, report: Self::report };
+        let extras = Extras { reader: config::ANY_FORM, analyse, report: Self::report };
         Self { extras: Some(extras), ..Self::light() }
     }
 
     /// Checks a config and, if it is good, keeps it for the next replay.
     pub fn configure(&mut self, setting: Setting) -> Response {
         let pinned = setting.pinned.as_ref().map_or("", |(text, _)| text);
-        let has_nginx = [&setting.config, pinned].iter().any(|text| is_nginx(text.as_bytes()));
         let reader = match self.extras {
-            Some(extras) => extras.check,
-            None if setting.inspects || has_nginx => {
+            Some(extras) => extras.reader,
+            None if setting.inspects
+                || [&setting.config, pinned].into_iter().any(config::needs_extras) =>
+            {
                 return Response::NeedsFullWorker;
             }
-            None => config::check_own_form,
+            None => config::OWN_FORMS,
         };
         let (check, config) = config::check(reader, &setting.config, &setting.default_plan);
         self.config = config.map(Rc::new).or(self.config.take());
@@ -74,6 +74,11 @@ impl Session {
         }
         self.setting = setting;
         Response::Configured(check)
+    }
+
+    /// Returns whether it has all that reading a log under `options` may take.
+    pub fn can_read(&self, options: &LogOptions) -> bool {
+        self.extras.is_some() || options.time_zone.is_empty()
     }
 
     /// Starts to read named files, in order, as one log.

@@ -9,7 +9,9 @@ use std::rc::Rc;
 use js_sys::{Array, Date, Promise, Uint8Array};
 use tokenweir_web_model::log::{LogOptions, Part};
 use tokenweir_web_model::protocol::{self, Problem, Progress, Request, Response};
-use tokenweir_web_session::{MAX_FILE_BYTES, Session, preview, too_large, with_edited_start};
+use tokenweir_web_session::{
+    MAX_FILE_BYTES, Session, preview, rehearsal, too_large, with_edited_start,
+};
 use wasm_bindgen::prelude::*;
 use wasm_bindgen_futures::{JsFuture, spawn_local};
 use web_sys::{Blob, DedicatedWorkerGlobalScope, MessageEvent};
@@ -19,15 +21,23 @@ use crate::blobs::{BlobSource, BlobWriter, CHUNK_BYTES};
 /// How long reading goes on before it reports progress and looks for a cancellation.
 const TURN_MS: f64 = 80.0;
 
+/// How long after the first totals the worker is left to the charts.
+const FIRST_SCREEN_MS: i32 = 100;
+
 struct Worker {
     session: RefCell<Session>,
     is_cancelled: Cell<bool>,
+    has_replayed: Cell<bool>,
+    /// A large log does what a rehearsal is for, and must not wait for one.
+    has_met_large_log: Cell<bool>,
 }
 
 /// Answers the page's requests from `session`, for as long as the worker lives.
 pub fn serve(session: Session) {
     std::panic::set_hook(Box::new(|panic| post(&Response::Failed(panic.to_string()), None)));
-    let worker = Rc::new(Worker { session: session.into(), is_cancelled: Cell::default() });
+    let (is_cancelled, has_replayed, has_met_large_log) = Default::default();
+    let worker =
+        Rc::new(Worker { session: session.into(), is_cancelled, has_replayed, has_met_large_log });
     let on_message = Closure::<dyn Fn(MessageEvent)>::new(move |event: MessageEvent| {
         let message: Array = event.data().unchecked_into();
         match protocol::decode(&Uint8Array::new(&message.get(0)).to_vec()) {
@@ -43,6 +53,9 @@ impl Worker {
     fn handle(self: Rc<Self>, request: Request, blob: Blob) {
         let response = match request {
             Request::Configure(setting) => self.session.borrow_mut().configure(setting),
+            Request::Open { options, .. } if !self.session.borrow().can_read(&options) => {
+                Response::NeedsFullWorker
+            }
             Request::Open { options, parts, edited_start } => {
                 self.is_cancelled.set(false);
                 return spawn_local(async move {
@@ -51,7 +64,12 @@ impl Worker {
                 });
             }
             Request::Cancel => return self.is_cancelled.set(true),
-            Request::Replay => self.session.borrow_mut().replay(),
+            Request::Replay => {
+                if !self.has_replayed.replace(true) {
+                    spawn_local(self.clone().rehearse());
+                }
+                self.session.borrow_mut().replay()
+            }
             Request::Export(format) => {
                 let mut file = BlobWriter::default();
                 let out = BufWriter::with_capacity(CHUNK_BYTES, &mut file);
@@ -63,6 +81,14 @@ impl Worker {
         post(&response, None);
     }
 
+    async fn rehearse(self: Rc<Self>) {
+        pause(FIRST_SCREEN_MS).await;
+        let mut turns = rehearsal();
+        while !self.has_met_large_log.get() && turns.next().is_some() {
+            pause(0).await;
+        }
+    }
+
     async fn open(
         &self,
         options: &LogOptions,
@@ -70,6 +96,7 @@ impl Worker {
         mut edited_start: Option<String>,
         blob: &Blob,
     ) -> Result<Response, Problem> {
+        self.has_met_large_log.update(|it| it || blob.size() > CHUNK_BYTES as f64);
         let (mut source, mut start, mut files) = (BlobSource::new(blob), 0, Vec::new());
         source.read_ahead().await;
         for Part { name, size } in parts {
@@ -101,7 +128,7 @@ impl Worker {
                     rows: loading.rows(),
                 };
                 post(&Response::Progress(progress), None);
-                let_messages_in().await;
+                pause(0).await;
                 if self.is_cancelled.get() {
                     return Ok(Response::Cancelled);
                 }
@@ -125,7 +152,10 @@ fn post(response: &Response, file: Option<Blob>) {
     }
 }
 
-async fn let_messages_in() {
-    let turn = Promise::new(&mut |resolve, _| _ = scope().set_timeout_with_callback(&resolve));
+/// Lets messages in.
+async fn pause(ms: i32) {
+    let turn = Promise::new(&mut |resolve, _| {
+        _ = scope().set_timeout_with_callback_and_timeout_and_arguments_0(&resolve, ms);
+    });
     _ = JsFuture::from(turn).await;
 }

@@ -6,6 +6,7 @@ use super::{Answer, Charge, Detail, Op, Operation, Outcome, figures::reported};
 use crate::{
     Decision, Policy, Reason, ResourceExplanation, RuleExplanation, RuleLevel, RuleVerdict,
     StateName,
+    compact_sort::compact_collect,
     decision::{Denial, Explanation, Extras, Quota, Reported},
     policy::{Resource, Rule},
 };
@@ -186,7 +187,9 @@ impl StateName {
         Self {
             rule: rule.name.clone(),
             kind: rule.kind(),
-            key: rule.values_of_key(key).map(|(name, value)| (name.to_string(), value)).collect(),
+            key: compact_collect(
+                rule.values_of_key(key).map(|(name, value)| (name.to_string(), value)),
+            ),
             override_index: (charge.variant as usize).checked_sub(1),
             shadow: charge.is_shadow,
         }

@@ -53,10 +53,7 @@ impl Clients {
     /// Has a listed client's entry on its way from memory.
     #[inline(always)]
     pub(crate) fn prefetch(&self, client: &StoredKey) {
-        if let Some(place) = self.ids.guess(client) {
-            self.ids.prefetch_key(client, place);
-            self.ids.prefetch(place.slot as usize);
-        }
+        self.ids.prefetch_key(client);
     }
 
     /// Each listed client's id and the index of its profile, in the order of their own indices.

@@ -5,6 +5,7 @@ use alloc::vec::Vec;
 use smol_str::ToSmolStr;
 
 use super::{Attribute, Context, address, search::lower_case};
+use crate::state::append_to_key;
 
 /// An attribute, and which of its values share a state.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,7 +31,7 @@ impl KeyPart {
     #[inline(always)]
     pub(crate) fn write(&self, context: &Context<'_>, key: &mut Vec<u8>) {
         if self.is_plain() {
-            key.extend_from_slice(context.key_value(self.attribute).as_bytes());
+            append_to_key(key, context.key_value(self.attribute).as_bytes());
         } else {
             self.write_joined(context, key);
         }

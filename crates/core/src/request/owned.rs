@@ -4,6 +4,7 @@ use alloc::{
 };
 
 use super::Request;
+use crate::compact_sort::compact_collect;
 
 /// A request that owns its attributes, to be kept or sent to another task.
 ///
@@ -45,6 +46,6 @@ impl OwnedRequest {
 impl<K: Into<String>, V: Into<String>> FromIterator<(K, V)> for OwnedRequest {
     fn from_iter<I: IntoIterator<Item = (K, V)>>(attributes: I) -> Self {
         let attributes = attributes.into_iter().map(|(name, value)| (name.into(), value.into()));
-        Self { attributes: attributes.collect() }
+        Self { attributes: compact_collect(attributes) }
     }
 }

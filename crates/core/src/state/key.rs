@@ -110,7 +110,7 @@ impl Key<'_> {
     pub(crate) fn store_in(self, buffer: &mut Vec<u8>) -> StoredKey {
         let stored = self.at(buffer.len());
         if is_long(self.words) {
-            buffer.extend_from_slice(self.long);
+            append_to_key(buffer, self.long);
         }
         stored
     }
@@ -187,6 +187,26 @@ impl StoredKey {
 #[inline(always)]
 pub(super) fn is_long(words: [u64; 2]) -> bool {
     words[1] >= LONG
+}
+
+/// Appends a key or a part of one. Most are so short that a call to `memcpy` costs more than the
+/// copying, above all in wasm.
+#[inline(always)]
+pub(crate) fn append_to_key(buffer: &mut Vec<u8>, bytes: &[u8]) {
+    #[inline(always)]
+    fn by_ends<const N: usize>(buffer: &mut Vec<u8>, bytes: &[u8]) {
+        let last = bytes.len() - N;
+        buffer.extend_from_slice(&bytes[..N]);
+        buffer.truncate(buffer.len() - N + last);
+        buffer.extend_from_slice(&bytes[last..][..N]);
+    }
+    match bytes.len() {
+        16..=32 => by_ends::<16>(buffer, bytes),
+        8..16 => by_ends::<8>(buffer, bytes),
+        4..8 => by_ends::<4>(buffer, bytes),
+        2..4 => by_ends::<2>(buffer, bytes),
+        _ => buffer.extend_from_slice(bytes),
+    }
 }
 
 /// Pads a short key with zeros, by overlapping loads: a call to `memcpy` costs more than the hash.

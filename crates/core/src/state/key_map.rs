@@ -6,9 +6,12 @@ use core::ops::{Index, IndexMut};
 use super::{
     abridged::{Abridged, MOST_KEY_BYTES},
     key::{Key, KeyHasher, LONG, StoredKey, is_long},
-    slot_index::{Place, SlotIndex},
+    slot_index::{Guess, Place, SlotIndex},
 };
-use crate::prefetch::prefetch;
+use crate::{
+    engine::LOCATED_TOGETHER,
+    prefetch::{prefetch, prefetch_all},
+};
 
 /// A long key's bytes follow their length.
 const LENGTH_BYTES: usize = size_of::<u32>();
@@ -73,23 +76,14 @@ impl<T> KeyMap<T> {
         self.index.find(key.hash, false, is_match).map(|it| it.slot as usize)
     }
 
-    /// Where a key most likely is, which is found without waiting for any key.
+    /// The slot that a key most likely has, or one that the map lacks. The key's bytes and the end
+    /// of its entry are then on their way from memory.
     #[inline(always)]
-    pub(crate) fn guess(&self, key: &StoredKey) -> Option<Place> {
-        self.index.find(key.hash, key.long_len().is_some(), |_| true)
-    }
-
-    /// Has the bytes of a long key on their way from memory, from where they most likely are.
-    #[inline(always)]
-    pub(crate) fn prefetch_key(&self, key: &StoredKey, Place { bytes_at, .. }: Place) {
-        let start = bytes_at as usize;
-        if let Some(len) = key.long_len()
-            && let Some([first, .., last]) =
-                self.long_keys.get(start..start.wrapping_add(LENGTH_BYTES + len))
-        {
-            prefetch(first);
-            prefetch(last);
-        }
+    pub(crate) fn prefetch_key(&self, key: &StoredKey) -> u32 {
+        let place = self.guess(key).place();
+        self.ends_of_bytes(key, place).into_iter().flatten().for_each(prefetch);
+        self.prefetch(place.slot as usize);
+        place.slot
     }
 
     /// Has the end of a slot's entry on its way from memory, and lends its value, which comes first.
@@ -98,6 +92,44 @@ impl<T> KeyMap<T> {
         let Entry { value, words } = self.entries.get(slot)?;
         prefetch(&words[1]);
         Some(value)
+    }
+
+    /// Like [`Self::prefetch_key`] for up to [`LOCATED_TOGETHER`] keys, and for their whole entries.
+    /// `start_of` lends the first word of a value.
+    #[inline(always)]
+    pub(crate) fn prefetch_keys<'k>(
+        &self,
+        keys: impl Iterator<Item = &'k StoredKey> + Clone,
+        start_of: impl Fn(&T) -> &u64,
+    ) -> impl Iterator<Item = u32> {
+        // Each step waits for memory, and in a short loop of its own those waits overlap.
+        let (mut guesses, mut count) = ([Guess::NONE; LOCATED_TOGETHER], 0);
+        for (guess, key) in guesses.iter_mut().zip(keys.clone()) {
+            (*guess, count) = (self.guess(key), count + 1);
+        }
+        let mut places = [Guess::NONE.place(); LOCATED_TOGETHER];
+        for (place, guess) in places.iter_mut().zip(&guesses[..count]) {
+            *place = guess.place();
+        }
+        let entries = places[..count].iter().filter_map(|it| self.entries.get(it.slot as usize));
+        prefetch_all(entries.map(|it| [start_of(&it.value), &it.words[1]]));
+        if !self.long_keys.is_empty() {
+            prefetch_all(keys.zip(&places).filter_map(|(key, it)| self.ends_of_bytes(key, *it)));
+        }
+        places.into_iter().map(|it| it.slot)
+    }
+
+    #[inline(always)]
+    fn guess(&self, key: &StoredKey) -> Guess<'_> {
+        self.index.guess(key.hash, key.long_len().is_some())
+    }
+
+    /// The first and the last byte of a long key, if it is at `place`.
+    #[inline(always)]
+    fn ends_of_bytes(&self, key: &StoredKey, place: Place) -> Option<[&u8; 2]> {
+        let start = place.bytes_at as usize;
+        let last = self.long_keys.get(start.wrapping_add(LENGTH_BYTES + key.long_len()? - 1))?;
+        Some([self.long_keys.get(start)?, last])
     }
 
     /// Whether a slot has the key. For one that is kept abridged,

@@ -28,7 +28,7 @@ pub use adjustment::Adjustment;
 pub(crate) use any_column::{AnyColumn, with_column};
 pub(crate) use column::{Column, Parameters};
 pub use key::Key;
-pub(crate) use key::{KeyHasher, ShortKey, StoredKey};
+pub(crate) use key::{KeyHasher, ShortKey, StoredKey, append_to_key};
 pub use key_map::KeyMap;
 pub(crate) use owned_key::OwnedKey;
 pub use page::restore_page;

@@ -2,6 +2,8 @@
 
 use hashbrown::HashTable;
 
+use crate::engine::Answer;
+
 /// It holds only a few bytes for a key, so its spare room costs little.
 #[derive(Clone, Debug, Default)]
 pub(super) struct SlotIndex {
@@ -11,11 +13,28 @@ pub(super) struct SlotIndex {
 
 /// Where a key and its value are.
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Place {
-    pub(crate) slot: u32,
+pub(super) struct Place {
+    pub(super) slot: u32,
     /// Repeats where the entry says that a long key's bytes are, so that both can be fetched at
     /// once. It is only a hint, and wraps after 4 GB.
     pub(super) bytes_at: u32,
+}
+
+/// Where the index has the likely place of a key, which may not have come from memory yet.
+#[derive(Clone, Copy)]
+pub(super) struct Guess<'a> {
+    slot: &'a u32,
+    bytes_at: &'a u32,
+}
+
+impl Guess<'_> {
+    /// That of a key which is surely not there. No map has its slot.
+    pub(super) const NONE: Self = Self { slot: &Answer::NO_SLOT, bytes_at: &0 };
+
+    #[inline(always)]
+    pub(super) fn place(self) -> Place {
+        Place { slot: *self.slot, bytes_at: *self.bytes_at }
+    }
 }
 
 /// Gives the hash of the key in a slot.
@@ -35,6 +54,18 @@ impl SlotIndex {
             true => self.long.find(hash, |&it| is_match(it)).copied(),
             false => self.short.find(hash, |&it| is_match(of_short(it))).copied().map(of_short),
         }
+    }
+
+    #[inline(always)]
+    pub(super) fn guess(&self, hash: u64, is_long: bool) -> Guess<'_> {
+        let found = match is_long {
+            true => self
+                .long
+                .find(hash, |_| true)
+                .map(|Place { slot, bytes_at }| Guess { slot, bytes_at }),
+            false => self.short.find(hash, |_| true).map(|slot| Guess { slot, ..Guess::NONE }),
+        };
+        found.unwrap_or(Guess::NONE)
     }
 
     pub(super) fn has_hash(&self, hash: u64, hash_of: HashOf<'_>) -> bool {

@@ -8,7 +8,6 @@ use super::{
     cell::Cell,
     envelope::Envelope,
     page::{self, SavedState},
-    slot_index::Place,
     terms::{Variant, Variants},
 };
 use crate::{
@@ -37,14 +36,6 @@ impl<K: RuleKind> Table<K> {
     #[inline(always)]
     fn cell_mut(&mut self, slot: usize, variant: u32) -> (&mut Cell<K>, &Variant<K>) {
         (&mut self.cells[slot], &self.variants.list[variant as usize])
-    }
-
-    #[inline(always)]
-    fn prefetch_place(&self, key: &StoredKey, guess: Option<Place>) -> u32 {
-        let Some(place) = guess else { return Answer::NO_SLOT };
-        self.cells.prefetch_key(key, place);
-        self.prefetch_slot(place.slot as usize);
-        place.slot
     }
 
     /// It takes copies, so that the caller's own can stay in registers.
@@ -89,7 +80,9 @@ impl<K: RuleKind> Column for Table<K> {
 
     #[inline(always)]
     fn prefetch(&self, key: &StoredKey) -> u32 {
-        self.prefetch_place(key, self.cells.guess(key))
+        let slot = self.cells.prefetch_key(key);
+        self.prefetch_slot(slot as usize);
+        slot
     }
 
     #[inline(always)]
@@ -98,20 +91,15 @@ impl<K: RuleKind> Column for Table<K> {
     }
 
     fn find_all(&self, charges: &[Charge], keys: &[u8], chosen: &[u32], slots: &mut [u32]) {
-        // Each step waits for memory, and in a short loop of its own those waits overlap.
         for chosen in chosen.chunks(LOCATED_TOGETHER) {
-            let mut guesses = [None; LOCATED_TOGETHER];
-            for (&at, guess) in chosen.iter().zip(&mut guesses) {
-                *guess = self.cells.guess(&charges[at as usize].key);
-            }
-            for (&at, &guess) in chosen.iter().zip(&guesses) {
-                slots[at as usize] = self.prefetch_place(&charges[at as usize].key, guess);
-            }
-        }
-        for &at in chosen {
-            let (slot, key) = (&mut slots[at as usize], charges[at as usize].key.within(keys));
-            if *slot != Answer::NO_SLOT && !self.cells.is_slot_of(*slot as usize, key) {
-                *slot = self.cells.find(key).map_or(Answer::NO_SLOT, |slot| slot as u32);
+            let wanted = chosen.iter().map(|&at| &charges[at as usize].key);
+            let likely = self.cells.prefetch_keys(wanted, |cell| &cell.clock);
+            for (&at, mut slot) in chosen.iter().zip(likely) {
+                let key = charges[at as usize].key.within(keys);
+                if slot != Answer::NO_SLOT && !self.cells.is_slot_of(slot as usize, key) {
+                    slot = self.cells.find(key).map_or(Answer::NO_SLOT, |slot| slot as u32);
+                }
+                slots[at as usize] = slot;
             }
         }
     }

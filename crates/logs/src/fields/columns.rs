@@ -5,7 +5,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use tokenweir_core::{Quoted, did_you_mean};
+use tokenweir_core::{Quoted, did_you_mean, driver::compact_collect};
 
 use super::{
     Cells,
@@ -218,7 +218,7 @@ impl Columns {
     /// The attributes that some column could fill, or that the user has left empty.
     pub(crate) fn present(&self) -> BTreeSet<String> {
         let present = self.slots.iter().filter(|slot| slot.has_column || slot.choice.is_some());
-        present.filter_map(|slot| slot.attribute.clone()).collect()
+        compact_collect(present.filter_map(|slot| slot.attribute.clone()))
     }
 
     /// Whether the row has any column for `role`.
@@ -261,7 +261,7 @@ impl Columns {
     /// For each attribute that was read, its column.
     pub(crate) fn used(&self) -> BTreeMap<String, String> {
         let named = |slot: &Slot| slot.attribute.clone().zip(slot.used.get().cloned());
-        let mut used: BTreeMap<_, _> = self.slots.iter().filter_map(named).collect();
+        let mut used: BTreeMap<_, _> = compact_collect(self.slots.iter().filter_map(named));
         if let Some(ip) = used.get("ip").or(used.get(Role::Forwarded.attribute())).cloned() {
             used.entry("ip".to_owned()).or_insert(ip.clone());
             used.entry("client".to_owned()).or_insert(ip);

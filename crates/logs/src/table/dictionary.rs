@@ -1,16 +1,20 @@
 //! Numbers texts, and keeps each distinct one once.
 
-use std::{hash::BuildHasher, hint::black_box};
+use std::{hash::BuildHasher, ops::Range};
 
 use hashbrown::{DefaultHashBuilder, HashTable};
+use tokenweir_core::driver::prefetch_all;
 
 use crate::{lines::are_equal, row::Span};
 
 /// How many values are looked up at once, so that the waits for memory overlap.
-const FOUND_TOGETHER: usize = 32;
+const FOUND_TOGETHER: usize = 64;
 
 /// An index of this many texts just fills a table that stays in the processor's cache.
 const CACHED_TEXTS: usize = 28_672;
+
+/// This much text stays in the processor's cache.
+const CACHED_BYTES: usize = 32 << 10;
 
 /// Up to this much text, a large index costs more time than the repeats that it finds cost memory.
 const CHEAP_BYTES: usize = 64 << 20;
@@ -70,20 +74,21 @@ impl Dictionary {
     fn look_up(&mut self, values: &[&str]) -> Vec<u32> {
         let mut numbers = Vec::with_capacity(values.len());
         for values in values.chunks(FOUND_TOGETHER) {
-            let mut likely = [Entry { hash: 0, number: u32::MAX }; FOUND_TOGETHER];
-            let likely = &mut likely[..values.len()];
             // Each step waits for memory, so each has a short loop of its own.
-            for (entry, value) in likely.iter_mut().zip(values) {
-                entry.hash = self.hasher.hash_one(value) as u32;
+            let (mut hashes, mut likely) = ([0; FOUND_TOGETHER], [&u32::MAX; FOUND_TOGETHER]);
+            for (hash, value) in hashes.iter_mut().zip(values) {
+                *hash = self.hasher.hash_one(value) as u32;
             }
-            for Entry { hash, number } in &mut *likely {
-                let found = self.index.find(widened(*hash), |it| it.hash == *hash);
-                *number = found.map_or(u32::MAX, |it| it.number);
+            for (number, &hash) in likely.iter_mut().zip(&hashes[..values.len()]) {
+                *number = self.index.find(widened(hash), |_| true).map_or(number, |it| &it.number);
             }
-            self.touch(likely.iter().map(|entry| entry.number));
-            for (&Entry { hash, number }, &value) in likely.iter().zip(values) {
-                let is_it = self.bytes(number).is_some_and(|own| are_equal(own, value.as_bytes()));
-                numbers.push(if is_it { number } else { self.find_or_add(hash, value) });
+            let start = numbers.len();
+            numbers.extend(likely[..values.len()].iter().copied());
+            self.touch(numbers[start..].iter().copied());
+            for ((number, hash), value) in numbers[start..].iter_mut().zip(hashes).zip(values) {
+                if !self.bytes(*number).is_some_and(|own| are_equal(own, value.as_bytes())) {
+                    *number = self.find_or_add(hash, value);
+                }
             }
         }
         numbers
@@ -108,25 +113,21 @@ impl Dictionary {
         self.spans.len() as u32 - 1
     }
 
-    /// Whether its texts are so few that they stay in the processor's cache.
-    #[inline(always)]
-    pub(super) fn is_small(&self) -> bool {
-        self.text.len() < 32 << 10
-    }
-
     /// Has some texts on their way from memory.
     #[inline(always)]
     pub(super) fn touch(&self, numbers: impl Iterator<Item = u32>) {
-        if self.is_small() {
-            return;
+        self.touch_spans(numbers.filter_map(|number| self.spans.get(number as usize).copied()));
+    }
+
+    #[inline(always)]
+    pub(super) fn touch_spans(&self, spans: impl Iterator<Item = Span>) {
+        let text = self.text.as_bytes();
+        let ends = |Range::<usize> { start, end }| {
+            Some([text.get(start)?, text.get(end.wrapping_sub(1))?])
+        };
+        if self.text.len() > CACHED_BYTES {
+            prefetch_all(spans.map(Span::range).filter_map(ends));
         }
-        let mut touched = 0;
-        for number in numbers {
-            if let Some([first, .., last]) = self.bytes(number) {
-                touched ^= first ^ last;
-            }
-        }
-        black_box(touched);
     }
 
     #[inline(always)]

@@ -3,7 +3,7 @@
 mod builder;
 mod dictionary;
 
-use std::{collections::BTreeMap, hint::black_box, ops::Range, sync::Arc};
+use std::{collections::BTreeMap, ops::Range, sync::Arc};
 
 pub use self::builder::TableBuilder;
 use self::dictionary::Dictionary;
@@ -88,13 +88,12 @@ impl Table {
     pub fn row(&self, index: usize) -> Row<'_> {
         let at = self.in_file_order(index);
         let (record, names) = (self.record(at), &self.other_names[..]);
-        let spans = &self.pages[at / PAGE_ROWS].others[at % PAGE_ROWS * names.len()..];
         Row {
             timestamp_ms: record.timestamp_ms,
             client: self.clients.get(record.client),
             method: self.values.get(record.method),
             path: self.paths.get(record.path),
-            others: Others { names, spans, text: &self.values.text },
+            others: Others { names, spans: self.others(at), text: &self.values.text },
             recorded: self.recorded.get(&at),
             log: self.log_starts.partition_point(|&start| start <= at) - 1,
             line: record.line as usize,
@@ -183,8 +182,7 @@ impl Table {
             let page = copy.page_for_next_row();
             let timestamp_ms = again_ms.unwrap_or(record.timestamp_ms);
             page.records.push(Record { timestamp_ms, ..record });
-            page.others
-                .extend(&self.pages[at / PAGE_ROWS].others[at % PAGE_ROWS * count..][..count]);
+            page.others.extend(&self.others(at)[..count]);
             let recorded = self.recorded.get(&at).filter(|_| again_ms.is_none());
             copy.recorded.extend(recorded.map(|it| (place, it.clone())));
             copy.len += 1;
@@ -212,18 +210,18 @@ impl Table {
 
     /// Has the texts of some rows on their way from memory.
     fn touch(&self, rows: Range<usize>) {
-        self.clients.touch(rows.clone().map(|index| self.client_index(index) as u32));
-        self.paths.touch(rows.clone().map(|index| self.record(self.in_file_order(index)).path));
-        if self.values.is_small() {
-            return;
+        let places = rows.map(|index| self.in_file_order(index));
+        self.clients.touch(places.clone().map(|at| self.record(at).client));
+        self.paths.touch(places.clone().map(|at| self.record(at).path));
+        for column in 0..self.other_names.len() {
+            self.values.touch_spans(places.clone().map(|at| self.others(at)[column]));
         }
-        let (count, text, mut touched) = (self.other_names.len(), self.values.text.as_bytes(), 0);
-        for at in rows.map(|index| self.in_file_order(index)) {
-            for span in &self.pages[at / PAGE_ROWS].others[at % PAGE_ROWS * count..][..count] {
-                touched ^= text.get(span.range().start).unwrap_or(&0);
-            }
-        }
-        black_box(touched);
+    }
+
+    /// The further attributes of a row, and then those of the next rows of its page.
+    #[inline(always)]
+    fn others(&self, at: usize) -> &[Span] {
+        &self.pages[at / PAGE_ROWS].others[at % PAGE_ROWS * self.other_names.len()..]
     }
 
     #[inline]

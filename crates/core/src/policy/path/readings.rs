@@ -9,6 +9,7 @@ use super::{
     Path,
     spelling::{ESCAPED_SLASH, path_of, unescape},
 };
+use crate::words::are_in;
 
 /// `%2F` becomes a slash, as in Flask and nginx.
 const SLASHES: u8 = 0b100;
@@ -172,13 +173,9 @@ fn split_if_clean(target: &[u8], ends: &mut Vec<usize>) -> Option<bool> {
         // Each of these has a bit for each byte from `start` on.
         let bits = |lanes: i8x16| lanes.to_bitmask() >> skipped;
         let are = |byte: u8| bytes.simd_eq(i8x16::splat(byte.cast_signed()));
-        let are_in = |first: u8, last: u8| {
-            bytes.simd_gt(i8x16::splat(first as i8 - 1))
-                & bytes.simd_lt(i8x16::splat(last as i8 + 1))
-        };
         let (mut slashes, mut stops) = (bits(are(b'/')), 0);
         // The two ranges hold `#`, `%`, `;`, `?` and capitals. Most paths have none of them.
-        let is_notable = are_in(b'#', b'%') | are_in(b';', b'Z') | are(b'.');
+        let is_notable = are_in(bytes, b'#'..=b'%') | are_in(bytes, b';'..=b'Z') | are(b'.');
         if bits(is_notable) | (slashes << 1 | follows_slash) & slashes != 0 {
             stops = bits(are(b'?') | are(b'#'));
             let before_stop = (stops & stops.wrapping_neg()).wrapping_sub(1);
@@ -187,7 +184,7 @@ fn split_if_clean(target: &[u8], ends: &mut Vec<usize>) -> Option<bool> {
             if (empty_or_dotted | bits(are(b'%') | are(b';'))) & before_stop != 0 {
                 return None;
             }
-            upper_case |= bits(are_in(b'A', b'Z'));
+            upper_case |= bits(are_in(bytes, b'A'..=b'Z'));
         }
         follows_slash = slashes >> (LANES - 1);
         // The first slash ends no segment.

@@ -6,10 +6,10 @@ mod parts;
 mod request;
 mod tail;
 
-use std::{borrow::Cow, ops::RangeInclusive};
+use std::borrow::Cow;
 
 use memchr::memchr2;
-use tokenweir_core::ParseError;
+use tokenweir_core::{ParseError, driver::are_in};
 use wide::i8x16;
 
 use self::{head::Head, request::Request};
@@ -147,12 +147,6 @@ fn split_after(text: &str, are_wanted: impl Fn(i8x16) -> i8x16) -> Option<(&str,
         }
     }
     None
-}
-
-#[inline(always)]
-fn are_in(bytes: i8x16, range: RangeInclusive<u8>) -> i8x16 {
-    let (before, after) = (range.start().cast_signed() - 1, range.end().cast_signed() + 1);
-    bytes.simd_gt(i8x16::splat(before)) & bytes.simd_lt(i8x16::splat(after))
 }
 
 fn split(line: Line<'_>) -> Result<(Head<'_>, &str, Request<'_>), ParseError> {
