@@ -1,7 +1,7 @@
 import assert from "node:assert/strict";
 import { truncateSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { LOG, PLANS, becomes, eventually, file, lines, pageTest, tokenweir } from "./playground.js";
+import { LOG, PLANS, becomes, eventually, file, lines, pageTest, policy, requestsAt, tokenweir } from "./playground.js";
 
 const second = (n) => String(Math.floor(n / 3)).padStart(2, "0");
 const user = (n) => ["acme", "acme", "globex", "acme", "stranger"][n % 5];
@@ -39,6 +39,37 @@ pageTest("each format gives the command line's totals and notices", async (app) 
     await agreesWithCommandLine(app, path);
   }
   await becomes(() => app.log.inputValue(), /^0,acme,POST,\/a\n200,acme/);
+});
+
+pageTest("files of many blocks give the command line's totals, in any encoding", async (app) => {
+  const log = (count, first) => lines(count, (n) => `${first + n * 70},${user(n)},POST,/é/${n}`);
+  const paths = [
+    file("plain.csv", log(200_000, 0)),
+    file("wide.csv", Buffer.from(`\uFEFF${log(100_000, 1)}`, "utf16le")),
+    file("packed.gz", gzipSync(log(150_000, 2))),
+    file("last.csv", log(50_000, 3)),
+  ];
+  await app.config.fill(PLANS);
+  await app.openLog(paths);
+  await agreesWithCommandLine(app, ...paths);
+});
+
+pageTest("a time zone is understood in a log's options, though the first worker has none", async (app) => {
+  // In Berlin these are an hour less apart than in UTC.
+  const log = "time,client\n2026-03-29 01:50:00,acme\n2026-03-29 03:10:00,acme\n";
+  await app.enter(policy({ r: { kind: "slidingWindow", limit: 1, window: "30m" } }), log, 2, 0, 0);
+  await app.setOption("Reading options", "Zone of the log", "Europe/Berlin");
+  await app.hasTotals(1, 1, 0);
+  await app.setOption("Reading options", "Zone of the log", "Europe/Berln");
+  await app.shows("did you mean");
+});
+
+pageTest("a time zone is understood in a config, though the first worker has none", async (app) => {
+  const daily = (zone) => policy({ r: { kind: "calendarWindow", period: "day", limit: 1, zone } });
+  const hours = (...all) => requestsAt(...all.map((hour) => hour * 3_600_000));
+  await app.enter(daily("UTC"), hours(14, 16), 1, 1, 0);
+  await app.config.fill(daily("Asia/Tokyo"));
+  await app.hasTotals(2, 0, 0);
 });
 
 pageTest("several files, and the reading options, do what the flags do", async (app) => {
@@ -90,11 +121,7 @@ pageTest("an opened log is shown from its first line", async (app) => {
 
 pageTest("a huge paste is previewed like a file", async (app) => {
   await app.config.fill(PLANS);
-  await app.log.evaluate((area) => {
-    const clipboardData = new DataTransfer();
-    clipboardData.setData("text/plain", "0,globex,GET,/v1/items\n".repeat(100_000));
-    area.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
-  });
+  await app.paste("0,globex,GET,/v1/items\n".repeat(100_000));
   await app.hasTotals(10, 99_990, 0);
   await app.shows("Preview of the first lines");
 });

@@ -123,6 +123,15 @@ class Playground {
     await target.dispatchEvent("drop", { dataTransfer });
   }
 
+  /** Pastes a long text into the log's editor. A short one the page would leave to the browser. */
+  paste(text) {
+    return this.log.evaluate((area, pasted) => {
+      const clipboardData = new DataTransfer();
+      clipboardData.setData("text/plain", pasted);
+      area.dispatchEvent(new ClipboardEvent("paste", { clipboardData, bubbles: true, cancelable: true }));
+    }, text);
+  }
+
   async enter(config, log, ...totals) {
     await this.config.fill(config);
     await this.log.fill(log);

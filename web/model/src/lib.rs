@@ -5,6 +5,7 @@
 
 pub mod amounts;
 pub mod axis;
+pub mod fold;
 pub mod highlight;
 pub mod history;
 pub mod launch;

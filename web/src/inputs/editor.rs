@@ -1,5 +1,6 @@
 //! A real text area, under whose clear text the lines on screen are painted in colour.
 
+use js_sys::JsString;
 use leptos::html::{Div, Textarea};
 use leptos::prelude::*;
 use tokenweir_web_model::highlight::{Highlighter, Syntax, Token};
@@ -28,7 +29,8 @@ pub(super) fn Editor(
     problems: Signal<Vec<Problem>>,
     /// Set it to move the caret there.
     go_to: RwSignal<Option<Place>>,
-    on_input: Callback<String>,
+    /// Takes the new text, and whether all of the old one was selected.
+    on_input: Callback<(String, bool)>,
 ) -> impl IntoView {
     let (frame, area) = (NodeRef::<Div>::new(), NodeRef::<Textarea>::new());
     let height = measure(frame, Element::client_height);
@@ -55,9 +57,12 @@ pub(super) fn Editor(
         }
     });
 
+    let replaces_all = StoredValue::new(false);
+    let report = move |text| on_input.run((text, replaces_all.get_value()));
     // Chromium types inserted text a line at a time, with an event and a layout for each. That takes
     // minutes for a log, which is how dictation, text expanders and automation bring one.
     let on_before_input = move |event: InputEvent| {
+        replaces_all.set_value(area.get().is_some_and(|area| is_all_selected(&area)));
         let lines =
             event.data().filter(|text| event.input_type() == "insertText" && text.contains('\n'));
         if let (Some(lines), Some(area)) = (lines, area.get())
@@ -67,7 +72,7 @@ pub(super) fn Editor(
             event.prevent_default();
             let end = start + lines.encode_utf16().count() as u32;
             _ = area.set_selection_range(end, end);
-            on_input.run(area.value());
+            report(area.value());
         }
     };
     let lines = move || {
@@ -98,7 +103,7 @@ pub(super) fn Editor(
                     problems.read().iter().any(|p| p.severity == Severity::Error).to_string()
                 }
                 on:beforeinput=on_before_input
-                on:input=move |event| on_input.run(event_target_value(&event))
+                on:input=move |event| report(event_target_value(&event))
                 on:scroll=move |event| {
                     let area: Element = event_target(&event);
                     scroll.set((area.scroll_left(), area.scroll_top()));
@@ -107,6 +112,22 @@ pub(super) fn Editor(
         </div>
     }
     .into_any()
+}
+
+pub(super) fn is_all_selected(area: &HtmlTextAreaElement) -> bool {
+    selection(area) == (0, area.text_length())
+}
+
+/// Returns the text that an area would have with `inserted` in the place of its selection.
+pub(super) fn with_inserted(area: &HtmlTextAreaElement, inserted: &str) -> String {
+    let ((start, end), text) = (selection(area), JsString::from(area.value()));
+    String::from(text.slice(0, start)) + inserted + &String::from(text.slice(end, text.length()))
+}
+
+/// In UTF-16 units.
+fn selection(area: &HtmlTextAreaElement) -> (u32, u32) {
+    let [start, end] = [area.selection_start(), area.selection_end()].map(|it| it.ok().flatten());
+    (start.unwrap_or(0), end.unwrap_or(0))
 }
 
 /// Tells a slider's change, which must not move the view, from a file or a sample.
