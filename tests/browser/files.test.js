@@ -68,7 +68,7 @@ pageTest("a time zone is understood in a config, though the first worker has non
   const daily = (zone) => policy({ r: { kind: "calendarWindow", period: "day", limit: 1, zone } });
   const hours = (...all) => requestsAt(...all.map((hour) => hour * 3_600_000));
   await app.enter(daily("UTC"), hours(14, 16), 1, 1, 0);
-  await app.config.fill(daily("Asia/Tokyo"));
+  await app.config.fill(daily("Asia/Tokyo").replace("zone", String.raw`\u007aone`));
   await app.hasTotals(2, 0, 0);
 });
 

@@ -123,7 +123,7 @@ class Playground {
     await target.dispatchEvent("drop", { dataTransfer });
   }
 
-  /** Pastes a long text into the log's editor. A short one the page would leave to the browser. */
+  /** Pastes a text that the page takes itself, and does not leave to the browser, into the log's editor. */
   paste(text) {
     return this.log.evaluate((area, pasted) => {
       const clipboardData = new DataTransfer();

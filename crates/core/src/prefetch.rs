@@ -14,7 +14,7 @@ pub(crate) fn prefetch<T: Copy>(value: &T) {
 /// How many values [`prefetch_all`] asks for in one go.
 const ASKED_TOGETHER: usize = 64;
 
-/// Like [`prefetch`] for many values, each by its first and its last part.
+/// Has many values on their way from memory, each by its first and its last part.
 #[inline(always)]
 pub fn prefetch_all<'a, T: Copy + 'a>(mut ends: impl Iterator<Item = [&'a T; 2]>) {
     if !cfg!(target_family = "wasm") {

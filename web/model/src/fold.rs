@@ -7,14 +7,13 @@ const MOST: (usize, usize) = (3000, 256 << 10);
 /// The lines and the bytes that are shown of a long text.
 const SHOWN: (usize, usize) = (200, 32 << 10);
 
-/// Returns how many bytes at the end of `text` are folded away, which is none unless it is long.
-/// They begin with a line end, so that no edit of the rest can join two rows.
-pub fn folded_bytes(text: &str) -> usize {
+/// Returns the first lines of `text` if it is long, and otherwise nothing.
+pub fn folded(text: &str) -> Option<&str> {
     let first_end_past = |(lines, bytes): (usize, usize)| {
         let mut ends = text.trim_end().match_indices('\n').map(|(at, _)| at).zip(1..);
         ends.find(|&(at, count)| count >= lines || at >= bytes).map(|(at, _)| at)
     };
-    first_end_past(MOST).and_then(|_| first_end_past(SHOWN)).map_or(0, |at| text.len() - at)
+    first_end_past(MOST).and_then(|_| first_end_past(SHOWN)).map(|at| &text[..at])
 }
 
 #[cfg(test)]
@@ -23,9 +22,7 @@ mod tests {
 
     fn shown_lines(line: &str, count: usize) -> usize {
         let text = format!("{line}\n").repeat(count);
-        let (shown, folded) = text.split_at(text.len() - folded_bytes(&text));
-        assert!(folded.is_empty() || folded.starts_with('\n'));
-        shown.lines().count()
+        folded(&text).unwrap_or(&text).lines().count()
     }
 
     #[test]

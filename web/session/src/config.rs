@@ -3,7 +3,7 @@ use tokenweir_core::driver::{Input, NO_ZONES_HINT, json};
 use tokenweir_core::limits::{MAX_AMOUNT, MAX_PLAN_AMOUNT};
 use tokenweir_core::{Checked, ConfigReader, Policy};
 use tokenweir_logs::{LogError, Reading, Table};
-use tokenweir_nginx::{NginxConfig, NoFiles, Unfollowed, is_nginx};
+use tokenweir_nginx::{NginxConfig, NoFiles, Unfollowed};
 use tokenweir_web_model::Sort;
 use tokenweir_web_model::amounts::Amount;
 use tokenweir_web_model::protocol::{Check, Problem, Severity};
@@ -39,11 +39,9 @@ pub(crate) const ANY_FORM: Reader = Reader {
     },
 };
 
-/// Returns whether a text is beyond [`OWN_FORMS`], as the light worker is built.
-pub(crate) fn needs_extras(text: &str) -> bool {
-    let lacks_zone =
-        || (OWN_FORMS.check)(text).errors().iter().any(|it| it.hint() == Some(NO_ZONES_HINT));
-    is_nginx(text.as_bytes()) || text.contains("zone") && lacks_zone()
+/// Returns whether a config names a time zone, in a program that was built without them.
+pub(crate) fn lacks_zones(check: &Check) -> bool {
+    check.problems.iter().any(|problem| problem.fix.as_deref() == Some(NO_ZONES_HINT))
 }
 
 /// Returns all that is to say of a config's text and, unless it has errors, the config.

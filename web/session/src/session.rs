@@ -3,7 +3,7 @@ use std::rc::Rc;
 
 use tokenweir_analysis::{InspectReport, ReplayOptions, Selection, add_inspect_needs, add_needs};
 use tokenweir_logs::{Needs, Table};
-use tokenweir_nginx::NginxConfig;
+use tokenweir_nginx::{NginxConfig, is_nginx};
 use tokenweir_web_model::log::LogOptions;
 use tokenweir_web_model::protocol::{ExportFormat, Problem, Request, Response, Setting};
 
@@ -58,18 +58,21 @@ impl Session {
     /// Checks a config and, if it is good, keeps it for the next replay.
     pub fn configure(&mut self, setting: Setting) -> Response {
         let pinned = setting.pinned.as_ref().map_or("", |(text, _)| text);
+        let has_nginx = [&setting.config, pinned].iter().any(|text| is_nginx(text.as_bytes()));
         let reader = match self.extras {
             Some(extras) => extras.reader,
-            None if setting.inspects
-                || [&setting.config, pinned].into_iter().any(config::needs_extras) =>
-            {
-                return Response::NeedsFullWorker;
-            }
+            None if setting.inspects || has_nginx => return Response::NeedsFullWorker,
             None => config::OWN_FORMS,
         };
         let (check, config) = config::check(reader, &setting.config, &setting.default_plan);
+        let is_pin_new = setting.pinned != self.setting.pinned;
+        if config::lacks_zones(&check)
+            || is_pin_new && config::lacks_zones(&config::check(reader, pinned, "").0)
+        {
+            return Response::NeedsFullWorker;
+        }
         self.config = config.map(Rc::new).or(self.config.take());
-        if setting.pinned != self.setting.pinned {
+        if is_pin_new {
             self.baseline = setting.pinned.as_ref().map(|pinned| Baseline::new(reader, pinned));
         }
         self.setting = setting;

@@ -19,7 +19,7 @@ pub(crate) fn ConfigPane() -> impl IntoView {
         Syntax::Nginx => "nginx config",
         _ => "Plan file",
     };
-    let on_input = move |(text, _)| {
+    let on_input = move |text| {
         // Inspect stands in for a config, and so makes way for the first.
         if !untrack(|| app.inputs.has_own_config()) {
             app.viewing.inspects.set(false);

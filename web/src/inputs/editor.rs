@@ -1,8 +1,11 @@
 //! A real text area, under whose clear text the lines on screen are painted in colour.
+//!
+//! While it has no focus, the area may hold only the start of a long text. It is given the rest
+//! before any key can reach it, so every edit is made on the whole.
 
-use js_sys::JsString;
 use leptos::html::{Div, Textarea};
 use leptos::prelude::*;
+use tokenweir_web_model::fold::folded;
 use tokenweir_web_model::highlight::{Highlighter, Syntax, Token};
 use tokenweir_web_model::protocol::{Place, Problem, Severity};
 use web_sys::{Element, HtmlTextAreaElement, InputEvent};
@@ -29,40 +32,49 @@ pub(super) fn Editor(
     problems: Signal<Vec<Problem>>,
     /// Set it to move the caret there.
     go_to: RwSignal<Option<Place>>,
-    /// Takes the new text, and whether all of the old one was selected.
-    on_input: Callback<(String, bool)>,
+    on_input: Callback<String>,
+    /// Whether a long text is folded.
+    #[prop(optional)]
+    folds: bool,
 ) -> impl IntoView {
     let (frame, area) = (NodeRef::<Div>::new(), NodeRef::<Textarea>::new());
     let height = measure(frame, Element::client_height);
     let scroll = RwSignal::new((0, 0));
     let first_line = Memo::new(move |_| (scroll.get().1 / LINE_HEIGHT).max(0) as usize);
 
+    let is_folded = RwSignal::new(false);
     Effect::new(move || {
         // Writing back what was just typed would cost the caret its place and the undo its history.
         if let Some(area) = area.get()
-            && area.value() != *text.read()
+            && (area.value() != *text.read() || is_folded.get_untracked())
         {
-            let is_another_text = !differ_only_in_digits(&area.value(), &text.read());
-            area.set_value(&text.read());
-            if is_another_text {
-                _ = area.set_selection_range(0, 0);
-                area.scroll_to_with_x_and_y(0.0, 0.0);
+            let whole = text.read();
+            let start = folded(&whole).filter(|_| folds);
+            if start.is_some() {
+                _ = area.blur();
             }
+            is_folded.set(start.is_some());
+            show(&area, start.unwrap_or(&whole));
             scroll.set((area.scroll_left(), area.scroll_top()));
         }
     });
+    let unfold = move || {
+        if let Some(area) = area.get_untracked().filter(|_| is_folded.get_untracked()) {
+            is_folded.set(false);
+            lengthen(&area, &text.read_untracked());
+        }
+    };
     Effect::new(move || {
         if let (Some(place), Some(area)) = (go_to.get(), area.get_untracked()) {
+            unfold();
             select(&area, &place);
         }
     });
 
-    let replaces_all = StoredValue::new(false);
-    let report = move |text| on_input.run((text, replaces_all.get_value()));
     // Chromium types inserted text a line at a time, with an event and a layout for each. That takes
     // minutes for a log, which is how dictation, text expanders and automation bring one.
     let on_before_input = move |event: InputEvent| {
-        replaces_all.set_value(area.get().is_some_and(|area| is_all_selected(&area)));
+        unfold();
         let lines =
             event.data().filter(|text| event.input_type() == "insertText" && text.contains('\n'));
         if let (Some(lines), Some(area)) = (lines, area.get())
@@ -72,7 +84,7 @@ pub(super) fn Editor(
             event.prevent_default();
             let end = start + lines.encode_utf16().count() as u32;
             _ = area.set_selection_range(end, end);
-            report(area.value());
+            on_input.run(area.value());
         }
     };
     let lines = move || {
@@ -102,29 +114,45 @@ pub(super) fn Editor(
                 aria-invalid=move || {
                     problems.read().iter().any(|p| p.severity == Severity::Error).to_string()
                 }
+                on:focus=move |_| unfold()
                 on:beforeinput=on_before_input
-                on:input=move |event| report(event_target_value(&event))
+                on:input=move |event| on_input.run(event_target_value(&event))
                 on:scroll=move |event| {
                     let area: Element = event_target(&event);
                     scroll.set((area.scroll_left(), area.scroll_top()));
                 }
             />
         </div>
+        <div class="bar file-bar" class:gone=move || !is_folded.get()>
+            <span class="quiet" title="All lines are replayed.">"Showing the first lines"</span>
+            <button class="push" on:click=move |_| _ = area.get().map(|area| area.focus())>"Show all"</button>
+        </div>
     }
     .into_any()
+}
+
+fn show(area: &HtmlTextAreaElement, text: &str) {
+    let is_another_text = !differ_only_in_digits(&area.value(), text);
+    area.set_value(text);
+    if is_another_text {
+        _ = area.set_selection_range(0, 0);
+        area.scroll_to_with_x_and_y(0.0, 0.0);
+    }
+}
+
+/// Gives an area the `whole` of what it has the start of, and keeps the view and the selection.
+fn lengthen(area: &HtmlTextAreaElement, whole: &str) {
+    let (left, top, (start, end)) = (area.scroll_left(), area.scroll_top(), selection(area));
+    let end = if is_all_selected(area) { u32::MAX } else { end };
+    area.set_value(whole);
+    _ = area.set_selection_range(start, end);
+    area.scroll_to_with_x_and_y(left.into(), top.into());
 }
 
 pub(super) fn is_all_selected(area: &HtmlTextAreaElement) -> bool {
     selection(area) == (0, area.text_length())
 }
 
-/// Returns the text that an area would have with `inserted` in the place of its selection.
-pub(super) fn with_inserted(area: &HtmlTextAreaElement, inserted: &str) -> String {
-    let ((start, end), text) = (selection(area), JsString::from(area.value()));
-    String::from(text.slice(0, start)) + inserted + &String::from(text.slice(end, text.length()))
-}
-
-/// In UTF-16 units.
 fn selection(area: &HtmlTextAreaElement) -> (u32, u32) {
     let [start, end] = [area.selection_start(), area.selection_end()].map(|it| it.ok().flatten());
     (start.unwrap_or(0), end.unwrap_or(0))

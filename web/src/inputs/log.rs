@@ -1,7 +1,8 @@
 use leptos::prelude::*;
 use tokenweir_web_model::Sort;
-use tokenweir_web_model::fold::folded_bytes;
+use tokenweir_web_model::fold::folded;
 use tokenweir_web_model::highlight::Syntax;
+use tokenweir_web_model::log::{Log, LogName};
 use tokenweir_web_model::protocol::{Place, Problem};
 use tokenweir_web_model::words::{counted, size};
 use tokenweir_web_model::work::as_edited;
@@ -9,7 +10,7 @@ use wasm_bindgen::JsCast;
 use web_sys::{ClipboardEvent, HtmlInputElement, HtmlTextAreaElement};
 
 use super::columns::Columns;
-use super::editor::{Editor, is_all_selected, with_inserted};
+use super::editor::{Editor, is_all_selected};
 use super::opening::{MAX_TYPED_BYTES, files_of, open_files, open_pasted};
 use super::options::ReadingOptions;
 use super::problems::Problems;
@@ -20,7 +21,7 @@ use crate::widgets::prose;
 pub(crate) fn LogPane() -> impl IntoView {
     let app = App::get();
     let results = app.results;
-    let (wanted_place, go_to) = (RwSignal::new(None), RwSignal::new(None));
+    let go_to = RwSignal::new(None);
     let text = Memo::new(move |_| app.log_text());
     let problems = Memo::new(move |_| {
         let skipped = || results.of_summary(|summary| summary.log.skipped.clone());
@@ -43,32 +44,23 @@ pub(crate) fn LogPane() -> impl IntoView {
         }
         problems
     });
-    let on_input = move |(text, replaces_all): (String, bool)| match text.len() {
-        ..=MAX_TYPED_BYTES => app.edit_log(text, replaces_all),
+    let on_input = move |text: String| match text.len() {
+        ..=MAX_TYPED_BYTES => app.edit_log(text),
         _ => open_pasted(app, &text),
     };
-    // The browser would lay out all of a long paste before `input` could fold it or make it a file.
+    // Laying out a long paste would freeze the page before `input` could fold it or make it a file.
     let on_paste = move |event: ClipboardEvent| {
         let area = event.target()?.dyn_into::<HtmlTextAreaElement>().ok()?;
         let pasted = event.clipboard_data()?.get_data("text").ok()?;
         if pasted.len() > MAX_TYPED_BYTES {
             event.prevent_default();
             open_pasted(app, &pasted);
-        } else if folded_bytes(&pasted) > 0 {
+        } else if is_all_selected(&area) && folded(&pasted).is_some() {
             event.prevent_default();
-            on_input((with_inserted(&area, &as_edited(&pasted)), is_all_selected(&area)));
-            app.inputs.fold_log();
+            app.replace_log(Log::Text(as_edited(&pasted)), LogName::default(), "", |work| work);
         }
         Some(())
     };
-    Effect::new(move |_| {
-        let place: Place = wanted_place.get()?;
-        if place.line > text.read_untracked().lines().count() {
-            app.inputs.folded_bytes.set(0);
-        }
-        go_to.set(Some(place));
-        Some(())
-    });
     let on_pick = move |event| {
         let input: HtmlInputElement = event_target(&event);
         open_files(app, files_of(input.files()), Sort::Log);
@@ -85,7 +77,6 @@ pub(crate) fn LogPane() -> impl IntoView {
                 </label>
             </div>
             <FileBar />
-            <FoldBar />
             <Editor
                 id="log"
                 placeholder="timestampMs,clientId,method,path\n1000,acme-shop,GET,/v1/items"
@@ -94,8 +85,9 @@ pub(crate) fn LogPane() -> impl IntoView {
                 problems=problems.into()
                 go_to
                 on_input=Callback::new(on_input)
+                folds=true
             />
-            <Problems problems=problems.into() go_to=wanted_place />
+            <Problems problems=problems.into() go_to />
             <Notices />
             <ReadingOptions />
             <Columns />
@@ -141,21 +133,6 @@ fn FileBar() -> impl IntoView {
             </div>
         })
     }
-}
-
-/// Says that the editor shows only the start of a long text.
-#[component]
-fn FoldBar() -> impl IntoView {
-    let folded_bytes = App::get().inputs.folded_bytes;
-    view! {
-        <Show when=move || { folded_bytes.get() > 0 }>
-            <div class="bar file-bar">
-                <span class="quiet">"Only the first lines are shown. All are replayed."</span>
-                <button class="push" on:click=move |_| folded_bytes.set(0)>"Show all"</button>
-            </div>
-        </Show>
-    }
-    .into_any()
 }
 
 /// Says how the log was read, and what bends the result.

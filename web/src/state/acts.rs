@@ -142,31 +142,21 @@ impl App {
         self.replace_work(Cause::Log, message, |_| work);
     }
 
-    /// Takes what the user has made of the text in the log's editor. An edit that `replaces_all` of that
-    /// is meant for the lines that are folded away too.
-    pub(crate) fn edit_log(self, text: String, replaces_all: bool) {
-        let inputs = self.inputs;
-        let (old, log, is_folded) =
-            untrack(|| (self.log_text(), inputs.log.get(), inputs.folded_bytes.get() > 0));
-        let is_another = is_another_log(&old, &text)
-            || is_folded && replaces_all
-            || log.file().is_some() && old.is_empty();
+    /// Takes what the user has made of the text in the log's editor.
+    pub(crate) fn edit_log(self, text: String) {
+        let (old, log) = untrack(|| (self.log_text(), self.inputs.log.get()));
         let (log, is_edited) = match log {
-            _ if is_another => {
-                self.replace_log(Log::Text(text), LogName::default(), "", |work| work);
-                // The editor has laid it all out already.
-                return inputs.folded_bytes.set(0);
+            _ if is_another_log(&old, &text) || log.file().is_some() && old.is_empty() => {
+                return self.replace_log(Log::Text(text), LogName::default(), "", |work| work);
             }
-            Log::Text(whole) => {
-                (Log::Text(text + untrack(|| inputs.split_at_fold(&whole).1)), true)
-            }
+            Log::Text(_) => (Log::Text(text), true),
             Log::File(mut file) => {
                 let is_edited = self.files.previews.read_untracked().get(&file.key) != Some(&text);
                 file.edited_start = is_edited.then_some(text);
                 (Log::File(file), is_edited)
             }
         };
-        inputs.log_name.update(|name| name.is_edited = is_edited && !name.title.is_empty());
-        inputs.log.set(log);
+        self.inputs.log_name.update(|name| name.is_edited = is_edited && !name.title.is_empty());
+        self.inputs.log.set(log);
     }
 }

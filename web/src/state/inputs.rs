@@ -1,6 +1,5 @@
 use leptos::prelude::*;
 use tokenweir_web_model::amounts::{self, Amount};
-use tokenweir_web_model::fold::folded_bytes;
 use tokenweir_web_model::log::{Log, LogName, LogOptions};
 use tokenweir_web_model::work::{Scenario, is_own_config};
 
@@ -12,8 +11,6 @@ pub(crate) struct Inputs {
     pub(crate) pinned_plan: RwSignal<String>,
     pub(crate) default_plan: RwSignal<String>,
     pub(crate) log: RwSignal<Log>,
-    /// How many bytes at the end of a log that is text the editor leaves out.
-    pub(crate) folded_bytes: RwSignal<usize>,
     pub(crate) log_name: RwSignal<LogName>,
     pub(crate) options: RwSignal<LogOptions>,
     pub(crate) scenario: RwSignal<Scenario>,
@@ -33,17 +30,6 @@ impl Inputs {
         self.options.track();
         self.pinned_plan.track();
         self.scenario.track();
-    }
-
-    /// Has the editor show only the start of the log, if that is a long text.
-    pub(crate) fn fold_log(self) {
-        let log = self.log.read_untracked();
-        self.folded_bytes.set(if let Log::Text(text) = &*log { folded_bytes(text) } else { 0 });
-    }
-
-    /// Splits the log's text into what the editor shows, and the rest.
-    pub(super) fn split_at_fold(self, text: &str) -> (&str, &str) {
-        text.split_at(text.len() - self.folded_bytes.get())
     }
 
     pub(crate) fn has_own_config(self) -> bool {

@@ -125,10 +125,7 @@ impl App {
         change(inputs.default_plan, work.default_plan);
         change(inputs.pinned, work.pinned);
         change(inputs.pinned_plan, work.pinned_plan);
-        if *inputs.log.read_untracked() != work.log {
-            inputs.log.set(work.log);
-            inputs.fold_log();
-        }
+        change(inputs.log, work.log);
         change(inputs.log_name, work.log_name);
         change(inputs.options, work.options);
         change(inputs.scenario, work.scenario);
@@ -136,7 +133,7 @@ impl App {
     }
 }
 
-/// Sets a signal, unless it has that value. What follows from it would be done again.
+/// Sets a signal, unless it has that value. A log that is set again would be read again.
 fn change<T: PartialEq + Send + Sync + 'static>(signal: RwSignal<T>, value: T) {
     if *signal.read_untracked() != value {
         signal.set(value);

@@ -48,10 +48,10 @@ impl App {
         }
     }
 
-    /// Returns the text for the log's editor: the log itself, or its first lines.
+    /// Returns the text for the log's editor: the log itself, or the first lines of its file.
     pub(crate) fn log_text(self) -> String {
         match &*self.inputs.log.read() {
-            Log::Text(text) => self.inputs.split_at_fold(text).0.into(),
+            Log::Text(text) => text.clone(),
             Log::File(file) => {
                 let preview = || self.files.previews.read().get(&file.key).cloned();
                 file.edited_start.clone().or_else(preview).unwrap_or_default()
