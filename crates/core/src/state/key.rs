@@ -190,7 +190,7 @@ pub(super) fn is_long(words: [u64; 2]) -> bool {
 }
 
 /// Appends a key or a part of one. Most are so short that a call to `memcpy` costs more than the
-/// copying, above all in wasm.
+/// copying, above all in wasm, so they are copied as two pieces of a fixed size that overlap.
 #[inline(always)]
 pub(crate) fn append_to_key(buffer: &mut Vec<u8>, bytes: &[u8]) {
     #[inline(always)]
@@ -236,6 +236,16 @@ mod tests {
             let mut buffer = alloc::vec![0; 3];
             let stored = KeyHasher::default().key(&bytes[..len]).store_in(&mut buffer);
             stored.within(&buffer).with_bytes(|kept| assert_eq!(kept, &bytes[..len]));
+        }
+    }
+
+    #[test]
+    fn a_part_of_any_length_is_appended_whole() {
+        let bytes: Vec<u8> = (1..=43).collect();
+        for end in 3..=bytes.len() {
+            let mut buffer = bytes[..3].to_vec();
+            append_to_key(&mut buffer, &bytes[3..end]);
+            assert_eq!(buffer, bytes[..end]);
         }
     }
 
