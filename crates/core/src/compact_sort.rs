@@ -4,7 +4,7 @@
 use alloc::vec::Vec;
 use core::cmp::Ordering;
 
-/// Stable sorts of a slice.
+/// Stable sorts of a slice. They allocate, which a request's way to its verdict must not.
 pub trait CompactSort<T> {
     /// As `sort_by`.
     fn compact_sort_by(&mut self, compare: impl Fn(&T, &T) -> Ordering);

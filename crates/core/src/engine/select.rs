@@ -65,7 +65,7 @@ impl Selection {
             self.add_reading(policy, Context::new(facts, path), reading);
         }
         if readings.len() > 1 {
-            self.matched.compact_sort_by_key(|it| it.resource);
+            self.matched.sort_by_key(|it| it.resource);
             self.matched.dedup_by_key(|it| it.resource);
             self.hidden.compact_sort();
             self.hidden.dedup();
