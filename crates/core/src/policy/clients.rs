@@ -53,7 +53,8 @@ impl Clients {
     /// Has a listed client's entry on its way from memory.
     #[inline(always)]
     pub(crate) fn prefetch(&self, client: &StoredKey) {
-        self.ids.prefetch_key(client);
+        let slot = self.ids.prefetch_key(client);
+        self.ids.prefetch(slot as usize);
     }
 
     /// Each listed client's id and the index of its profile, in the order of their own indices.

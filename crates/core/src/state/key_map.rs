@@ -76,13 +76,12 @@ impl<T> KeyMap<T> {
         self.index.find(key.hash, false, is_match).map(|it| it.slot as usize)
     }
 
-    /// The slot that a key most likely has, or one that the map lacks. The key's bytes and the end
-    /// of its entry are then on their way from memory.
+    /// The slot that a key most likely has, or one that the map lacks. A long key's bytes are then
+    /// on their way from memory.
     #[inline(always)]
     pub(crate) fn prefetch_key(&self, key: &StoredKey) -> u32 {
         let place = self.guess(key).place();
         self.ends_of_bytes(key, place).into_iter().flatten().for_each(prefetch);
-        self.prefetch(place.slot as usize);
         place.slot
     }
 
