@@ -70,6 +70,15 @@ pageTest("a time zone is understood in a config, though the first worker has non
   await app.enter(daily("UTC"), hours(14, 16), 1, 1, 0);
   await app.config.fill(daily("Asia/Tokyo").replace("zone", String.raw`\u007aone`));
   await app.hasTotals(2, 0, 0);
+
+  await app.tab("What if");
+  await app.button("Pin as baseline").click();
+  await app.config.fill(daily("UTC"));
+  await app.hasTotals(1, 1, 0);
+  // After a reload, only the pin names a zone.
+  await app.page.reload();
+  await app.tab("What if");
+  await becomes(() => app.page.getByRole("row", { name: "In all" }).getByRole("button").allTextContents(), ["1", "0"]);
 });
 
 pageTest("several files, and the reading options, do what the flags do", async (app) => {

@@ -5,12 +5,13 @@ use tokenweir_analysis::{Observer, Origin};
 use tokenweir_core::Policy;
 use tokenweir_core::driver::CompactSort;
 use tokenweir_core::driver::Outcome;
-use tokenweir_web_model::protocol::{Change, Comparison, Problem};
+use tokenweir_web_model::protocol::{Change, Check, Comparison, Problem};
 
+use crate::config::Config;
 use crate::log::Log;
+use crate::problems;
 use crate::retries::replay_with_retries;
 use crate::run::Run;
-use crate::{config, problems};
 
 /// How many of the affected clients are named. The table's filter finds the rest.
 const MAX_NAMED: usize = 100;
@@ -29,8 +30,7 @@ struct Kept {
 }
 
 impl Baseline {
-    pub(crate) fn new(reader: config::Reader, (text, default_plan): &(String, String)) -> Self {
-        let (check, config) = config::check(reader, text, default_plan);
+    pub(crate) fn new((check, config): (Check, Option<Config>)) -> Self {
         let cause = || check.problems.into_iter().take(1).map(|problem| problem.cause).collect();
         Self { policy: config.map(|config| config.policy).ok_or_else(cause), kept: None }
     }

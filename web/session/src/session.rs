@@ -66,14 +66,14 @@ impl Session {
         };
         let (check, config) = config::check(reader, &setting.config, &setting.default_plan);
         let is_pin_new = setting.pinned != self.setting.pinned;
-        if config::lacks_zones(&check)
-            || is_pin_new && config::lacks_zones(&config::check(reader, pinned, "").0)
-        {
+        let new_pin = (setting.pinned.as_ref().filter(|_| is_pin_new))
+            .map(|(text, default_plan)| config::check(reader, text, default_plan));
+        if config::lacks_zones(&check) || new_pin.iter().any(|it| config::lacks_zones(&it.0)) {
             return Response::NeedsFullWorker;
         }
         self.config = config.map(Rc::new).or(self.config.take());
         if is_pin_new {
-            self.baseline = setting.pinned.as_ref().map(|pinned| Baseline::new(reader, pinned));
+            self.baseline = new_pin.map(Baseline::new);
         }
         self.setting = setting;
         Response::Configured(check)
