@@ -1,6 +1,6 @@
 import assert from "node:assert/strict";
 import axe from "axe-core";
-import { PLANS, becomes, eventually, pageTest, policy } from "./playground.js";
+import { PLANS, becomes, eventually, file, lines, pageTest, policy } from "./playground.js";
 
 async function isAccessibleAndFits({ page }, state) {
   const { violations } = await page.evaluate("axe.run({ resultTypes: ['violations'] })");
@@ -119,3 +119,15 @@ for (const [width, height] of [[1280, 720], [1366, 650], [390, 844]]) {
     }
   }, { viewport: { width, height } });
 }
+
+pageTest("a laptop window shows every control beside a long error, under a folded log and a preview", async (app) => {
+  await app.config.fill(policy({ r: { kind: "fixedWindow", limit: 1, window: "1s", key: ["ip"] } }));
+  for (const [rows, bar] of [[4000, app.button("Show all")], [40_000, app.page.getByText("Preview of the first lines")]]) {
+    await app.openLog(file("long.csv", `time,client,method,path\n${lines(rows, (n) => `${1_700_000_000_000 + n},acme,GET,/`)}`));
+    await bar.waitFor();
+    await app.button("Choose the columns").waitFor();
+    for (const part of [app.button("Choose the columns"), ...(await app.page.locator(".pane summary").all())]) {
+      await becomes(() => part.evaluate(isWholeInView), true);
+    }
+  }
+}, { viewport: { width: 1366, height: 650 } });
